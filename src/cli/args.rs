@@ -1,0 +1,154 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::harness::Harness;
+use crate::ops::history::Moment;
+
+/// Durable project state for coding agents, in one hash-chained log.
+#[derive(Parser)]
+#[command(
+    name = "scope",
+    version,
+    after_help = "Example:\n  scope demo\n\nExit status: 0 done, 1 refused or a check failed, 2 usage, 3 the store failed."
+)]
+pub struct Cli {
+    /// Use this log file, and not the project's own [env: SCOPE_DB]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub db: Option<PathBuf>,
+
+    /// Use this track, by name or number, and not the branch's own
+    #[arg(long, global = true, value_name = "NAME")]
+    pub track: Option<String>,
+
+    /// Print JSON, in the commands that report
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// The same as `scope status`
+    #[arg(long, conflicts_with = "doctor")]
+    pub status: bool,
+
+    /// The same as `scope doctor`
+    #[arg(long)]
+    pub doctor: bool,
+
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the tools over MCP on stdio
+    #[command(
+        visible_alias = "mcp",
+        after_help = "Example:\n  claude mcp add scope -- scope serve"
+    )]
+    Serve,
+
+    /// Handle a harness's hook event, with its payload on stdin
+    #[command(
+        after_help = "It always exits 0.\n\nExample:\n  echo '{\"session_id\":\"s1\"}' | scope hook session-start"
+    )]
+    Hook {
+        /// session-start, prompt-submit, pre-tool-use, stop, pre-compact, subagent-start,
+        /// subagent-stop or session-end [default: the payload's hook_event_name]
+        event: Option<String>,
+
+        /// The harness that is calling [default: told from the payload]
+        #[arg(long, ignore_case = true)]
+        harness: Option<Harness>,
+    },
+
+    /// Call any tool from a shell
+    #[command(
+        after_help = "Example:\n  scope call record_decision '{\"text\":\"Keep the API synchronous\"}'"
+    )]
+    Call {
+        tool: String,
+        /// The arguments as a JSON object, or - to read them from stdin
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+    },
+
+    /// Create the project's log now, instead of at the first write
+    #[command(after_help = "Example:\n  scope init --here")]
+    Init {
+        /// Keep the log in this folder's .scope, or adopt the one that is there
+        #[arg(long)]
+        here: bool,
+    },
+
+    /// Show where the project stands
+    #[command(after_help = "Example:\n  scope status --at \"2026-03-01 14:30\"")]
+    Status {
+        /// Show it as it stood after this event, or at this time
+        #[arg(long, value_name = "SEQ|TIME")]
+        at: Option<Moment>,
+    },
+
+    /// List the project's lines of work
+    #[command(after_help = "Example:\n  scope tracks --json")]
+    Tracks,
+
+    /// Show the history
+    #[command(after_help = "Example:\n  scope replay --since 2h --kind decision_recorded")]
+    Replay(Replay),
+
+    /// Check every hash and link, and every cache against a full fold
+    #[command(after_help = "Example:\n  scope verify --json")]
+    Verify,
+
+    /// Remake the caches from the events
+    #[command(after_help = "Example:\n  scope rebuild")]
+    Rebuild,
+
+    /// Examine the set-up, changing nothing
+    #[command(after_help = "Example:\n  scope doctor --json")]
+    Doctor,
+
+    /// Switch the hooks off for this project
+    #[command(after_help = "For a single run, set SCOPE_OFF=1.\n\nExample:\n  scope off")]
+    Off,
+
+    /// Switch the hooks on again for this project
+    #[command(after_help = "Example:\n  scope on")]
+    On,
+
+    /// Run a small project from start to finish in a temporary folder
+    #[command(after_help = "Example:\n  scope demo")]
+    Demo,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// From this event or time on; a time is a date, an RFC 3339 time or an age such as 2h
+    #[arg(long, value_name = "SEQ|TIME")]
+    pub since: Option<Moment>,
+
+    /// Up to and including this event or time
+    #[arg(long, value_name = "SEQ|TIME")]
+    pub until: Option<Moment>,
+
+    /// Only events of these kinds
+    #[arg(long, value_delimiter = ',')]
+    pub kind: Vec<String>,
+
+    /// Only events about this goal
+    #[arg(long, value_name = "ID")]
+    pub goal: Option<String>,
+
+    /// Only events by this session: its id, or eight or more characters of it
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+
+    /// Wait for new events and show them too
+    #[arg(long, short)]
+    pub follow: bool,
+
+    /// Do not shorten long text and long lists
+    #[arg(long)]
+    pub full: bool,
+}

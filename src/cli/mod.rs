@@ -1,0 +1,124 @@
+//! The command line: parse, call an operation, print.
+
+mod args;
+mod demo;
+mod log;
+mod output;
+mod project;
+mod replay;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{Cli, Command};
+use self::output::Output;
+use crate::error::{Error, Result};
+use crate::hook::{self, Invocation};
+use crate::ops::Door;
+use crate::place::Finder;
+use crate::{harness, mcp, text};
+
+/// What every command works with.
+struct Shell {
+    door: Door,
+    json: bool,
+    out: Output,
+}
+
+/// Whether a command that ran to its end found everything in order.
+type Passed = bool;
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let cli = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && is_hook(&arguments) => {
+            let message = error.to_string();
+            let misuse =
+                message.lines().next().map(|line| line.trim_start_matches("error: ").to_owned());
+            hook::run(Door::new(Finder::new(None)), Invocation { misuse, ..Invocation::default() });
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
+    match run(cli) {
+        Ok(passed) => u8::from(!passed).into(),
+        Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "scope: {}", text::printable(&error.to_string()));
+            error.exit_status().into()
+        }
+    }
+}
+
+/// Whether a command line that does not parse was meant for a hook, which must not fail.
+fn is_hook(arguments: &[OsString]) -> bool {
+    let commands = Cli::command();
+    let command = arguments.iter().skip(1).find(|word| commands.find_subcommand(word).is_some());
+    command.is_some_and(|command| command == "hook")
+}
+
+fn run(cli: Cli) -> Result<Passed> {
+    let mut door = Door { track: cli.track, ..Door::new(Finder::new(cli.db)) };
+    let command = match cli.command {
+        Some(_) if cli.status || cli.doctor => {
+            return Err(Error::Usage(
+                "--status and --doctor stand for commands, so they cannot go with one".into(),
+            ));
+        }
+        Some(command) => command,
+        None if cli.status => Command::Status { at: None },
+        None if cli.doctor => Command::Doctor,
+        None if io::stdin().is_terminal() => {
+            return Ok(Cli::command().print_help().map(|()| true)?);
+        }
+        None => Command::Serve,
+    };
+    // A server's environment names the session that started it, which need not be the caller.
+    if !matches!(command, Command::Serve) {
+        door.by = harness::shell_caller();
+    }
+    let mut shell = Shell { door, json: cli.json, out: Output::new() };
+    let outcome = shell.run(command);
+    let flushed = shell.out.flush();
+    match outcome {
+        // A failed check stays failed, even if nobody read about it.
+        Ok(true) => Ok(flushed.map(|()| true)?),
+        outcome => outcome,
+    }
+}
+
+impl Shell {
+    fn run(&mut self, command: Command) -> Result<Passed> {
+        match command {
+            Command::Serve => mcp::serve(self.door.clone())?,
+            Command::Hook { event, harness } => {
+                hook::run(self.door.clone(), Invocation { event, harness, misuse: None })
+            }
+            Command::Call { tool, arguments } => self.call(&tool, arguments)?,
+            Command::Init { here } => self.init(here)?,
+            Command::Status { at } => self.status(at)?,
+            Command::Tracks => self.tracks()?,
+            Command::Replay(options) => self.replay(options)?,
+            Command::Verify => return self.verify(),
+            Command::Rebuild => self.rebuild()?,
+            Command::Doctor => return self.doctor(),
+            Command::Off => self.switch_hooks(false)?,
+            Command::On => self.switch_hooks(true)?,
+            Command::Demo => demo::run(&mut self.out)?,
+        }
+        Ok(true)
+    }
+
+    /// Prints `data` with `--json`, and otherwise `words`.
+    fn report(
+        &mut self,
+        data: &impl serde::Serialize,
+        words: impl std::fmt::Display,
+    ) -> Result<()> {
+        Ok(if self.json { self.out.json(data) } else { self.out.line(words) }?)
+    }
+}

@@ -1,0 +1,134 @@
+//! Commands about the project and its set-up.
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use super::output::{BOLD, DIM, PLAIN};
+use super::{Passed, Shell};
+use crate::error::{Error, Result, refuse};
+use crate::ops::history::Moment;
+use crate::ops::{doctor, registry, status};
+use crate::project::Board;
+use crate::{limits, text};
+
+impl Shell {
+    pub fn call(&mut self, name: &str, arguments: Option<String>) -> Result<()> {
+        let tool = registry::find(name).ok_or_else(|| registry::unknown_tool(name))?;
+        let json = match arguments.as_deref() {
+            Some("-") => limits::read_text(io::stdin(), limits::MESSAGE).map_err(|error| {
+                Error::Usage(format!("cannot read the arguments on stdin: {error}"))
+            })?,
+            given => given.unwrap_or_default().to_owned(),
+        };
+        let arguments = match text::without_bom(&json).trim() {
+            "" => Default::default(),
+            json => serde_json::from_str(json).map_err(|error| {
+                Error::Usage(format!(
+                    "the arguments are not a JSON object: {}",
+                    text::line(&error.to_string(), 300)
+                ))
+            })?,
+        };
+        let reply = tool.call(&self.door, Value::Object(arguments))?;
+        self.report(&json!({"reply": reply}), &reply)
+    }
+
+    pub fn init(&mut self, here: bool) -> Result<()> {
+        let before = self.door.open()?.place;
+        let place =
+            if here { self.door.finder.claim_folder(&self.door.folder)? } else { before.clone() };
+        let context = self.door.at(place);
+        let (log, existed) = (&context.place.log, context.place.log.exists());
+        if existed && context.place.barred().is_none() {
+            context.log.head()?;
+        } else {
+            context.log.create()?;
+        }
+        context.place.furnish();
+        let mut words = match (existed, before.log == *log && before.barred().is_none()) {
+            (false, _) => format!("Created {}.", log.display()),
+            (true, true) => format!("The log is already there: {}.", log.display()),
+            (true, false) => {
+                format!("Adopted {}. Agents will now be shown what it holds.", log.display())
+            }
+        };
+        if before.log != *log && before.log.exists() {
+            words += &format!("\nThis folder no longer uses {}.", before.log.display());
+        }
+        self.report(&json!({"log_path": log.display().to_string(), "created": !existed}), words)
+    }
+
+    pub fn status(&mut self, at: Option<Moment>) -> Result<()> {
+        let context = self.door.open()?;
+        let json = self.json;
+        let render = |board: &Board| {
+            if json {
+                return Ok(serde_json::to_string(&status::report(board)).map_err(io::Error::from)?);
+            }
+            let head = board.state.head();
+            let then = at
+                .filter(|_| head.seq > 0)
+                .map(|_| format!("As of event {}, {}:\n", head.seq, head.at));
+            Ok(then.unwrap_or_default() + &status::text(board, None) + &status::hints(&context))
+        };
+        let status = match at {
+            None => context.read(render)?,
+            Some(moment) => {
+                let (seq, last) = (moment.through(&context)?, context.log.head()?.seq);
+                if seq > last {
+                    refuse!("there is no event {seq}: the log has {}", text::count(last, "event"));
+                }
+                context.read_at(seq, render)?
+            }
+        };
+        for line in status.lines() {
+            self.out.styled_line(
+                if line.ends_with(':') && !line.starts_with(text::MARK) { BOLD } else { PLAIN },
+                line,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn tracks(&mut self) -> Result<()> {
+        let tracks = self.door.open()?.read(|board| Ok(status::all_tracks(board)))?;
+        if self.json {
+            return Ok(self.out.json(&json!({"tracks": tracks}))?);
+        }
+        let width =
+            tracks.iter().map(|track| text::name(&track.name).chars().count()).max().unwrap_or(0);
+        for track in tracks {
+            let line = format!(
+                "{} #{:<3} {:width$}  {:9}  {}/{} goals  {}",
+                if track.current { '*' } else { ' ' },
+                track.number,
+                text::name(&track.name),
+                track.state,
+                track.completed_goals,
+                track.goals,
+                text::line(track.objective.as_deref().unwrap_or_default(), 80)
+            );
+            self.out
+                .styled_line(if track.state == "open" { PLAIN } else { DIM }, line.trim_end())?;
+        }
+        Ok(())
+    }
+
+    pub fn doctor(&mut self) -> Result<Passed> {
+        let report = doctor::examine(&self.door.open()?);
+        self.report(&report, &report)?;
+        Ok(report.problems.is_empty())
+    }
+
+    pub fn switch_hooks(&mut self, on: bool) -> Result<()> {
+        let place = self.door.open()?.place;
+        place.switch_hooks(on)?;
+        let words = format!(
+            "The hooks are {} for {}.",
+            if on { "on" } else { "off" },
+            place.root.display()
+        );
+        self.report(&json!({"hooks_on": on}), words)
+    }
+}

@@ -1,0 +1,81 @@
+//! `scope replay`.
+
+use std::time::Duration;
+
+use super::Shell;
+use super::args::Replay;
+use super::output::{BOLD, DIM, PLAIN};
+use crate::error::Result;
+use crate::log::{Event, Seq};
+use crate::ops::history::{self, Entry, Filter, Moment};
+use crate::project::rows::FIRST_TRACK;
+use crate::time::Time;
+
+const POLL: Duration = Duration::from_millis(200);
+const TEXT_SHOWN: usize = 200;
+const LINES_SHOWN: usize = 8;
+
+impl Shell {
+    pub fn replay(&mut self, options: Replay) -> Result<()> {
+        let context = self.door.open()?;
+        let filter = Filter {
+            kinds: options.kind.iter().map(|kind| history::kind(kind)).collect::<Result<_>>()?,
+            goal: options.goal,
+            session: options.session,
+            track: self
+                .door
+                .track
+                .as_ref()
+                .map(|_| context.read(|board| Ok(board.id)))
+                .transpose()?,
+        };
+        let mut seen = options.since.map_or(Ok(0), |since| since.before(&context))?;
+        let mut shown = 0;
+        loop {
+            // Decided before the scan, so that the last pass misses nothing.
+            let is_past =
+                matches!(options.until, Some(Moment::Time(period)) if period.last < Time::now());
+            let until = options.until.map_or(Ok(Seq::MAX), |until| until.through(&context))?;
+            seen = context.log.scan(seen, until, |record| -> Result<()> {
+                let is_early = matches!(options.since, Some(Moment::Time(period)) if record.header.at < period.first);
+                let Some(event) = filter.select(&record)?.filter(|_| !is_early) else { return Ok(()) };
+                shown += 1;
+                if self.json { Ok(self.out.json(&Entry::new(&record, &event))?) } else { self.show(&event, options.full) }
+            })?;
+            if !options.follow
+                || is_past
+                || matches!(options.until, Some(Moment::Seq(last)) if seen >= last)
+            {
+                break;
+            }
+            self.out.flush()?;
+            std::thread::sleep(POLL);
+        }
+        if shown == 0 && !self.json {
+            self.out.styled_line(DIM, "No events.")?;
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, event: &Event, full: bool) -> Result<()> {
+        let lines = history::describe(event, if full { usize::MAX } else { TEXT_SHOWN });
+        let Some((headline, more)) = lines.split_first() else { return Ok(()) };
+        self.out.put(BOLD, format!("{:>5}", event.seq))?;
+        self.out.put(DIM, format!("  {}  {:<8}  ", event.at, history::short_actor(event)))?;
+        if event.track > FIRST_TRACK {
+            self.out.put(DIM, format!("[track {}] ", event.track))?;
+        }
+        self.out.styled_line(PLAIN, headline)?;
+        let most = if full { usize::MAX } else { LINES_SHOWN };
+        for line in more.iter().take(most) {
+            self.out.line(format!("{:9}{line}", ""))?;
+        }
+        if more.len() > most {
+            self.out.styled_line(
+                DIM,
+                format!("{:9}and {} more (--full shows them)", "", more.len() - most),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! What a harness sends to a hook.
+
+use heck::ToKebabCase;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::harness::Harness;
+use crate::log::Actor;
+use crate::{limits, text};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
+pub struct Payload {
+    pub hook_event_name: Option<String>,
+    session_id: Option<String>,
+    agent_id: Option<String>,
+    pub cwd: Option<String>,
+    pub source: Option<String>,
+    transcript_path: Option<String>,
+    turn_id: Option<Value>,
+    timestamp: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    SessionStart,
+    PromptSubmit,
+    PreToolUse,
+    Stop,
+    PreCompact,
+    SessionEnd,
+    SubagentStart,
+    SubagentStop,
+    /// One at which `scope` has nothing to do.
+    Other,
+}
+
+impl Event {
+    /// Takes `scope`'s own names and every harness's.
+    pub fn named(name: &str) -> Option<Event> {
+        Some(match name.to_kebab_case().as_str() {
+            "session-start" => Event::SessionStart,
+            "prompt-submit" | "user-prompt-submit" | "before-agent" => Event::PromptSubmit,
+            "pre-tool-use" | "before-tool" => Event::PreToolUse,
+            "stop" | "after-agent" => Event::Stop,
+            "pre-compact" | "pre-compress" => Event::PreCompact,
+            "session-end" => Event::SessionEnd,
+            "subagent-start" => Event::SubagentStart,
+            "subagent-stop" => Event::SubagentStop,
+            "post-tool-use" | "post-tool-use-failure" | "after-tool" | "post-compact" => {
+                Event::Other
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Payload {
+    pub fn parse(input: &str) -> Result<Payload, String> {
+        let input = text::without_bom(input).trim_start();
+        // serde would also fill the fields from an array, by position.
+        if !input.starts_with('{') {
+            return Err("the payload on stdin is not a JSON object".to_owned());
+        }
+        serde_json::from_str(input)
+            .map_err(|error| format!("the payload on stdin is malformed: {error}"))
+    }
+
+    /// For a hook that was not told its harness. Each one's payloads have a mark of their own.
+    pub fn harness(&self) -> Harness {
+        let event = self.hook_event_name.as_deref().unwrap_or_default();
+        match self.transcript_path.as_deref() {
+            _ if self.timestamp.is_some()
+                || event.starts_with("Before")
+                || event.starts_with("After") =>
+            {
+                Harness::Gemini
+            }
+            _ if self.turn_id.is_some() => Harness::Codex,
+            Some("")
+                if self
+                    .session_id
+                    .as_ref()
+                    .is_some_and(|id| id.len() >= 36 || id.starts_with("session-")) =>
+            {
+                Harness::Dsh
+            }
+            Some(path) if path.contains("rollout-") => Harness::Codex,
+            _ => Harness::Claude,
+        }
+    }
+
+    pub fn actor(&self, harness: Harness) -> Actor {
+        let id = |id: &Option<String>| {
+            Some(text::line(id.as_deref()?, limits::ID / 2 - 1)).filter(|id| !id.is_empty())
+        };
+        let session = id(&self.session_id);
+        // dsh gives a subagent a session of its own, and repeats that as its agent id.
+        let agent =
+            id(&self.agent_id).filter(|agent| session.as_ref().is_some_and(|it| it != agent));
+        Actor { harness: Some(harness.name().into()), session, agent, ..Actor::default() }
+    }
+}

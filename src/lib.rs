@@ -1,0 +1,24 @@
+//! Durable project state for coding agents, in one hash-chained log.
+//!
+//! The supported interfaces are the `scope` binary's commands, tools and hooks, and its log
+//! format. This library is private to the binary: nothing in it is stable.
+//! docs/architecture.md has the map.
+
+mod cli;
+mod error;
+mod harness;
+mod hook;
+mod limits;
+mod log;
+mod mcp;
+mod ops;
+mod panics;
+mod place;
+mod presence;
+mod private;
+mod project;
+mod text;
+mod time;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -1,0 +1,30 @@
+//! The sizes past which `scope` refuses. docs/tools.md lists them.
+
+pub const SCOPE_DOCUMENT: usize = 4 << 20;
+pub const TEXT: usize = 64 << 10;
+pub const ID: usize = 256;
+pub const GOALS: usize = 50_000;
+pub const MESSAGE: usize = 16 << 20;
+pub const HOOK_PAYLOAD: usize = 64 << 20;
+pub const REPLY: usize = 32_000;
+pub const BRIEF: usize = 6_000;
+
+/// A size in the unit that the docs use for it.
+pub fn size(bytes: usize) -> String {
+    match bytes {
+        _ if bytes.is_multiple_of(1 << 20) => format!("{} MiB", bytes >> 20),
+        _ if bytes.is_multiple_of(1 << 10) => format!("{} KiB", bytes >> 10),
+        _ => format!("{bytes} bytes"),
+    }
+}
+
+/// Reads text to its end, giving up as soon as there is more than `limit`.
+pub fn read_text(from: impl std::io::Read, limit: usize) -> std::io::Result<String> {
+    use std::io::{Error, ErrorKind, Read};
+    let mut bytes = Vec::new();
+    from.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(Error::other(format!("it is over the limit of {}", size(limit))));
+    }
+    String::from_utf8(bytes).map_err(|_| Error::new(ErrorKind::InvalidData, "it is not UTF-8 text"))
+}

@@ -1,0 +1,197 @@
+//! Bytes. This is the only module that uses bincode.
+//!
+//! Event bodies are a self-describing value tree, so that a reader can skip fields it does not
+//! know, and canonical, so that JSON restores the same bytes. Cache rows are disposable and use
+//! bincode's faster positional encoding.
+
+use bincode::config;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+const NULL: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const INT: u8 = 3;
+const TEXT: u8 = 4;
+const LIST: u8 = 5;
+const MAP: u8 = 6;
+
+const MAX_DEPTH: usize = 32;
+/// Keeps a damaged length from allocating without bound.
+const MAX_ROW: usize = 1 << 30;
+
+/// Why bytes and values could not be converted.
+pub type Malformed = &'static str;
+
+#[derive(Default)]
+pub struct Writer(pub Vec<u8>);
+
+impl Writer {
+    fn put(&mut self, value: impl bincode::Encode) {
+        bincode::encode_into_std_write(value, &mut self.0, config::standard())
+            .expect("integers and strings always encode into memory");
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    pub fn uint(&mut self, n: u64) {
+        self.put(n);
+    }
+
+    pub fn int(&mut self, n: i64) {
+        self.put(n);
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.put(text);
+    }
+
+    fn value(&mut self, value: &Value, depth: usize) -> Result<(), Malformed> {
+        if depth > MAX_DEPTH {
+            return Err("values are nested too deeply");
+        }
+        match value {
+            Value::Null => self.bytes(&[NULL]),
+            Value::Bool(truth) => self.bytes(&[if *truth { TRUE } else { FALSE }]),
+            Value::Number(n) => self.put((INT, n.as_i64().ok_or("a number is not an integer")?)),
+            Value::String(text) => self.put((TEXT, text)),
+            Value::Array(items) => {
+                self.put((LIST, items.len() as u64));
+                items.iter().try_for_each(|item| self.value(item, depth + 1))?;
+            }
+            Value::Object(map) => {
+                // Any crate in the build can switch serde_json's maps to insertion order.
+                let mut entries: Vec<_> = map.iter().collect();
+                entries.sort_unstable_by_key(|(key, _)| *key);
+                self.put((MAP, entries.len() as u64));
+                for (key, value) in entries {
+                    self.text(key);
+                    self.value(value, depth + 1)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads what [`Writer`] wrote, and nothing else: each value has exactly one accepted encoding.
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, length: usize) -> Result<&'a [u8], Malformed> {
+        self.0.split_off(..length).ok_or("it ends early")
+    }
+
+    pub fn bytes<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
+        self.take(N)?.try_into().map_err(|_| "it ends early")
+    }
+
+    pub fn uint(&mut self) -> Result<u64, Malformed> {
+        let (n, used): (u64, _) = bincode::decode_from_slice(self.0, config::standard())
+            .map_err(|_| "an integer is malformed")?;
+        let shortest = match n {
+            0..=250 => 1,
+            251..=0xffff => 3,
+            0x1_0000..=0xffff_ffff => 5,
+            _ => 9,
+        };
+        self.take(used)?;
+        if used == shortest { Ok(n) } else { Err("an integer is not in its shortest form") }
+    }
+
+    pub fn int(&mut self) -> Result<i64, Malformed> {
+        let zigzag = self.uint()?;
+        Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    pub fn text(&mut self) -> Result<&'a str, Malformed> {
+        let length = usize::try_from(self.uint()?).map_err(|_| "it ends early")?;
+        str::from_utf8(self.take(length)?).map_err(|_| "text is not UTF-8")
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Value, Malformed> {
+        if depth > MAX_DEPTH {
+            return Err("values are nested too deeply");
+        }
+        Ok(match self.bytes::<1>()?[0] {
+            NULL => Value::Null,
+            FALSE => false.into(),
+            TRUE => true.into(),
+            INT => self.int()?.into(),
+            TEXT => self.text()?.into(),
+            LIST => (0..self.uint()?).map(|_| self.value(depth + 1)).collect::<Result<_, _>>()?,
+            MAP => {
+                let mut map = Map::new();
+                let mut previous = None;
+                for _ in 0..self.uint()? {
+                    let key = self.text()?;
+                    if previous.replace(key) >= Some(key) {
+                        return Err("keys are out of order");
+                    }
+                    map.insert(key.to_owned(), self.value(depth + 1)?);
+                }
+                map.into()
+            }
+            _ => return Err("a value has an unknown tag"),
+        })
+    }
+}
+
+pub fn encode_tree(value: &Value) -> Result<Vec<u8>, Malformed> {
+    let mut writer = Writer::default();
+    writer.value(value, 0)?;
+    Ok(writer.0)
+}
+
+pub fn decode_tree(bytes: &[u8]) -> Result<Value, Malformed> {
+    let mut reader = Reader(bytes);
+    let value = reader.value(0)?;
+    if reader.0.is_empty() { Ok(value) } else { Err("bytes follow its end") }
+}
+
+/// Positional: `T` must not use serde's `skip_serializing_if`, `flatten`, `tag` or `untagged`.
+pub fn encode_row<T: Serialize + ?Sized>(row: &T) -> Vec<u8> {
+    bincode::serde::encode_to_vec(row, config::standard()).expect("rows are plain data")
+}
+
+pub fn decode_row<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let config = config::standard().with_limit::<MAX_ROW>();
+    let (row, used) = bincode::serde::decode_from_slice(bytes, config).ok()?;
+    (used == bytes.len()).then_some(row)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn the_tree_has_the_documented_bytes() {
+        let value = json!({"b": [null, true, false], "a": -1, "c": "é", "d": 300});
+        let bytes = encode_tree(&value).unwrap();
+        assert_eq!(hex::encode(&bytes), "0604016103010162050300020101630402c3a9016403fb5802");
+        assert_eq!(decode_tree(&bytes), Ok(value));
+        for n in [i64::MIN, -126, 125, 126, 1 << 31, i64::MAX] {
+            assert_eq!(decode_tree(&encode_tree(&json!(n)).unwrap()), Ok(json!(n)));
+        }
+    }
+
+    #[test]
+    fn only_the_canonical_encoding_is_read() {
+        for (bytes, why) in [
+            ("0000", "bytes follow its end"),
+            ("03fb0100", "an integer is not in its shortest form"),
+            ("0602016200016100", "keys are out of order"),
+            ("0602016100016100", "keys are out of order"),
+            ("05fdffffffffffffff7f", "it ends early"),
+            ("04fdffffffffffffff7f", "it ends early"),
+            ("0401ff", "text is not UTF-8"),
+            (&"0501".repeat(100_000), "values are nested too deeply"),
+        ] {
+            assert_eq!(decode_tree(&hex::decode(bytes).unwrap()), Err(why));
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Events: what a record says, and who said it.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{LogError, Record, Result, Seq, codec};
+use crate::time::Time;
+
+/// A track's number, from 1. Events of the whole project have 0.
+pub type TrackId = u64;
+
+/// Who acted, and where. Everything may be unknown.
+///
+/// Callers choose these strings, so they live in the body, where a redaction can reach them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Actor {
+    /// The agent program, or `cli` for a shell.
+    pub harness: Option<String>,
+    pub session: Option<String>,
+    /// The subagent within the session.
+    pub agent: Option<String>,
+    /// The id of the worktree or clone.
+    pub checkout: Option<String>,
+    pub branch: Option<String>,
+}
+
+impl Actor {
+    /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
+    pub fn id(&self) -> Option<String> {
+        let session = self.session.as_ref()?;
+        Some(self.agent.as_ref().map_or(session.clone(), |agent| format!("{session}#{agent}")))
+    }
+
+    pub fn set_id(&mut self, id: &str) {
+        let parts =
+            id.split_once('#').filter(|(session, agent)| !session.is_empty() && !agent.is_empty());
+        self.session = Some(parts.map_or(id, |(session, _)| session).to_owned());
+        self.agent = parts.map(|(_, agent)| agent.to_owned());
+    }
+
+    /// Whether both are the same session and subagent. All anonymous callers are one.
+    pub fn is(&self, other: &Actor) -> bool {
+        self.session == other.session && self.agent == other.agent
+    }
+
+    /// Whether both are the same, or one is the other's subagent.
+    pub fn works_with(&self, other: &Actor) -> bool {
+        self.session == other.session
+            && (self.agent == other.agent || self.agent.is_none() || other.agent.is_none())
+    }
+}
+
+/// A kind of event, at the version that this release writes.
+pub struct Kind {
+    pub name: &'static str,
+    pub version: u64,
+    /// Whether a reader that does not know it would give wrong answers by skipping it.
+    pub required: bool,
+    #[cfg(test)]
+    pub schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
+}
+
+/// An event that has been decided but has no place in the log yet.
+pub struct Draft {
+    pub kind: &'static Kind,
+    pub data: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub seq: Seq,
+    pub at: Time,
+    pub track: TrackId,
+    pub kind: String,
+    pub version: u64,
+    pub required: bool,
+    pub by: Actor,
+    pub data: Value,
+}
+
+impl Event {
+    pub fn decode(record: &Record) -> Result<Event> {
+        let header = &record.header;
+        let bad = |why: &str| LogError::BadRecord {
+            seq: header.seq,
+            why: format!("its body cannot be decoded, as {why}"),
+        };
+        let Value::Object(mut body) = codec::decode_tree(&record.body).map_err(bad)? else {
+            return Err(bad("it is not a map"));
+        };
+        let by = body.remove("by").and_then(|by| Actor::deserialize(by).ok());
+        Ok(Event {
+            seq: header.seq,
+            at: header.at,
+            track: header.track,
+            kind: header.kind.clone(),
+            version: header.version,
+            required: header.required,
+            by: by.ok_or_else(|| bad("it has no actor"))?,
+            data: body.remove("data").ok_or_else(|| bad("it has no data"))?,
+        })
+    }
+
+    pub fn encode_body(&self) -> Vec<u8> {
+        let entries = [("by", tree(&self.by)), ("data", self.data.clone())];
+        let body: Map<_, _> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        codec::encode_tree(&body.into()).expect("events hold shallow trees of integers and text")
+    }
+
+    /// The data as `kind`'s type. A newer version that no longer fits the type is skipped: had it
+    /// been required, the fold would have stopped before this.
+    pub fn parse<T: DeserializeOwned>(&self, kind: &Kind) -> Result<Option<T>> {
+        match T::deserialize(&self.data) {
+            Ok(data) => Ok(Some(data)),
+            Err(_) if self.version > kind.version => Ok(None),
+            Err(error) => Err(LogError::BadRecord {
+                seq: self.seq,
+                why: format!("it is not a valid {}: {error}", kind.name),
+            }),
+        }
+    }
+}
+
+impl Draft {
+    pub fn new(kind: &'static Kind, data: &impl Serialize) -> Draft {
+        Draft { kind, data: tree(data) }
+    }
+}
+
+/// Absent fields are left out, so that adding an optional field changes no existing bytes.
+fn tree(data: &impl Serialize) -> Value {
+    fn prune(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(prune),
+            Value::Object(map) => {
+                map.retain(|_, value| !value.is_null());
+                map.values_mut().for_each(prune);
+            }
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(data).expect("events are plain data");
+    prune(&mut value);
+    value
+}
+
+/// Declares a domain's events: an enum with a variant for each struct, and their [`Kind`]s.
+macro_rules! events {
+    ($name:ident { $($data:ident = $kind:literal, version $version:literal, required $required:literal;)* }) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum $name {
+            $($data($data),)*
+        }
+
+        $(
+            impl $data {
+                pub const KIND: $crate::log::Kind = $crate::log::Kind {
+                    name: $kind,
+                    version: $version,
+                    required: $required,
+                    #[cfg(test)]
+                    schema: |generator| generator.subschema_for::<$data>(),
+                };
+            }
+
+            impl From<$data> for $name {
+                fn from(data: $data) -> $name {
+                    $name::$data(data)
+                }
+            }
+        )*
+
+        impl $name {
+            pub const KINDS: &[$crate::log::Kind] = &[$($data::KIND),*];
+
+            /// `None` for an event of another domain.
+            pub fn parse(event: &$crate::log::Event) -> $crate::log::Result<Option<$name>> {
+                Ok(match event.kind.as_str() {
+                    $($kind => event.parse(&$data::KIND)?.map($name::$data),)*
+                    _ => None,
+                })
+            }
+        }
+
+        impl From<$name> for $crate::log::Draft {
+            fn from(event: $name) -> $crate::log::Draft {
+                match event {
+                    $($name::$data(data) => $crate::log::Draft::new(&$data::KIND, &data),)*
+                }
+            }
+        }
+    };
+}
+pub(crate) use events;

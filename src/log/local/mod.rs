@@ -1,0 +1,228 @@
+//! The store in a redb file, shared by any number of processes.
+//!
+//! The file is open for one transaction at a time and closed in between, so an idle server holds
+//! nothing.
+
+mod lock;
+mod notes;
+mod scratch;
+mod tables;
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use redb::{Builder, DatabaseError, ReadableDatabase};
+
+use self::lock::{Lock, Mode};
+use self::notes::Notes;
+use self::scratch::Scratch;
+use self::tables::{Explain, Tables};
+use super::memory::Memory;
+use super::store::{Changes, Txn};
+use super::{LogError, Note, Result, Store, random_id};
+use crate::time::Time;
+use crate::{panics, private};
+
+const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";
+const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
+/// redb's default of 1 GiB would fill during a long scan.
+const PAGE_CACHE: usize = 4 << 20;
+
+pub struct LocalStore {
+    path: PathBuf,
+    notes: Notes,
+    /// How long a transaction waits for the lock.
+    patience: Duration,
+}
+
+/// `log.redb.lock` for `log.redb`.
+pub fn sibling(log: &Path, extension: &str) -> PathBuf {
+    let mut name = log.as_os_str().to_owned();
+    name.push(format!(".{extension}"));
+    name.into()
+}
+
+impl LocalStore {
+    pub fn new(path: &Path, patience: Duration) -> LocalStore {
+        // Every route to the file must lead to the same lock.
+        let path = if path.is_symlink() { dunce::canonicalize(path).ok() } else { None }
+            .unwrap_or_else(|| path.to_owned());
+        LocalStore { notes: Notes { dir: sibling(&path, "notes") }, path, patience }
+    }
+
+    /// Whether there is a log. Fails if something else is in its place.
+    fn exists(&self) -> Result<bool> {
+        let path = self.path.clone();
+        let foreign = |why| Err(LogError::Foreign { path: self.path.clone(), why });
+        match fs::metadata(&path) {
+            Ok(metadata) if metadata.is_file() => {}
+            Ok(_) => return foreign("it is a folder or a device. Name a file"),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            Err(error) => return Err(LogError::io("read", &path)(error)),
+        }
+        let mut start = Vec::new();
+        match File::open(&path).and_then(|file| file.take(16).read_to_end(&mut start)) {
+            // Windows refuses to read bytes that redb has locked in another process.
+            Err(_) if cfg!(windows) => return Ok(true),
+            read => read.map_err(LogError::io("read", &path))?,
+        };
+        if start.starts_with(REDB_MAGIC) {
+            Ok(true)
+        } else if start == SQLITE_MAGIC {
+            foreign(
+                "it is a SQLite database. Point SCOPE_DB at a new file; scope-mcp's state can be \
+                 brought over only by a release that has `scope import`",
+            )
+        } else if start.is_empty() {
+            Err(LogError::Damaged { path, why: "the file is empty".to_owned() })
+        } else if sibling(&path, "lock").exists() {
+            Err(LogError::Damaged { path, why: "its first bytes were overwritten".to_owned() })
+        } else {
+            foreign("it is some other file. Choose another path")
+        }
+    }
+
+    /// Nothing is written to a file, or beside it, before it is known to be a log.
+    fn confirm_ours(&self) -> Result<()> {
+        self.read(&mut |_| Ok(()))
+    }
+
+    /// Builds an empty log under another name and then renames it, so that a crash leaves either
+    /// no log or a whole one. The caller holds the write lock.
+    fn create(&self) -> Result<()> {
+        let failed = || LogError::io("create", &self.path);
+        let draft = private::draft(&self.path).map_err(failed())?.into_temp_path();
+        let db = Builder::new().create(&draft).explain("create", &self.path)?;
+        tables::initialise(&db, &random_id()).explain("create", &self.path)?;
+        db.close().explain("create", &self.path)?;
+        draft.persist_noclobber(&self.path).map_err(|error| failed()(error.error))?;
+        // The folder may be new as well, so its own entry is synced too.
+        #[cfg(unix)]
+        for dir in self.path.ancestors().skip(1).take(2).filter_map(|dir| File::open(dir).ok()) {
+            dir.sync_all().map_err(failed())?;
+        }
+        Ok(())
+    }
+
+    fn lock(&self, mode: Mode, deadline: Instant) -> Result<Lock> {
+        lock::acquire(&self.path, mode, deadline).map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => self.busy(),
+            _ => LogError::io(verb(mode), &self.path)(error),
+        })
+    }
+
+    fn busy(&self) -> LogError {
+        LogError::Busy { path: self.path.clone(), waited: self.patience }
+    }
+
+    /// Waits out a process that holds redb's lock without holding ours.
+    fn open<T>(
+        &self,
+        mode: Mode,
+        deadline: Instant,
+        open: impl Fn(&Builder) -> Result<T, DatabaseError>,
+    ) -> Result<T> {
+        loop {
+            match open(Builder::new().set_cache_size(PAGE_CACHE)) {
+                Err(DatabaseError::DatabaseAlreadyOpen) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                Err(DatabaseError::DatabaseAlreadyOpen) => return Err(self.busy()),
+                opened => return opened.explain(verb(mode), &self.path),
+            }
+        }
+    }
+
+    fn run<T>(
+        &self,
+        db: &dyn ReadableDatabase,
+        work: &mut dyn FnMut(&dyn Txn) -> Result<T>,
+    ) -> Result<T> {
+        let txn = db.begin_read().reading(&self.path)?;
+        work(&Tables::open(&txn, &self.path, &self.notes)?)
+    }
+
+    /// Some kinds of damage make redb panic.
+    fn guarded(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        panics::catch(work).unwrap_or_else(|panic| {
+            let why = format!("it could not be read ({})", crate::text::line(&panic, 200));
+            Err(LogError::Damaged { path: self.path.clone(), why })
+        })
+    }
+}
+
+fn verb(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Read => "read",
+        Mode::Write => "write",
+    }
+}
+
+impl Store for LocalStore {
+    fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
+        if !self.exists()? {
+            return work(&Memory { now: Time::now(), ..Memory::default() });
+        }
+        let deadline = Instant::now() + self.patience;
+        let _lock = self.lock(Mode::Read, deadline)?;
+        self.guarded(|| {
+            let db = self.open(
+                Mode::Read,
+                deadline,
+                |builder| -> Result<Box<dyn ReadableDatabase>, _> {
+                    match builder.open_read_only(&self.path) {
+                        Err(DatabaseError::RepairAborted) => {
+                            let scratch = Scratch::over(File::open(&self.path)?)?;
+                            Ok(Box::new(builder.create_with_backend(scratch)?))
+                        }
+                        opened => Ok(Box::new(opened?)),
+                    }
+                },
+            )?;
+            self.run(&*db, work)
+        })
+    }
+
+    fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
+        if !sibling(&self.path, "lock").exists() {
+            self.confirm_ours()?;
+            let dir = self.path.parent().unwrap_or(Path::new("."));
+            private::create_dir(dir).map_err(LogError::io("create", dir))?;
+        }
+        let deadline = Instant::now() + self.patience;
+        let _lock = self.lock(Mode::Write, deadline)?;
+        if !self.exists()? {
+            self.create()?;
+        }
+        self.guarded(|| {
+            let db = self.open(Mode::Write, deadline, |builder| builder.open(&self.path))?;
+            let changes = self.run(&db, work)?;
+            if !changes.is_empty() {
+                tables::commit(&db, &changes).explain("write", &self.path)?;
+            }
+            // The commit is durable. A failed close only leaves the next writer a repair.
+            let _ = panics::catch(|| db.close());
+            Ok(())
+        })
+    }
+
+    fn note(&self, key: &str) -> Option<Note> {
+        self.notes.get(key)
+    }
+
+    fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        if !self.notes.dir.exists() {
+            if !self.exists()? {
+                return Ok(());
+            }
+            self.confirm_ours()?;
+        }
+        self.notes.put(key, bytes).map_err(LogError::io("write", &self.notes.dir))
+    }
+
+    fn forget_notes(&self, time: Time) {
+        self.notes.forget(time);
+    }
+}

@@ -1,0 +1,38 @@
+//! The append-only, hash-chained log. It knows no domain.
+//!
+//! - A [`Record`] is the stored form of an [`Event`]: a hashed header and a salted body.
+//! - The [`Head`] is the last record's number and hash, and so stands for the whole history.
+//! - A [`Store`] keeps records, cache rows and notes, and runs transactions over them.
+//! - A [`Projection`] folds events into rows. [`State`] reads those rows: the cached ones, plus
+//!   whatever the events after the cache's head change.
+//! - [`Log`] ties them together: [`Log::view`] reads, and [`Log::update`] reads, decides and
+//!   appends in one transaction.
+//!
+//! docs/log-format.md specifies the bytes.
+
+mod chain;
+pub mod codec;
+mod error;
+mod event;
+mod journal;
+mod local;
+mod memory;
+mod record;
+mod state;
+mod store;
+mod verify;
+
+pub use error::{LogError, Result};
+pub(crate) use event::events;
+pub use event::{Actor, Draft, Event, Kind, TrackId};
+pub use journal::{Log, Update};
+pub use local::{LocalStore, sibling};
+pub use memory::Barred;
+#[cfg(test)]
+pub use memory::MemoryStore;
+pub use record::{Head, Record, Seq, random_id};
+#[cfg(test)]
+pub use record::{Header, body_digest};
+pub use state::{Projection, Row, State};
+pub use store::{Note, Store};
+pub use verify::KINDS;

@@ -1,0 +1,170 @@
+//! The stored form of an event, and its hashes.
+
+use serde::{Deserialize, Serialize};
+
+use super::codec::{Malformed, Reader, Writer};
+use super::{LogError, Result, TrackId};
+use crate::time::Time;
+
+/// An event's number in its log, counted from 1.
+pub type Seq = u64;
+pub type Hash = [u8; 32];
+pub type LogId = [u8; 16];
+
+const LAYOUT: u8 = 1;
+const RECORD_TAG: &[u8] = b"scope.record.v1\0";
+const BODY_TAG: &[u8] = b"scope.body.v1\0";
+const ENDS_OPERATION: u8 = 1;
+const REQUIRED: u8 = 2;
+
+/// Where a history ends. The default is the head of an empty log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    pub seq: Seq,
+    pub hash: Hash,
+    pub at: Time,
+}
+
+/// What a record's hash covers. It can never be redacted, so it holds no text from a caller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub seq: Seq,
+    pub prev: Hash,
+    pub at: Time,
+    /// Shared by the records of one call, which land together or not at all.
+    pub operation: [u8; 16],
+    pub ends_operation: bool,
+    /// Whether a reader that does not know this kind and version must stop.
+    pub required: bool,
+    pub track: TrackId,
+    pub kind: String,
+    pub version: u64,
+    /// The salted digest of the body as first written.
+    pub digest: Hash,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub header: Header,
+    pub hash: Hash,
+    pub salt: [u8; 16],
+    /// The digest of the present salt and body, if a redaction replaced the first ones.
+    pub replaced: Option<Hash>,
+    pub body: Vec<u8>,
+}
+
+impl Header {
+    fn encode(&self) -> Writer {
+        let mut out = Writer(Vec::with_capacity(512));
+        out.bytes(&[LAYOUT]);
+        out.uint(self.seq);
+        out.bytes(&self.prev);
+        out.int(self.at.0);
+        out.bytes(&self.operation);
+        let flag = |set, bit| if set { bit } else { 0 };
+        out.bytes(&[flag(self.ends_operation, ENDS_OPERATION) | flag(self.required, REQUIRED)]);
+        out.uint(self.track);
+        out.text(&self.kind);
+        out.uint(self.version);
+        out.bytes(&self.digest);
+        out
+    }
+
+    fn decode(from: &mut Reader) -> Result<Header, Malformed> {
+        if from.bytes()? != [LAYOUT] {
+            return Err("its layout is unknown");
+        }
+        let (seq, prev, at, operation) = (from.uint()?, from.bytes()?, from.int()?, from.bytes()?);
+        let [flags] = from.bytes()?;
+        if flags & !(ENDS_OPERATION | REQUIRED) != 0 {
+            return Err("it has unknown flags");
+        }
+        Ok(Header {
+            seq,
+            prev,
+            at: Time(at),
+            operation,
+            ends_operation: flags & ENDS_OPERATION != 0,
+            required: flags & REQUIRED != 0,
+            track: from.uint()?,
+            kind: from.text()?.to_owned(),
+            version: from.uint()?,
+            digest: from.bytes()?,
+        })
+    }
+}
+
+impl Record {
+    /// Completes `header` with the body's digest, and hashes it.
+    pub fn seal(log: &LogId, mut header: Header, salt: [u8; 16], body: Vec<u8>) -> Record {
+        header.digest = body_digest(&salt, &body);
+        let hash = header_hash(log, &header.encode().0);
+        Record { header, hash, salt, replaced: None, body }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = self.header.encode();
+        out.bytes(&self.hash);
+        out.bytes(&self.salt);
+        out.bytes(&[self.replaced.is_some().into()]);
+        out.bytes(self.replaced.as_ref().map_or(&[], |digest| digest));
+        out.bytes(&self.body);
+        out.0
+    }
+
+    /// Decodes the record stored as number `seq`, and checks the stored bytes against its hashes.
+    pub fn open(log: &LogId, seq: Seq, bytes: &[u8]) -> Result<Record> {
+        let bad = |why| LogError::BadRecord { seq, why };
+        let (record, header_bytes) =
+            Record::decode(bytes).map_err(|why| bad(format!("it cannot be decoded, as {why}")))?;
+        let hash = header_hash(log, header_bytes);
+        if hash != record.hash {
+            let what = "its header was altered, or it comes from another log";
+            return Err(bad(mismatch(what, &record.hash, &hash)));
+        }
+        if record.header.seq != seq {
+            return Err(bad(format!("event {} is stored in its place", record.header.seq)));
+        }
+        let expected = record.replaced.unwrap_or(record.header.digest);
+        let digest = body_digest(&record.salt, &record.body);
+        if digest != expected {
+            return Err(bad(mismatch("its body was altered", &expected, &digest)));
+        }
+        Ok(record)
+    }
+
+    fn decode(bytes: &[u8]) -> Result<(Record, &[u8]), Malformed> {
+        let mut from = Reader(bytes);
+        let header = Header::decode(&mut from)?;
+        let header_bytes = &bytes[..bytes.len() - from.0.len()];
+        let (hash, salt) = (from.bytes()?, from.bytes()?);
+        let replaced = match from.bytes()? {
+            [0] => None,
+            [1] => Some(from.bytes()?),
+            _ => return Err("its redaction mark is unknown"),
+        };
+        Ok((Record { header, hash, salt, replaced, body: from.0.to_vec() }, header_bytes))
+    }
+
+    pub fn head(&self) -> Head {
+        Head { seq: self.header.seq, hash: self.hash, at: self.header.at }
+    }
+}
+
+fn header_hash(log: &LogId, header: &[u8]) -> Hash {
+    blake3::Hasher::new().update(RECORD_TAG).update(log).update(header).finalize().into()
+}
+
+pub fn body_digest(salt: &[u8; 16], body: &[u8]) -> Hash {
+    blake3::Hasher::new().update(BODY_TAG).update(salt).update(body).finalize().into()
+}
+
+pub fn mismatch(what: &str, expected: &Hash, found: &Hash) -> String {
+    format!("{what} (expected {}, found {})", hex::encode(expected), hex::encode(found))
+}
+
+pub fn random_id() -> [u8; 16] {
+    let mut id = [0; 16];
+    getrandom::fill(&mut id).expect("the operating system supplies random bytes");
+    id
+}

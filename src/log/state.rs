@@ -1,0 +1,286 @@
+//! The folded state: typed rows, loaded one at a time from the cache.
+//!
+//! Rows keep the cost of an operation independent of the size of the log: it loads only the rows
+//! that it asks for, and a write stores only those that changed.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::chain::{self, Chain};
+use super::store::Txn;
+use super::{Event, Head, Kind, LogError, Note, Result, Seq, codec};
+use crate::time::Time;
+
+/// How events become rows.
+pub struct Projection {
+    /// Raise this whenever a row's type or the fold changes. Each version has rows of its own,
+    /// so an old server and a new hook can share a log without undoing each other's caches.
+    pub version: u32,
+    pub kinds: &'static [&'static [Kind]],
+    /// Must depend on nothing but the rows and the event.
+    pub apply: fn(&mut State, &Event) -> Result<()>,
+}
+
+impl Projection {
+    pub fn kinds(&self) -> impl Iterator<Item = &'static Kind> + use<> {
+        self.kinds.iter().copied().flatten()
+    }
+
+    pub(super) fn prefix(&self) -> String {
+        format!("{}/", self.version)
+    }
+
+    pub(super) fn head_key(&self) -> String {
+        format!("{}/head", self.version)
+    }
+
+    /// The head that the cached rows were folded to, checked against the log.
+    pub(super) fn cached_head(&self, txn: &dyn Txn, head: Head) -> Result<Option<Head>> {
+        let key = self.head_key();
+        let Some(bytes) = txn.row(&key)? else { return Ok(None) };
+        let cached: Head = codec::decode_row(&bytes).ok_or_else(|| unreadable(&key))?;
+        if cached == head
+            || (cached.seq < head.seq && Chain::after(txn, cached.seq)?.head == cached)
+        {
+            Ok(Some(cached))
+        } else {
+            Err(LogError::Rewound { seq: cached.seq })
+        }
+    }
+}
+
+/// A value of the state. One that was never set reads as its default.
+pub trait Row: Serialize + DeserializeOwned + Default + Clone + 'static {
+    const TABLE: &'static str;
+}
+
+trait AnyRow: Any {
+    fn encode(&self) -> Vec<u8>;
+}
+
+impl<T: Row> AnyRow for T {
+    fn encode(&self) -> Vec<u8> {
+        codec::encode_row(self)
+    }
+}
+
+struct Slot {
+    row: Option<Rc<dyn AnyRow>>,
+    changed: bool,
+}
+
+/// A fold in progress. Unlike [`State`], it can be carried from one transaction to the next.
+#[derive(Default)]
+pub(super) struct Fold {
+    pub chain: Chain,
+    /// Whether the cache supplies the rows that `slots` lacks. If not, the fold began at event 1.
+    pub on_cache: bool,
+    slots: RefCell<BTreeMap<String, Slot>>,
+}
+
+/// The state after some event.
+///
+/// Reading a row cannot fail, which keeps the rules free of storage errors. A row that cannot be
+/// loaded reads as its default and spoils the state, and [`super::Log`] then throws away whatever
+/// was concluded from it.
+pub struct State<'a> {
+    txn: &'a dyn Txn,
+    projection: &'a Projection,
+    prefix: String,
+    pub(super) fold: Fold,
+    fault: RefCell<Option<LogError>>,
+}
+
+impl<'a> State<'a> {
+    pub(super) fn new(txn: &'a dyn Txn, projection: &'a Projection, fold: Fold) -> State<'a> {
+        State { txn, projection, prefix: projection.prefix(), fold, fault: RefCell::default() }
+    }
+
+    /// The state at `cached`, or before the first event.
+    pub(super) fn cached(
+        txn: &'a dyn Txn,
+        projection: &'a Projection,
+        cached: Option<Head>,
+    ) -> Self {
+        let chain = Chain::at(cached.unwrap_or_default());
+        State::new(txn, projection, Fold { chain, on_cache: cached.is_some(), ..Fold::default() })
+    }
+
+    pub fn head(&self) -> Head {
+        self.fold.chain.head
+    }
+
+    /// The store's clock, never behind the last event. The fold must not use it.
+    pub fn now(&self) -> Time {
+        self.txn.now().max(self.head().at)
+    }
+
+    /// A note from outside the chain. The fold must not use it.
+    pub fn note(&self, key: &str) -> Option<Note> {
+        self.txn.note(key)
+    }
+
+    /// An event that is already stored, for rows that point to long text instead of copying it.
+    pub fn event(&self, seq: Seq) -> Option<Event> {
+        self.keep_fault(chain::record(self.txn, seq).and_then(|record| Event::decode(&record)))
+    }
+
+    pub fn get<T: Row>(&self, key: impl Display) -> Rc<T> {
+        self.find(key).unwrap_or_default()
+    }
+
+    pub fn find<T: Row>(&self, key: impl Display) -> Option<Rc<T>> {
+        self.load(&self.key::<T>(key))
+    }
+
+    pub fn edit<T: Row>(&mut self, key: impl Display) -> &mut T {
+        let key = self.key::<T>(key);
+        let row = self.load::<T>(&key).unwrap_or_default();
+        let slot =
+            self.fold.slots.get_mut().entry(key).or_insert(Slot { row: None, changed: true });
+        // The slot lets go first, so that the row is copied only if a reader still holds it.
+        *slot = Slot { row: None, changed: true };
+        let mut row = row;
+        Rc::make_mut(&mut row);
+        let row: &mut dyn Any = Rc::get_mut(slot.row.insert(row)).expect("made unique above");
+        row.downcast_mut().expect("just stored as this type")
+    }
+
+    pub fn remove<T: Row>(&mut self, key: impl Display) {
+        let key = self.key::<T>(key);
+        if self.fold.on_cache {
+            self.fold.slots.get_mut().insert(key, Slot { row: None, changed: true });
+        } else {
+            self.fold.slots.get_mut().remove(&key);
+        }
+    }
+
+    /// The rows whose keys start with `prefix`, in key order.
+    pub fn scan<T: Row>(&self, prefix: impl Display) -> Vec<(String, Rc<T>)> {
+        let table = self.key::<T>("").len();
+        let prefix = self.key::<T>(prefix);
+        let mut slots = self.fold.slots.borrow_mut();
+        if self.fold.on_cache {
+            self.keep_fault(self.txn.rows(&prefix, &mut |key, bytes| {
+                if !slots.contains_key(key) {
+                    let row = Some(decode::<T>(key, bytes)?);
+                    slots.insert(key.to_owned(), Slot { row, changed: false });
+                }
+                Ok(())
+            }));
+        }
+        let found = slots.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
+        found.filter_map(|(key, slot)| Some((key[table..].to_owned(), slot.get()?))).collect()
+    }
+
+    pub fn remove_all<T: Row>(&mut self, prefix: impl Display) {
+        for (key, _) in self.scan::<T>(prefix) {
+            self.remove::<T>(key);
+        }
+    }
+
+    fn key<T: Row>(&self, key: impl Display) -> String {
+        format!("{}{}/{key}", self.prefix, T::TABLE)
+    }
+
+    fn load<T: Row>(&self, key: &str) -> Option<Rc<T>> {
+        if let Some(slot) = self.fold.slots.borrow().get(key) {
+            return slot.get();
+        }
+        if !self.fold.on_cache {
+            return None;
+        }
+        let stored = self.keep_fault(self.txn.row(key))?;
+        let row = stored.and_then(|bytes| self.keep_fault(decode::<T>(key, &bytes)));
+        let slot = Slot { row, changed: false };
+        self.fold.slots.borrow_mut().entry(key.to_owned()).or_insert(slot).get()
+    }
+
+    fn keep_fault<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| _ = self.fault.borrow_mut().get_or_insert(error)).ok()
+    }
+
+    /// Fails if anything that was read could not be loaded.
+    pub(super) fn check(&self) -> Result<()> {
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) -> Result<()> {
+        let knows = |kind: &Kind| kind.name == event.kind && kind.version >= event.version;
+        if event.required && !self.projection.kinds().any(knows) {
+            let Event { seq, kind, version, .. } = event;
+            let kind = crate::text::name(kind);
+            return Err(LogError::TooNew(format!("event {seq} ({kind}, version {version})")));
+        }
+        (self.projection.apply)(self, event)
+    }
+
+    /// Folds stored events, as far as [`Chain::read`] goes with these bounds.
+    pub(super) fn advance(&mut self, until: Seq, budget: usize) -> Result<bool> {
+        let mut chain = self.fold.chain;
+        let done =
+            chain.read(self.txn, until, budget, |record| self.apply(&Event::decode(&record)?))?;
+        self.fold.chain = chain;
+        self.check()?;
+        Ok(done)
+    }
+
+    /// The rows that differ from the cache, and the head that they lead to.
+    pub(super) fn changed_rows(&self) -> Result<BTreeMap<String, Option<Vec<u8>>>> {
+        let mut rows = BTreeMap::new();
+        if !self.fold.on_cache {
+            // Rows that have lost their head belong to no known state.
+            self.txn.rows(&self.prefix, &mut |key, _| {
+                rows.insert(key.to_owned(), None);
+                Ok(())
+            })?;
+        }
+        for (key, slot) in self.fold.slots.borrow().iter().filter(|(_, slot)| slot.changed) {
+            rows.insert(key.clone(), slot.row.as_ref().map(|row| row.encode()));
+        }
+        rows.insert(self.projection.head_key(), Some(codec::encode_row(&self.head())));
+        Ok(rows)
+    }
+
+    /// Fails unless the cache holds exactly this state, which was folded from event 1.
+    pub(super) fn compare_with_cache(&self) -> Result<()> {
+        let wrong =
+            |key: &str, how| LogError::BadCache(format!("row {} {how}", crate::text::name(key)));
+        let slots = self.fold.slots.borrow();
+        let mut folded = slots.iter().filter_map(|(key, slot)| Some((key, slot.row.as_ref()?)));
+        let head_key = self.projection.head_key();
+        self.txn.rows(&self.prefix, &mut |key, bytes| {
+            if key == head_key {
+                return Ok(());
+            }
+            match folded.next() {
+                Some((next, _)) if next.as_str() < key => Err(wrong(next, "is missing")),
+                Some((next, row)) if next == key && row.encode() == bytes => Ok(()),
+                Some((next, _)) if next == key => Err(wrong(key, "differs from a full fold")),
+                _ => Err(wrong(key, "follows from no event")),
+            }
+        })?;
+        folded.next().map_or(Ok(()), |(key, _)| Err(wrong(key, "is missing")))
+    }
+}
+
+impl Slot {
+    fn get<T: Row>(&self) -> Option<Rc<T>> {
+        let row: Rc<dyn Any> = self.row.clone()?;
+        row.downcast().ok()
+    }
+}
+
+fn decode<T: Row>(key: &str, bytes: &[u8]) -> Result<Rc<dyn AnyRow>> {
+    Ok(Rc::new(codec::decode_row::<T>(bytes).ok_or_else(|| unreadable(key))?))
+}
+
+fn unreadable(key: &str) -> LogError {
+    LogError::BadCache(format!("row {} cannot be decoded", crate::text::name(key)))
+}

@@ -1,0 +1,64 @@
+//! What the log needs from a database: a transaction over records, cache rows and notes.
+
+use super::record::LogId;
+use super::{Result, Seq};
+use crate::time::Time;
+
+pub trait Store {
+    /// Runs `work` on a consistent view. Where there is no log yet the view is empty, and
+    /// nothing is created.
+    fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()>;
+
+    /// Runs `work` with every other writer shut out, and commits what it returns. Once this has
+    /// returned `Ok` the changes survive a crash or a power cut; they never land in part.
+    fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()>;
+
+    fn note(&self, key: &str) -> Option<Note>;
+
+    /// Sets a note and its time. Notes are outside the chain and may be lost in a crash.
+    /// Where there is no log this does nothing.
+    fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()>;
+
+    /// Removes the notes last set before `time`.
+    fn forget_notes(&self, time: Time);
+}
+
+pub trait Txn {
+    fn log_id(&self) -> LogId;
+
+    /// The store's clock, which every writer of this log shares.
+    fn now(&self) -> Time;
+
+    fn last_record(&self) -> Result<Option<(Seq, Vec<u8>)>>;
+
+    /// Visits stored records in order from number `from`, while `visit` returns true.
+    fn records(&self, from: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<bool>) -> Result<()>;
+
+    fn row(&self, key: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Visits the cache rows whose keys start with `prefix`, in key order.
+    fn rows(&self, prefix: &str, visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()>;
+
+    fn note(&self, key: &str) -> Option<Note>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub bytes: Vec<u8>,
+    pub at: Time,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub records: Vec<(Seq, Vec<u8>)>,
+    /// Removes every cache row, of every version, before `rows` is applied.
+    pub clear_rows: bool,
+    /// `None` removes the row.
+    pub rows: Vec<(String, Option<Vec<u8>>)>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty() && self.rows.is_empty() && !self.clear_rows
+    }
+}

@@ -1,0 +1,139 @@
+//! The MCP server. While it runs, stdout belongs to the protocol.
+
+mod order;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+use self::order::{Ordered, Ticket};
+use crate::harness::Harness;
+use crate::ops::{Door, registry};
+use crate::presence::Process;
+use crate::{limits, panics, text};
+
+struct Server {
+    door: Door,
+}
+
+/// Serves until stdin ends or a signal arrives.
+pub fn serve(mut door: Door) -> io::Result<()> {
+    door.host = Process::this();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            outcome = run(Server { door }) => outcome,
+            outcome = told_to_stop() => outcome,
+        }
+    });
+    // Lets a write in progress finish. The read on stdin never would.
+    runtime.shutdown_timeout(Duration::from_millis(200));
+    outcome
+}
+
+async fn run(server: Server) -> io::Result<()> {
+    let (stdin, stdout) = rmcp::transport::stdio();
+    let transport = AsyncRwTransport::new(stdin, stdout).with_max_line_length(limits::MESSAGE);
+    match server.serve(Ordered::new(transport)).await {
+        Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
+        // Harnesses start a server just to probe it.
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(io::Error::other(error.to_string())),
+    }
+}
+
+#[cfg(unix)]
+async fn told_to_stop() -> io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut hang_up) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    tokio::select! {
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+        _ = terminate.recv() => Ok(()),
+        _ = hang_up.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn told_to_stop() -> io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
+impl Server {
+    /// One server can serve many sessions, so the caller is worked out for each call.
+    fn door_for(&self, context: &RequestContext<RoleServer>) -> Door {
+        let mut door = self.door.clone();
+        door.by.harness =
+            context.client_info().map(|client| match Harness::of_client(&client.name) {
+                Some(harness) => harness.name().to_owned(),
+                None => text::line(&client.name, 64),
+            });
+        let id = |key| {
+            Some(text::line(context.meta.get(key)?.as_str()?, limits::ID))
+                .filter(|id| !id.is_empty())
+        };
+        door.by.session = id("sessionId");
+        door.by.agent =
+            id("threadId").filter(|thread| door.by.session.as_ref().is_some_and(|it| it != thread));
+        door
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("scope", env!("CARGO_PKG_VERSION")))
+            .with_instructions(registry::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = registry::TOOLS.iter().map(|tool| serde_json::from_value(tool.listing()));
+        let tools = tools
+            .collect::<Result<_, _>>()
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        mut context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = registry::find(&request.name) else {
+            return Err(ErrorData::invalid_params(
+                registry::unknown_tool(&request.name).to_string(),
+                None,
+            ));
+        };
+        let door = self.door_for(&context);
+        let ticket = context.extensions.remove::<Arc<Ticket>>();
+        if let Some(ticket) = &ticket {
+            ticket.turn().await;
+        }
+        let arguments = request.arguments.unwrap_or_default().into();
+        let call = tokio::task::spawn_blocking(move || {
+            let _ticket = ticket;
+            match panics::catch(|| tool.call(&door, arguments)) {
+                Ok(reply) => reply.map_err(|error| error.to_string()),
+                Err(panic) => Err(format!("scope failed on this call: {panic}")),
+            }
+        });
+        let result = match call.await.unwrap_or_else(|error| Err(error.to_string())) {
+            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply)]),
+            Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
+        };
+        Ok(result.into())
+    }
+}

@@ -1,0 +1,122 @@
+//! A read-only examination of the set-up.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Context, faults};
+use crate::log::{LogError, Seq};
+use crate::private;
+use crate::time::{HOUR, Time};
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    version: &'static str,
+    workspace: String,
+    log_path: String,
+    log_reason: &'static str,
+    log_exists: bool,
+    writable: bool,
+    events: Seq,
+    /// How many of the events the caches have folded.
+    cached_events: Seq,
+    initialized: bool,
+    scope_documents: usize,
+    goals: usize,
+    hooks_on: bool,
+    hook_faults: Vec<HookFault>,
+    /// Each with its fix.
+    pub problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct HookFault {
+    at: String,
+    message: String,
+}
+
+pub fn examine(context: &Context) -> Report {
+    let place = &context.place;
+    let mut report = Report {
+        version: env!("CARGO_PKG_VERSION"),
+        workspace: place.root.display().to_string(),
+        log_path: place.log.display().to_string(),
+        log_reason: place.why,
+        log_exists: place.barred().is_none() && place.log.exists(),
+        hooks_on: !place.hooks_are_off(),
+        ..Report::default()
+    };
+    let paths = [place.log.clone(), place.beside_log("lock"), place.beside_log("notes")];
+    match paths
+        .iter()
+        .try_for_each(|path| private::check_writable(path).map_err(LogError::io("write", path)))
+    {
+        Ok(()) => report.writable = true,
+        Err(error) => report.problems.push(format!("nothing can be recorded: {error}")),
+    }
+    if let Err(error) = report.read_log(context) {
+        report.problems.push(error.to_string());
+    }
+    report.problems.extend(place.ignored.clone().map(|dir| LogError::NotAdopted(dir).to_string()));
+    let faults = faults::recent(&context.door.finder, place);
+    if let Some(last) = faults.first().filter(|last| Time::now().since(last.at) < HOUR) {
+        report.problems.push(format!(
+            "a hook failed {}: {}",
+            last.at.ago(Time::now()),
+            last.message
+        ));
+    }
+    let faults = faults.into_iter().take(5);
+    report.hook_faults =
+        faults.map(|fault| HookFault { at: fault.at.exact(), message: fault.message }).collect();
+    report
+}
+
+impl Report {
+    fn read_log(&mut self, context: &Context) -> crate::error::Result<()> {
+        let (head, cached) = context.log.heads()?;
+        (self.events, self.cached_events) = (head.seq, cached.unwrap_or_default().seq);
+        let counts = |board: &crate::project::Board| {
+            Ok((board.track.objective.is_some(), board.track.documents.len(), board.plan().0.len()))
+        };
+        // An ordinary read would bring a lagging cache up to date.
+        (self.initialized, self.scope_documents, self.goals) = if cached == Some(head) {
+            context.read(counts)?
+        } else {
+            context.read_at(head.seq, counts)?
+        };
+        Ok(())
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use crate::text::count;
+        let yes = |truth| if truth { "yes" } else { "no" };
+        writeln!(f, "version    {}", self.version)?;
+        writeln!(f, "workspace  {}", self.workspace)?;
+        let absent = if self.log_exists { "" } else { "; not created yet" };
+        writeln!(f, "log        {} ({}{absent})", self.log_path, self.log_reason)?;
+        writeln!(f, "writable   {}", yes(self.writable))?;
+        writeln!(f, "events     {} ({} in the caches)", self.events, self.cached_events)?;
+        let objective = if self.initialized { "an objective" } else { "no objective" };
+        writeln!(
+            f,
+            "intent     {objective}, {}, {}",
+            count(self.scope_documents, "scope document"),
+            count(self.goals, "goal")
+        )?;
+        writeln!(
+            f,
+            "hooks      {}",
+            if self.hooks_on { "on" } else { "off; `scope on` switches them on" }
+        )?;
+        for HookFault { at, message } in &self.hook_faults {
+            writeln!(f, "fault      {at} {message}")?;
+        }
+        if self.problems.is_empty() {
+            return writeln!(f, "No problems found.");
+        }
+        self.problems.iter().try_for_each(|problem| writeln!(f, "Problem: {problem}"))
+    }
+}

@@ -1,0 +1,149 @@
+//! Reading the events themselves.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Context, PROJECTION};
+use crate::error::{Error, Result};
+use crate::log::{Event, Record, Seq, TrackId};
+use crate::project::ProjectEvent;
+use crate::text;
+use crate::time::{Period, Time};
+
+/// A point in the history, as a person names it.
+#[derive(Clone, Copy, Debug)]
+pub enum Moment {
+    Seq(Seq),
+    Time(Period),
+}
+
+impl std::str::FromStr for Moment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Moment, String> {
+        match text.trim().trim_start_matches('#').parse() {
+            Ok(seq) => Ok(Moment::Seq(seq)),
+            Err(_) => Period::parse(text, Time::now()).map(Moment::Time),
+        }
+    }
+}
+
+impl Moment {
+    /// The last event before this moment.
+    pub fn before(self, context: &Context) -> Result<Seq> {
+        Ok(match self {
+            Moment::Seq(seq) => seq.saturating_sub(1),
+            Moment::Time(period) => context.log.seq_at(period.first.plus(-1))?,
+        })
+    }
+
+    /// The last event up to and including this moment.
+    pub fn through(self, context: &Context) -> Result<Seq> {
+        Ok(match self {
+            Moment::Seq(seq) => seq,
+            Moment::Time(period) => context.log.seq_at(period.last)?,
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Filter {
+    pub kinds: Vec<String>,
+    pub goal: Option<String>,
+    pub session: Option<String>,
+    pub track: Option<TrackId>,
+}
+
+/// The stored name of a kind that a person typed.
+pub fn kind(typed: &str) -> Result<String> {
+    let name = heck::ToSnakeCase::to_snake_case(typed);
+    if PROJECTION.kinds().any(|kind| kind.name == name) {
+        return Ok(name);
+    }
+    let known: Vec<_> = PROJECTION.kinds().map(|kind| kind.name).collect();
+    Err(Error::Usage(format!(
+        "there is no kind {}. The kinds are {}",
+        text::name(typed),
+        known.join(", ")
+    )))
+}
+
+impl Filter {
+    /// The event, if it passes. A body is decoded only when the header has passed.
+    pub fn select(&self, record: &Record) -> Result<Option<Event>> {
+        let header = &record.header;
+        let wanted = (self.kinds.is_empty() || self.kinds.contains(&header.kind))
+            && self.track.is_none_or(|track| track == header.track);
+        let event = wanted.then(|| Event::decode(record)).transpose()?;
+        Ok(event.filter(|event| {
+            self.goal.as_deref().is_none_or(|goal| concerns(event, goal))
+                && self.session.as_deref().is_none_or(|session| is_by(event, session))
+        }))
+    }
+}
+
+fn concerns(event: &Event, goal: &str) -> bool {
+    let listed = event.data["goals"].as_array().into_iter().flatten();
+    event.data["goal"] == goal || listed.into_iter().any(|each| *each == goal || each["id"] == goal)
+}
+
+/// Long ids may be given by a part, such as the one that the history shows.
+fn is_by(event: &Event, session: &str) -> bool {
+    event.by.session.as_deref() == Some(session)
+        || event
+            .by
+            .id()
+            .is_some_and(|id| id == session || (session.len() >= 8 && id.contains(session)))
+}
+
+/// A short name for the actor. Some harnesses' ids begin with the time, so it is their end.
+pub fn short_actor(event: &Event) -> String {
+    let Some(id) = event.by.id() else {
+        return text::line(event.by.harness.as_deref().unwrap_or("-"), 12);
+    };
+    let length = id.chars().count();
+    text::line(&id.chars().skip(if length > 12 { length - 8 } else { 0 }).collect::<String>(), 48)
+}
+
+/// A headline and any further lines, each with at most `max` bytes of stored text.
+pub fn describe(event: &Event, max: usize) -> Vec<String> {
+    match ProjectEvent::parse(event) {
+        Ok(Some(known)) => known.describe(max),
+        _ => vec![format!(
+            "{}: {}",
+            text::name(&event.kind),
+            text::line(&event.data.to_string(), max)
+        )],
+    }
+}
+
+/// One line of `scope replay --json`.
+#[derive(Serialize)]
+pub struct Entry<'a> {
+    seq: Seq,
+    hash: String,
+    prev: String,
+    at: String,
+    kind: &'a str,
+    version: u64,
+    track: TrackId,
+    #[serde(flatten)]
+    by: &'a crate::log::Actor,
+    data: &'a Value,
+}
+
+impl<'a> Entry<'a> {
+    pub fn new(record: &Record, event: &'a Event) -> Entry<'a> {
+        Entry {
+            seq: event.seq,
+            hash: hex::encode(record.hash),
+            prev: hex::encode(record.header.prev),
+            at: event.at.exact(),
+            kind: &event.kind,
+            version: event.version,
+            track: event.track,
+            by: &event.by,
+            data: &event.data,
+        }
+    }
+}

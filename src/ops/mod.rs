@@ -1,0 +1,23 @@
+//! Operations: what the doors (`mcp`, `hook`, `cli`) can ask for.
+//!
+//! An operation gathers facts from outside the log, hands them to a domain's rules within one
+//! transaction, and words the outcome. A [`Context`] is the project and the caller of one of them.
+
+mod arguments;
+mod brief;
+mod context;
+pub mod doctor;
+pub mod faults;
+pub mod history;
+mod projection;
+pub mod registry;
+#[cfg(test)]
+mod schema;
+pub mod status;
+#[cfg(test)]
+mod tests;
+mod tools;
+pub mod turns;
+
+pub use context::{Context, Door, Tx};
+pub use projection::PROJECTION;

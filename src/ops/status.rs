@@ -1,0 +1,374 @@
+//! Where a track stands, in words and as data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use super::registry::{Effect, Operation, REPLY_ROOM, page};
+use super::tools::intent::heading;
+use crate::error::Result;
+use crate::log::{Seq, TrackId};
+use crate::project::events::Covered;
+use crate::project::rows::{self, Plan, Stamp, Step, Tracks};
+use crate::project::{Board, Focus, completion, goals, tracks};
+use crate::text::{self, block, count};
+use crate::time::Time;
+
+const GOALS_SHOWN: usize = 30;
+const ITEM: usize = 400;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Status {
+    /// List the goals from here
+    offset: Option<usize>,
+}
+
+impl Operation for Status {
+    const NAME: &str = "status";
+    const ABOUT: &str =
+        "Where the project stands: goal, next action, evidence, blockers, decisions.";
+    const EFFECT: Effect = Effect::Reads;
+
+    fn run(self, context: &Context) -> Result<String> {
+        context.read(|board| Ok(text(board, self.offset))).map(|status| status + &hints(context))
+    }
+}
+
+/// What the user should know about where the log is.
+pub fn hints(context: &Context) -> String {
+    let ignored = context.place.ignored.clone().map(crate::log::LogError::NotAdopted);
+    ignored.map(|why| format!("Note: {why}.\n")).unwrap_or_default()
+}
+
+/// The goal that a status is about, and whether work on it has begun.
+fn subject(board: &Board) -> (Option<String>, bool) {
+    match board.focus() {
+        Focus::Own(goal) => (Some(goal), true),
+        Focus::Left(goals) => (goals.into_iter().next(), true),
+        focus => {
+            // A person looking on has no goal, and wants to see the one being worked on.
+            let by = board.caller.by;
+            let holds = board.track.holds.iter().filter(|_| by.session.is_none());
+            match holds.max_by_key(|(_, hold)| (hold.by.checkout == by.checkout, hold.seq)) {
+                Some((goal, _)) => (Some(goal.clone()), true),
+                None => (focus.goal().map(Into::into), false),
+            }
+        }
+    }
+}
+
+/// The whole status, or with `offset` just the goals from there on.
+pub fn text(board: &Board, offset: Option<usize>) -> String {
+    let (track, plan) = (&board.track, board.plan());
+    let counts = format!("Goals: {}.\n", goal_counts(&plan));
+    if let Some(offset) = offset {
+        let lines = plan.0.iter().skip(offset).map(|(id, step)| goal_line(board, &plan, id, step));
+        return counts + &page(lines, offset, plan.0.len(), usize::MAX, REPLY_ROOM);
+    }
+    let mut out = String::new();
+    if tracks::last(board.state) > rows::FIRST_TRACK {
+        out += &format!("Track: {} (#{})\n", text::name(track.name()), board.id);
+    }
+    if !track.has_work() {
+        return out
+            + "No project is recorded here yet. Begin with init_project.\n"
+            + &other_tracks(board);
+    }
+    out += &match &track.objective {
+        Some(objective) => format!("Objective:\n{}", block(objective, 1_500)),
+        None => "Objective: none recorded. Call init_project.\n".to_owned(),
+    };
+    out += &completion(board);
+    let (goal, begun) = subject(board);
+    if let Some(goal) = &goal {
+        let label = if begun { "Current goal" } else { "Next ready goal" };
+        out += &format!("{label}:\n{}", block(&board.label(goal), 600));
+    }
+    out += &position(board, goal.as_deref());
+    out += &counts;
+    let brief_list = plan.0.len() > GOALS_SHOWN;
+    let listed =
+        plan.0.iter().filter(|(_, step)| !brief_list || step.status != rows::Status::Completed);
+    out +=
+        &page(listed.map(|(id, step)| goal_line(board, &plan, id, step)), 0, 0, GOALS_SHOWN, 5_000);
+    if brief_list || out.len() > 5_000 {
+        out += &format!("[For all {} goals, call status with offset: 0.]\n", plan.0.len());
+    }
+    out += &evidence(board);
+    out += &list("Open blockers", board.blocker_lines(), track.open_blockers.len(), 8);
+    out += &list("Recent decisions", board.decision_lines(), 0, 8);
+    out += &format!("Coverage: {}.\n", coverage_counts(board));
+    out += &scope(board);
+    out + &other_tracks(board)
+}
+
+fn goal_line(board: &Board, plan: &Plan, id: &str, step: &Step) -> String {
+    let is_plain = step.status == rows::Status::Completed
+        || board.track.holds.get(id).is_some_and(|hold| hold.by.session.is_none());
+    let why = if is_plain { String::new() } else { goals::waits_for(board, plan, id, step) };
+    let why = if why.is_empty() { why } else { format!(" ({})", why.trim_start_matches("is ")) };
+    block(&format!("[{}] {}{why}", step.status.label(), board.label(id)), 800)
+}
+
+fn scope(board: &Board) -> String {
+    let file = text::name(board.track.scope_file.as_deref().unwrap_or("SCOPE.md"));
+    let Some(summary) = board.scope_summary() else {
+        return format!("Scope: no base scope is recorded; read {file}.\n");
+    };
+    let documents = board.track.documents.iter().enumerate();
+    let newest = documents.skip(board.track.documents.len().saturating_sub(6));
+    let index: String =
+        newest.map(|(index, document)| block(&heading(index, document), ITEM)).collect();
+    format!("Scope: {summary}, mirrored in {file}. get_effective_scope has the text.\n{index}")
+}
+
+/// A goal's next action, dead ends and notes, or the project's.
+pub fn position(board: &Board, goal: Option<&str>) -> String {
+    let (action, written) = board.next_action(goal);
+    let mut out = format!(
+        "Next action{}:\n{}",
+        provenance(written.as_ref(), board.state.now()),
+        block(&action, 6_000)
+    );
+    let dead_ends = dead_ends(board, goal);
+    out += &list("Dead ends (tried, and failed)", dead_ends.iter().cloned(), dead_ends.len(), 8);
+    let position = board.position(goal);
+    out += &list(
+        "Notes",
+        position.given.notes().map(|(label, note)| format!("{label}: {note}")),
+        0,
+        4,
+    );
+    if let Some(at) = position.saved.as_ref().map(|saved| saved.at).or(board.track.last_checkpoint)
+    {
+        out += &format!("Last checkpoint: {at} ({}).\n", at.ago(board.state.now()));
+    }
+    out
+}
+
+/// The goal's dead ends and then the project's, newest first.
+pub fn dead_ends(board: &Board, goal: Option<&str>) -> Vec<String> {
+    let owners = goal.map(Some).into_iter().chain([None]);
+    owners.flat_map(|owner| board.position(owner).dead_ends.clone().into_iter().rev()).collect()
+}
+
+/// " (written 5 min ago on branch main)".
+pub fn provenance(written: Option<&Stamp>, now: Time) -> String {
+    let Some(Stamp { at, branch, .. }) = written else {
+        return " (derived from the goals)".to_owned();
+    };
+    let branch = branch
+        .as_deref()
+        .map(|branch| format!(" on branch {}", text::name(&text::clip(branch, 100))));
+    format!(" (written {}{})", at.ago(now), branch.unwrap_or_default())
+}
+
+/// A heading and up to `most` marked items, or nothing if there are none.
+pub fn list(
+    heading: &str,
+    items: impl Iterator<Item = String>,
+    total: usize,
+    most: usize,
+) -> String {
+    let items: String = items.take(most).map(|item| block(&item, ITEM)).collect();
+    match total {
+        _ if items.is_empty() => items,
+        total if total > most => {
+            format!("{heading} ({most} of {total}; `scope replay` has all):\n{items}")
+        }
+        _ => format!("{heading}:\n{items}"),
+    }
+}
+
+pub fn evidence(board: &Board) -> String {
+    list("Recent evidence", board.evidence_lines(), 0, 5)
+}
+
+pub fn completion(board: &Board) -> String {
+    let Some(rows::Completion { at, overridden }) = &board.track.completion else {
+        return String::new();
+    };
+    if overridden.is_empty() {
+        return format!("Project complete since {at}.\n");
+    }
+    let overridden = list("Overridden", overridden.iter().cloned(), 0, usize::MAX);
+    format!("Project complete since {at}, by force.\n{overridden}")
+}
+
+fn tally(counts: &[(usize, &str)]) -> String {
+    let present = counts.iter().filter(|(n, _)| *n > 0);
+    present.map(|(n, label)| format!("{n} {label}")).collect::<Vec<_>>().join(", ")
+}
+
+/// "3 goals (1 completed, 2 pending)".
+pub fn goal_counts(plan: &Plan) -> String {
+    use rows::Status::*;
+    match plan.0.len() {
+        0 => "no goals".to_owned(),
+        all => {
+            let counts = [Completed, Active, Blocked, Pending]
+                .map(|status| (plan.count(status), status.label()));
+            format!("{} ({})", count(all, "goal"), tally(&counts))
+        }
+    }
+}
+
+pub fn coverage_counts(board: &Board) -> String {
+    let summary = CoverageSummary::of(board);
+    let CoverageSummary { fulfilled, deferred, missing, stale } = summary;
+    match tally(&[(fulfilled, "fulfilled"), (deferred, "deferred"), (missing, "missing")]) {
+        counts if counts.is_empty() => "none recorded".to_owned(),
+        counts if stale > 0 => format!("{counts}; {stale} stale"),
+        counts => counts,
+    }
+}
+
+pub fn other_tracks(board: &Board) -> String {
+    let tracks = board.state.get::<Tracks>("");
+    let others = tracks.open.iter().rev().filter(|id| **id != board.id);
+    let names =
+        text::names(others.map(|id| board.state.get::<rows::Track>(id).name().to_owned()), 5);
+    if names.is_empty() {
+        return names;
+    }
+    format!("Other open tracks: {names}. init_project with `track` joins one.\n")
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    track: String,
+    track_number: TrackId,
+    /// The last event that this status reflects.
+    seq: Seq,
+    objective: Option<String>,
+    scope_file: Option<String>,
+    scope_revision: Option<u64>,
+    current_goal: Option<String>,
+    next_action: Option<String>,
+    dead_ends: Vec<String>,
+    last_checkpoint_at: Option<String>,
+    goals: Vec<GoalReport>,
+    open_blockers: Vec<BlockerReport>,
+    coverage: CoverageSummary,
+    completed_at: Option<String>,
+    overridden: Vec<String>,
+    other_open_tracks: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct GoalReport {
+    id: String,
+    title: String,
+    status: rows::Status,
+    depends_on: Vec<String>,
+    description: Option<String>,
+    held_by: Option<String>,
+    validation: Option<String>,
+}
+
+#[derive(Serialize)]
+struct BlockerReport {
+    seq: u64,
+    goal_id: Option<String>,
+    text: Option<String>,
+}
+
+#[derive(Serialize)]
+struct CoverageSummary {
+    fulfilled: usize,
+    deferred: usize,
+    missing: usize,
+    stale: usize,
+}
+
+impl CoverageSummary {
+    fn of(board: &Board) -> CoverageSummary {
+        let coverage = board.coverage();
+        let with = |status| coverage.0.values().filter(|(item, _)| item.status == status).count();
+        CoverageSummary {
+            fulfilled: with(Covered::Fulfilled),
+            deferred: with(Covered::Deferred),
+            missing: with(Covered::Missing),
+            stale: coverage.0.values().filter(|(_, seq)| completion::is_stale(board, *seq)).count(),
+        }
+    }
+}
+
+pub fn report(board: &Board) -> Report {
+    let track = &board.track;
+    let (goal, begun) = subject(board);
+    let goal_report = |(id, step): (&String, &Step)| {
+        let goal = board.goal(id);
+        GoalReport {
+            id: id.clone(),
+            title: goal.title.clone(),
+            status: step.status,
+            depends_on: step.depends_on.clone(),
+            description: goal.description.clone(),
+            held_by: track.holds.get(id).and_then(|hold| hold.by.id()),
+            validation: goal.evidence.as_ref().map(|evidence| evidence.validation.clone()),
+        }
+    };
+    let blocker_report = |(number, blocker): (&u64, &rows::Blocker)| BlockerReport {
+        seq: *number,
+        goal_id: blocker.goal.clone(),
+        text: board.stored(blocker.seq).map(|it: crate::project::events::BlockerRecorded| it.text),
+    };
+    let open = board.state.get::<Tracks>("");
+    let others = open.open.iter().filter(|id| **id != board.id);
+    Report {
+        track: track.name().to_owned(),
+        track_number: board.id,
+        seq: board.state.head().seq,
+        objective: track.objective.clone(),
+        scope_file: track.scope_file.clone(),
+        scope_revision: track.documents.last().map(|document| document.number),
+        next_action: track.has_work().then(|| board.next_action(goal.as_deref()).0),
+        dead_ends: dead_ends(board, goal.as_deref()),
+        current_goal: goal.filter(|_| begun),
+        last_checkpoint_at: track.last_checkpoint.map(Time::exact),
+        goals: board.plan().0.iter().map(goal_report).collect(),
+        open_blockers: track.open_blockers.iter().map(blocker_report).collect(),
+        coverage: CoverageSummary::of(board),
+        completed_at: track.completion.as_ref().map(|completion| completion.at.exact()),
+        overridden: track.completion.iter().flat_map(|it| it.overridden.clone()).collect(),
+        other_open_tracks: others
+            .map(|id| board.state.get::<rows::Track>(id).name().to_owned())
+            .collect(),
+    }
+}
+
+#[derive(Serialize)]
+pub struct TrackReport {
+    pub number: TrackId,
+    pub name: String,
+    /// Whether the caller is on it.
+    pub current: bool,
+    /// `open`, `completed` or `empty`.
+    pub state: &'static str,
+    pub objective: Option<String>,
+    pub branch: Option<String>,
+    pub goals: usize,
+    pub completed_goals: usize,
+}
+
+pub fn all_tracks(current: &Board) -> Vec<TrackReport> {
+    let boards = (rows::FIRST_TRACK..=tracks::last(current.state))
+        .map(|id| Board::new(current.state, current.caller, id));
+    boards
+        .map(|board| TrackReport {
+            number: board.id,
+            name: board.track.name().to_owned(),
+            current: board.id == current.id,
+            state: match board.track.completion {
+                Some(_) => "completed",
+                None if board.track.has_work() => "open",
+                None => "empty",
+            },
+            objective: board.track.objective.clone(),
+            branch: board.track.begun_by.as_ref().and_then(|by| by.branch.clone()),
+            goals: board.plan().0.len(),
+            completed_goals: board.plan().count(rows::Status::Completed),
+        })
+        .collect()
+}

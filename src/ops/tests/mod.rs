@@ -1,0 +1,73 @@
+//! Tests that need to reach inside: a log in memory, a clock to move, records to alter.
+
+mod folding;
+mod pinned;
+mod tampering;
+
+use std::path::Path;
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+
+use super::{Context, Door, PROJECTION, registry};
+use crate::error::Result;
+use crate::log::{Actor, Log, MemoryStore};
+use crate::place::{Finder, Place};
+use crate::time::Time;
+
+/// Compares with a checked-in file, or rewrites it under `UPDATE_SNAPSHOTS=1`.
+pub fn snapshot(path: &str, actual: &str) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::write(&file, actual).unwrap();
+    }
+    let expected = std::fs::read_to_string(&file).unwrap();
+    assert!(
+        expected.lines().eq(actual.lines()),
+        "{path} is out of date; run `UPDATE_SNAPSHOTS=1 cargo test`"
+    );
+}
+
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(0x5c09e),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+struct World {
+    store: MemoryStore,
+}
+
+impl World {
+    fn new() -> World {
+        let store = MemoryStore::default();
+        store.0.borrow_mut().now = Time(1_772_366_400_000);
+        World { store }
+    }
+
+    fn log(&self) -> Log {
+        Log::new(self.store.clone(), &PROJECTION)
+    }
+
+    fn wait(&self, millis: i64) {
+        let mut memory = self.store.0.borrow_mut();
+        memory.now = memory.now.plus(millis);
+    }
+
+    /// An empty session is an anonymous caller.
+    fn context(&self, session: &str) -> Context {
+        let place = Place::imaginary("/ws");
+        let mut by = Actor { checkout: Some(place.checkout()), ..Actor::default() };
+        if !session.is_empty() {
+            by.set_id(session);
+        }
+        Context { door: Door::new(Finder::default()), place, log: self.log(), by }
+    }
+
+    fn call(&self, session: &str, tool: &str, arguments: Value) -> Result<String> {
+        registry::find(tool).unwrap().run_in(&self.context(session), arguments)
+    }
+}

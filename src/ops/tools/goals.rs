@@ -1,0 +1,208 @@
+//! Tools for goals.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::ops::arguments::{Id, Text};
+use crate::ops::registry::{Operation, REPLY_ROOM};
+use crate::ops::{Context, Tx, status};
+use crate::presence::who;
+use crate::project::events::GoalCompleted;
+use crate::project::plan::{self, GoalChange};
+use crate::project::rows::Status;
+use crate::project::{Board, Focus, goals};
+use crate::text;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SetGoals {
+    goals: Vec<GoalArgument>,
+    /// Drop no goals
+    merge: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GoalArgument {
+    id: Id,
+    title: Option<Text>,
+    description: Option<Text>,
+    status: Option<Status>,
+    depends_on: Option<Vec<Id>>,
+}
+
+impl Operation for SetGoals {
+    const NAME: &str = "set_goals";
+    const ABOUT: &str = "Set the goal list. Unfinished goals left out are dropped; fields left out keep their values.";
+
+    fn run(self, context: &Context) -> Result<String> {
+        let changes: Vec<_> = (self.goals.into_iter())
+            .map(|goal| GoalChange {
+                id: goal.id.into(),
+                title: goal.title.map(Into::into),
+                description: goal.description.map(Into::into),
+                status: goal.status,
+                depends_on: goal.depends_on.map(|ids| ids.into_iter().map(Into::into).collect()),
+            })
+            .collect();
+        let starts = changes.iter().any(|change| change.status == Some(Status::Active));
+        let commit = starts.then(|| context.head_commit()).flatten();
+        context.write(|tx| {
+            let was_complete = tx.board().track.completion.is_some();
+            let mut outcome = plan::set_goals(&tx.board(), &changes, self.merge.unwrap_or(false))?;
+            tx.emit(outcome.events)?;
+            if let Some(goal) = outcome.start {
+                match take(tx, &goal, commit.as_deref()) {
+                    Err(Error::Refused(_)) => outcome.unmoved.push(goal),
+                    taken => _ = taken?,
+                }
+            }
+            let board = tx.board();
+            let mut reply = format!(
+                "Goals set: {} added, {} changed, {} dropped. Now {}.\n",
+                outcome.added,
+                outcome.changed,
+                outcome.dropped.len(),
+                status::goal_counts(&board.plan())
+            );
+            if was_complete && board.track.completion.is_none() {
+                reply += "The project is reopened.\n";
+            }
+            if !outcome.unmoved.is_empty() {
+                reply += &format!(
+                    "Status kept for {}: completed, held by another session, not ready, or not the first marked active.\n",
+                    text::names(&outcome.unmoved, 20)
+                );
+            }
+            reply += &next_step(&board);
+            if !outcome.dropped.is_empty() {
+                reply += &format!("Dropped (merge: true drops none): {}", text::names(&outcome.dropped, usize::MAX));
+            }
+            Ok(reply)
+        })
+    }
+}
+
+/// One line on where the caller stands.
+pub fn next_step(board: &Board) -> String {
+    match board.focus() {
+        Focus::Own(goal) => format!("current goal: {}\n", board.label(&goal)),
+        focus => match focus.goal() {
+            Some(goal) => format!("Next: call next_goal, which gives {}\n", board.label(goal)),
+            None => format!("Next: {}\n", board.derived_action(None)),
+        },
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct NextGoal {
+    /// Switch to this goal, or take it over
+    goal_id: Option<Id>,
+}
+
+impl Operation for NextGoal {
+    const NAME: &str = "next_goal";
+    const ABOUT: &str = "Get your current goal and its next action, or take the next ready one.";
+
+    fn run(self, context: &Context) -> Result<String> {
+        let commit = context.head_commit();
+        context.write(|tx| {
+            let offered = || tx.board().focus().goal().map(str::to_owned);
+            match self.goal_id.as_deref().map(str::to_owned).or_else(offered) {
+                Some(goal) => take(tx, &goal, commit.as_deref()),
+                None => Ok(nothing_ready(&tx.board())),
+            }
+        })
+    }
+}
+
+/// Starts `goal` for the caller, and describes it.
+fn take(tx: &mut Tx, goal: &str, commit: Option<&str>) -> Result<String> {
+    let holder = tx.board().track.holds.get(goal).map(|hold| hold.by.clone());
+    let events = goals::start(&tx.board(), goal, commit)?;
+    let moved = tx.emit(events)?;
+    let board = tx.board();
+    let mut reply = format!("current goal: {}\n", board.label(goal));
+    if let Some(holder) = holder.filter(|holder| moved && holder.session.is_some()) {
+        reply += &format!("Taken over from {}.\n", who(&holder));
+    }
+    if let Some(description) = &board.goal(goal).description {
+        reply += &text::block(description, REPLY_ROOM / 3);
+    }
+    if board.position(Some(goal)).saved.is_some() {
+        reply += &status::position(&board, Some(goal));
+    }
+    Ok(reply + "When it is done and validated, call complete_goal with the evidence.")
+}
+
+fn nothing_ready(board: &Board) -> String {
+    const SHOWN: usize = 40;
+    let plan = board.plan();
+    let unfinished = plan.unfinished().count();
+    if plan.0.is_empty() {
+        return format!("No goals are set. Next: {}", board.derived_action(None));
+    } else if unfinished == 0 {
+        return format!("All goals are completed. Next: {}", board.derived_action(None));
+    }
+    let mut reply = "No goal is ready:\n".to_owned();
+    for (goal, step) in plan.unfinished().take(SHOWN) {
+        reply += &format!(
+            "- {} {}\n",
+            text::name(goal),
+            text::clip(&goals::waits_for(board, &plan, goal, step), 300)
+        );
+    }
+    if unfinished > SHOWN {
+        reply += &format!(
+            "[Shown {SHOWN} of {unfinished}. For all of them, call status with offset: 0.]\n"
+        );
+    }
+    reply
+        + &status::list("Open blockers", board.blocker_lines(), board.track.open_blockers.len(), 10)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct CompleteGoal {
+    goal_id: Id,
+    /// What you ran and what it showed
+    validation: Text,
+    notes: Option<Text>,
+}
+
+impl Operation for CompleteGoal {
+    const NAME: &str = "complete_goal";
+    const ABOUT: &str = "Complete a goal with evidence, and take the next ready one.";
+
+    fn run(self, context: &Context) -> Result<String> {
+        let completed = GoalCompleted {
+            goal: self.goal_id.into(),
+            validation: self.validation.into(),
+            notes: self.notes.map(Into::into),
+            commit: context.head_commit(),
+        };
+        context.write(|tx| {
+            let name = text::name(&completed.goal);
+            let events = goals::complete(&tx.board(), completed.clone())?;
+            if !tx.emit(events)? {
+                return Ok(format!(
+                    "Goal {name} was already completed.\n{}",
+                    next_step(&tx.board())
+                ));
+            }
+            let board = tx.board();
+            let mut reply =
+                format!("Goal {name} completed. Now {}.\n", status::goal_counts(&board.plan()));
+            let open =
+                text::names(board.track.blockers_of(&completed.goal).map(|n| format!("#{n}")), 10);
+            if !open.is_empty() {
+                reply +=
+                    &format!("Its blocker {open} is still open: close it with resolve_blocker.\n");
+            }
+            let next = match board.focus() {
+                Focus::Ready(goal) => take(tx, &goal, completed.commit.as_deref())?,
+                Focus::Nothing => nothing_ready(&board),
+                _ => next_step(&board),
+            };
+            Ok(reply + &next)
+        })
+    }
+}

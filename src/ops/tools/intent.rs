@@ -1,0 +1,203 @@
+//! Tools for the objective and the scope documents.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::error::{Result, refuse};
+use crate::ops::arguments::{Document, Id, Text};
+use crate::ops::registry::{Effect, Operation, REPLY_ROOM};
+use crate::ops::{Context, status};
+use crate::project::events::ScopeRecorded;
+use crate::project::{Board, ProjectEvent, completion, intent, rows};
+use crate::text;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct InitProject {
+    objective: Option<Text>,
+    scope_file: Option<Text>,
+    /// Clear the work, keep the scope
+    reset: Option<bool>,
+    /// Start or join a separate line of work
+    track: Option<Id>,
+}
+
+impl Operation for InitProject {
+    const NAME: &str = "init_project";
+    const ABOUT: &str = "Record the objective and get the current position. Safe to repeat.";
+
+    fn run(self, context: &Context) -> Result<String> {
+        let request = intent::Init {
+            objective: self.objective.as_deref(),
+            scope_file: self.scope_file.as_deref(),
+            reset: self.reset.unwrap_or(false),
+            track: self.track.as_deref(),
+        };
+        context.write(|tx| {
+            let (track, events) = intent::init(&tx.board(), &request)?;
+            tx.track = track;
+            let before = tx.board().track.objective.clone();
+            let said: Vec<_> =
+                events.iter().filter_map(|event| news(event, before.as_deref())).collect();
+            tx.emit(events)?;
+            let said = if said.is_empty() {
+                "Already initialised; nothing changed.".into()
+            } else {
+                said.join(" ")
+            };
+            Ok(format!("{said}\n{}", status::text(&tx.board(), None)))
+        })
+    }
+}
+
+fn news(event: &ProjectEvent, objective_before: Option<&str>) -> Option<String> {
+    Some(match event {
+        ProjectEvent::TrackStarted(it) => {
+            format!("Started a fresh track, {}.", text::name(&it.name))
+        }
+        ProjectEvent::TrackJoined(it) => {
+            format!("This session and branch now work on track {}.", text::name(&it.name))
+        }
+        ProjectEvent::WorkReset(_) => {
+            "Work reset; the scope documents and the history are kept.".into()
+        }
+        ProjectEvent::ObjectiveSet(it) => match objective_before {
+            None => "Objective recorded.".into(),
+            Some(before) if before == it.objective => "Scope file recorded.".into(),
+            Some(_) => {
+                "Objective replaced on this track. Unrelated work is better given a new `track`."
+                    .into()
+            }
+        },
+        _ => return None,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RecordScope {
+    text: Document,
+    title: Option<Text>,
+}
+
+impl Operation for RecordScope {
+    const NAME: &str = "record_scope";
+    const ABOUT: &str =
+        "Store the accepted base scope. It supersedes any earlier base and addenda.";
+
+    fn run(self, context: &Context) -> Result<String> {
+        store_document(context, "Base scope", |board| {
+            intent::record_base(board, self.title.as_deref(), &self.text)
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AddScopeAddendum {
+    text: Document,
+    title: Option<Text>,
+}
+
+impl Operation for AddScopeAddendum {
+    const NAME: &str = "add_scope_addendum";
+    const ABOUT: &str = "Append an accepted change to the scope. Reopens a completed project.";
+
+    fn run(self, context: &Context) -> Result<String> {
+        store_document(context, "Addendum", |board| {
+            intent::add_addendum(board, self.title.as_deref(), &self.text)
+        })
+    }
+}
+
+fn store_document(
+    context: &Context,
+    what: &str,
+    rule: impl Fn(&Board) -> Result<Vec<ProjectEvent>>,
+) -> Result<String> {
+    context.write(|tx| {
+        let before = tx.board().track.clone();
+        let is_new = tx.emit(rule(&tx.board())?)?;
+        let board = tx.board();
+        let number = board.track.documents.last().map_or(0, |document| document.number);
+        if !is_new {
+            return Ok(format!("{what} already recorded as #{number}; nothing changed."));
+        }
+        let mut reply = format!("{what} recorded as #{number}.");
+        if board.track.documents.len() == 1 && !before.documents.is_empty() {
+            reply += &format!(
+                " It supersedes {}.",
+                text::count(before.documents.len(), "earlier document")
+            );
+        }
+        if before.completion.is_some() {
+            reply += " The project is reopened.";
+        }
+        let stale = board
+            .coverage()
+            .0
+            .values()
+            .filter(|(_, seq)| completion::is_stale(&board, *seq))
+            .count();
+        if stale > 0 {
+            reply += &format!(" Now stale: {}.", text::count(stale, "coverage item"));
+        }
+        let next = if board.plan().0.is_empty() {
+            "derive goals with set_goals"
+        } else {
+            "add the goals it needs with set_goals and merge: true"
+        };
+        Ok(format!("{reply} Next: {next}."))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetEffectiveScope {
+    /// false: only the index
+    include_text: Option<bool>,
+    offset: Option<usize>,
+}
+
+impl Operation for GetEffectiveScope {
+    const NAME: &str = "get_effective_scope";
+    const ABOUT: &str = "Read the base scope and its addenda, in order.";
+    const EFFECT: Effect = Effect::Reads;
+
+    fn run(self, context: &Context) -> Result<String> {
+        context.read(|board| {
+            let Some(summary) = board.scope_summary() else {
+                let file = text::name(board.track.scope_file.as_deref().unwrap_or("SCOPE.md"));
+                return Ok(format!("No base scope is recorded. Read {file} or ask the user, then call record_scope."));
+            };
+            let mut whole = String::new();
+            for (index, document) in board.track.documents.iter().enumerate() {
+                whole += &heading(index, document);
+                if self.include_text.unwrap_or(true)
+                    && let Some(ScopeRecorded { text, .. }) = board.stored(document.seq)
+                {
+                    whole += &format!("{text}\n\n");
+                }
+            }
+            let (total, offset) = (whole.len(), self.offset.unwrap_or(0));
+            if offset >= total {
+                refuse!("offset {offset} is past the end: the effective scope has {total} bytes");
+            }
+            let start = text::head(&whole, offset).len();
+            let part = text::head(&whole[start..], REPLY_ROOM);
+            let rest = match start + part.len() {
+                end if end < total => format!("\n[Shown bytes {start} to {end} of {total}. For the rest, call again with offset: {end}.]"),
+                _ => String::new(),
+            };
+            Ok(format!("Effective scope: {summary}.\n{part}{rest}"))
+        })
+    }
+}
+
+/// The line that gives a document's provenance.
+pub fn heading(index: usize, document: &rows::Document) -> String {
+    let kind = if index == 0 { "base" } else { "addendum" };
+    let title = document.title.as_deref().map(|title| format!(" - {}", text::line(title, 200)));
+    let rows::Document { number, at, bytes, .. } = document;
+    format!(
+        "[#{number}] {kind} accepted {at}{} ({})\n",
+        title.unwrap_or_default(),
+        text::count(*bytes, "byte")
+    )
+}

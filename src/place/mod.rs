@@ -1,0 +1,200 @@
+//! Finding the project, its log and the checkout from a folder. Finding creates nothing.
+
+mod adopt;
+mod git;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+pub use git::Git;
+
+use crate::error::{Result, refuse};
+use crate::log::{LogError, random_id};
+use crate::private;
+
+const LOG_FILE: &str = "log.redb";
+
+/// The settings that are the same for every folder that this process looks at.
+#[derive(Clone, Debug, Default)]
+pub struct Finder {
+    /// A log named by the user, and where it was named.
+    db: Option<(PathBuf, &'static str)>,
+    pub home: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// The top folder of the project in this checkout.
+    pub root: PathBuf,
+    pub log: PathBuf,
+    /// Why the log is that one.
+    pub why: &'static str,
+    pub git: Option<Git>,
+    /// A `.scope` that was passed over because the user has not adopted it.
+    pub ignored: Option<PathBuf>,
+    /// The folder that keeps this checkout's id. There is none for a plain folder whose log is
+    /// elsewhere.
+    own_dir: Option<PathBuf>,
+}
+
+impl Finder {
+    pub fn new(db_flag: Option<PathBuf>) -> Finder {
+        let home = env::home_dir().map(|home| dunce::canonicalize(&home).unwrap_or(home));
+        let from_env = ["SCOPE_DB", "SCOPE_MCP_DB"].into_iter().find_map(|name| {
+            Some((env::var_os(name).filter(|value| !value.is_empty())?.into(), name))
+        });
+        let mut finder = Finder { db: None, home };
+        let db = db_flag.map(|path| (path, "--db")).or(from_env);
+        finder.db = db.map(|(path, source)| (finder.expand(&path), source));
+        finder
+    }
+
+    /// An absolute path, with a leading `~` taken as the home directory.
+    pub fn expand(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+        }
+    }
+
+    /// Where `scope` keeps what belongs to the user and to no project. It depends on the home
+    /// directory alone, because some harnesses pass their servers no other variable.
+    pub fn user_dir(&self) -> Option<PathBuf> {
+        Some(self.home.as_ref()?.join(".local").join("state").join("scope"))
+    }
+
+    pub fn find(&self, folder: &Path) -> Result<Place> {
+        let folder = match dunce::canonicalize(self.expand(folder)) {
+            Ok(folder) if folder.is_dir() => folder,
+            Ok(_) => refuse!("the workspace {} is not a folder", folder.display()),
+            Err(cause) => refuse!("the workspace {} cannot be opened: {cause}", folder.display()),
+        };
+        let mut ignored = None;
+        let found = self.walk_up(&folder, &mut ignored);
+        let place =
+            found.unwrap_or_else(|| Place::here(&folder, None, "there is no repository here"));
+        Ok(self.with_named_log(Place { ignored, ..place }))
+    }
+
+    /// The home directory is a project only for someone who works in it directly. A repository of
+    /// dotfiles must not swallow every folder below.
+    fn ancestors<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let at_home = self.home.as_deref() == Some(folder);
+        let below_home = move |dir: &&Path| at_home || self.home.as_deref() != Some(dir);
+        folder.ancestors().take_while(below_home).take(if at_home { 1 } else { usize::MAX })
+    }
+
+    fn walk_up(&self, folder: &Path, ignored: &mut Option<PathBuf>) -> Option<Place> {
+        for dir in self.ancestors(folder) {
+            let own = dir.join(".scope");
+            if fs::symlink_metadata(&own).is_ok_and(|metadata| !metadata.is_file()) {
+                let git = self.ancestors(dir).find_map(Git::at);
+                if adopt::is_trusted(&own, git.as_ref()) {
+                    return Some(Place::here(dir, git, "the nearest .scope folder"));
+                }
+                ignored.get_or_insert(own);
+            }
+            if let Some(git) = Git::at(dir) {
+                return Some(Place {
+                    root: dir.to_owned(),
+                    log: git.common.join("scope").join(LOG_FILE),
+                    why: "the repository's log, shared by its worktrees",
+                    own_dir: Some(git.dir.join("scope")),
+                    git: Some(git),
+                    ignored: None,
+                });
+            }
+        }
+        None
+    }
+
+    fn with_named_log(&self, mut place: Place) -> Place {
+        if let Some((log, source)) = &self.db {
+            place
+                .own_dir
+                .take_if(|dir| place.git.is_none() && (!dir.exists() || place.ignored.is_some()));
+            (place.log, place.why) = (log.clone(), source);
+        }
+        place
+    }
+
+    /// Gives `folder` a log of its own, or adopts the `.scope` that is there.
+    pub fn claim_folder(&self, folder: &Path) -> Result<Place> {
+        if let Some((log, source)) = &self.db {
+            refuse!("--here conflicts with {source}, which names {}. Leave one out", log.display());
+        }
+        let folder = dunce::canonicalize(folder).map_err(LogError::io("open", folder))?;
+        let dir = folder.join(".scope");
+        adopt::adopt(&dir).map_err(LogError::io("write", &dir))?;
+        self.find(&folder)
+    }
+}
+
+impl Place {
+    /// A place that has no files, for a log kept in memory.
+    #[cfg(test)]
+    pub fn imaginary(root: &str) -> Place {
+        Place { own_dir: None, ..Place::here(Path::new(root), None, "a test") }
+    }
+
+    fn here(root: &Path, git: Option<Git>, why: &'static str) -> Place {
+        let dir = root.join(".scope");
+        let log = dir.join(LOG_FILE);
+        Place { root: root.to_owned(), log, why, git, ignored: None, own_dir: Some(dir) }
+    }
+
+    /// The ignored `.scope`, if the only log that this folder could have is inside it.
+    pub fn barred(&self) -> Option<&Path> {
+        self.ignored.as_deref().filter(|dir| self.log.starts_with(dir))
+    }
+
+    pub fn branch(&self) -> Option<String> {
+        self.git.as_ref()?.branch()
+    }
+
+    /// The checkout's id. Until [`Place::furnish`] has stored a random one, which survives a move,
+    /// it is derived from the path.
+    pub fn checkout(&self) -> String {
+        let stored =
+            self.own_dir.as_ref().and_then(|dir| fs::read_to_string(dir.join("checkout")).ok());
+        match stored.as_deref().map(str::trim) {
+            Some(id) if id.len() == 16 && hex::decode(id).is_ok() => id.to_owned(),
+            _ => blake3::hash(self.root.as_os_str().as_encoded_bytes()).to_hex()[..16].to_owned(),
+        }
+    }
+
+    /// Creates the small files that go with a log, on the first write from this checkout. They
+    /// are conveniences: the log works without them.
+    pub fn furnish(&self) {
+        let Some(dir) = self.own_dir.as_ref().filter(|dir| !dir.join("checkout").exists()) else {
+            return;
+        };
+        if dir.ends_with(".scope") {
+            let _ = adopt::adopt(dir);
+        }
+        let _ =
+            private::create_once(&dir.join("checkout"), hex::encode(&random_id()[..8]).as_bytes());
+    }
+
+    /// Whether the user has switched the hooks off for this project.
+    pub fn hooks_are_off(&self) -> bool {
+        self.barred().is_none() && self.beside_log("off").exists()
+    }
+
+    pub fn switch_hooks(&self, on: bool) -> Result<(), LogError> {
+        if on != self.hooks_are_off() {
+            return Ok(());
+        } else if let Some(dir) = self.barred() {
+            return Err(LogError::NotAdopted(dir.to_owned()));
+        }
+        self.furnish();
+        let marker = self.beside_log("off");
+        let switched = if on { fs::remove_file(&marker) } else { private::replace(&marker, b"") };
+        switched.map_err(LogError::io("write", &marker))
+    }
+
+    /// A file that goes with the log, such as `log.redb.off`.
+    pub fn beside_log(&self, extension: &str) -> PathBuf {
+        crate::log::sibling(&self.log, extension)
+    }
+}

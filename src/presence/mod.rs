@@ -1,0 +1,129 @@
+//! Whether a session is still at work.
+//!
+//! Presence is not history, so it is kept in the store's notes. The rules receive it as a
+//! [`Sighting`], and whatever they conclude from it becomes an event.
+
+mod process;
+
+pub use process::Process;
+use serde::{Deserialize, Serialize};
+
+use crate::log::{Actor, Note, State, Store};
+use crate::time::{MINUTE, Time};
+
+/// A session that cannot be shown alive counts as idle after this long without a sign.
+pub const SILENCE: i64 = 10 * MINUTE;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    #[default]
+    Working,
+    Over,
+    /// The session itself has ended.
+    Ended,
+}
+
+/// What a session's hooks and calls last reported. Stored as JSON, so that releases can differ.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Presence {
+    pub turn: Turn,
+    /// A process that lives exactly as long as the session does.
+    pub process: Option<Process>,
+    /// A process that the session cannot outlive but that may outlive it, such as its server.
+    pub host: Option<Process>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    /// In the middle of a turn.
+    Working,
+    /// Between turns, with a process that still runs.
+    Idle,
+    /// Between turns or long silent, and nothing shows that it is alive.
+    Away,
+    /// Ended, or its process is dead.
+    Gone,
+}
+
+impl Liveness {
+    pub fn is_live(self) -> bool {
+        matches!(self, Liveness::Working | Liveness::Idle)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Liveness::Working => "working",
+            Liveness::Idle | Liveness::Away => "idle",
+            Liveness::Gone => "gone",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub liveness: Liveness,
+    pub last_seen: Time,
+    pub process: Option<Process>,
+}
+
+/// Reports on the actor of an event recorded at the given time.
+pub type Watch = fn(&State, &Actor, Time) -> Sighting;
+
+fn key(id: &str) -> String {
+    format!("presence/{id}")
+}
+
+fn parse(note: Note) -> Option<(Presence, Time)> {
+    Some((serde_json::from_slice(&note.bytes).ok()?, note.at))
+}
+
+pub fn of(store: &dyn Store, id: &str) -> Option<Presence> {
+    store.note(&key(id)).and_then(parse).map(|(presence, _)| presence)
+}
+
+/// Records a sign of life.
+pub fn report(
+    store: &dyn Store,
+    id: &str,
+    change: impl FnOnce(&mut Presence),
+) -> crate::log::Result<()> {
+    let mut presence = of(store, id).unwrap_or_default();
+    change(&mut presence);
+    store.put_note(&key(id), &serde_json::to_vec(&presence).expect("presence is plain data"))
+}
+
+/// What is known of `actor`, which last recorded an event at `active`.
+pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
+    let (Some(session), Some(id)) = (&actor.session, actor.id()) else {
+        return Sighting { liveness: Liveness::Away, last_seen: active, process: None };
+    };
+    let find = |id: &str| state.note(&key(id)).and_then(parse);
+    let (own, noted) = find(&id).unwrap_or_default();
+    // A subagent has turns of its own, but lives and dies with its session.
+    let whole =
+        if actor.agent.is_some() { find(session).unwrap_or_default().0 } else { own.clone() };
+    let last_seen = noted.max(active);
+    let running = |process: &Option<Process>| process.as_ref().and_then(Process::is_running);
+    let alive = running(&whole.process).or_else(|| {
+        [&own.host, &whole.host].into_iter().find_map(running).filter(|running| !running)
+    });
+    let liveness = match (own.turn, alive) {
+        (Turn::Ended, _) | (_, Some(false)) => Liveness::Gone,
+        _ if whole.turn == Turn::Ended => Liveness::Gone,
+        (Turn::Working, Some(true)) => Liveness::Working,
+        (Turn::Working, None) if state.now().since(last_seen) < SILENCE => Liveness::Working,
+        (Turn::Over, Some(true)) => Liveness::Idle,
+        _ => Liveness::Away,
+    };
+    Sighting { liveness, last_seen, process: whole.process }
+}
+
+/// How a holder is named in a reply.
+pub fn who(actor: &Actor) -> String {
+    match actor.id() {
+        Some(id) => format!("session {}", crate::text::name(&id)),
+        None => "a caller with no session id".to_owned(),
+    }
+}

@@ -1,0 +1,273 @@
+//! Events into rows. Every event applies to every state: one that names an unknown goal changes
+//! nothing, so that a redaction can never leave a log that does not fold.
+
+use std::collections::HashSet;
+
+use super::events::*;
+use super::rows::*;
+use crate::log::{Event, Result, State};
+use crate::text;
+
+const LATELY_DONE: usize = 5;
+
+pub fn apply(state: &mut State, event: &Event) -> Result<()> {
+    if let Some(data) = ProjectEvent::parse(event)? {
+        Folding { state, event }.apply(data);
+    }
+    Ok(())
+}
+
+struct Folding<'a, 's> {
+    state: &'a mut State<'s>,
+    event: &'a Event,
+}
+
+impl Folding<'_, '_> {
+    fn apply(&mut self, data: ProjectEvent) {
+        use ProjectEvent as E;
+        let Event { seq, at, track, .. } = *self.event;
+        let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_));
+        if matches!(
+            data,
+            E::ObjectiveSet(_) | E::ScopeRecorded(_) | E::GoalsSet(_) | E::GoalStarted(_)
+        ) {
+            self.settle();
+        }
+        match data {
+            E::TrackStarted(TrackStarted { name }) => {
+                self.state.edit::<Named>(&name).0 = track;
+                self.state.edit::<Tracks>("").last = track;
+                self.track().name = name;
+            }
+            E::TrackJoined(TrackJoined { name }) => self.join(name),
+            E::ObjectiveSet(ObjectiveSet { objective, scope_file }) => {
+                let track = self.track();
+                (track.objective, track.scope_file) = (Some(objective), Some(scope_file));
+            }
+            E::WorkReset(_) => self.reset(),
+            E::ScopeRecorded(ScopeRecorded { title, text }) => self.document(true, title, &text),
+            E::AddendumAdded(AddendumAdded { title, text }) => self.document(false, title, &text),
+            E::GoalsSet(data) => self.set_goals(data),
+            E::GoalsDropped(GoalsDropped { goals }) => self.drop_goals(&goals),
+            E::GoalStarted(data) => self.start_goal(data),
+            E::GoalParked(GoalParked { goal, blocked }) => {
+                self.move_goal(&goal, if blocked { Status::Blocked } else { Status::Pending });
+            }
+            E::GoalCompleted(data) => self.complete_goal(data),
+            E::DecisionRecorded(data) => self.decide(data.supersedes),
+            E::BlockerRecorded(BlockerRecorded { number, goal, .. }) => {
+                if let Some(goal) = &goal {
+                    self.move_goal(goal, Status::Blocked);
+                }
+                self.track().blockers = number;
+                self.track().open_blockers.insert(number, Blocker { seq, goal });
+            }
+            E::BlockerResolved(BlockerResolved { number, .. }) => self.resolve(number),
+            E::CheckpointSaved(data) => {
+                let key = goal_key(track, data.goal.as_deref().unwrap_or_default());
+                let Event { by, .. } = self.event;
+                let stamp =
+                    Stamp { seq, at, checkout: by.checkout.clone(), branch: by.branch.clone() };
+                self.state.edit::<Position>(key).save(data, stamp);
+                self.track().last_checkpoint = Some(at);
+            }
+            E::CoverageRecorded(CoverageRecorded { items }) => {
+                let items =
+                    items.into_iter().map(|item| (text::fold(&item.requirement), (item, seq)));
+                self.state.edit::<Coverage>(track).0.extend(items);
+            }
+            E::ProjectCompleted(ProjectCompleted { overridden }) => {
+                self.track().completion = Some(Completion { at, overridden });
+                self.outdate_project_position();
+            }
+            E::ProjectReopened(_) => {
+                self.track().completion = None;
+                self.outdate_project_position();
+            }
+        }
+        self.note_activity(is_work);
+    }
+
+    fn track(&mut self) -> &mut Track {
+        self.state.edit(self.event.track)
+    }
+
+    fn plan(&mut self) -> &mut Plan {
+        self.state.edit(self.event.track)
+    }
+
+    fn goal(&mut self, id: &str) -> &mut Goal {
+        self.state.edit(goal_key(self.event.track, id))
+    }
+
+    fn note_activity(&mut self, is_work: bool) {
+        let Event { at, track: id, by, .. } = self.event;
+        let track = self.track();
+        track.last_event = *at;
+        if is_work && !track.has_work() {
+            track.begun_by = Some(by.clone());
+        }
+        let open = track.has_work() && track.completion.is_none();
+        if self.state.get::<Tracks>("").open.contains(id) != open {
+            let tracks = &mut self.state.edit::<Tracks>("").open;
+            if open {
+                tracks.insert(*id)
+            } else {
+                tracks.remove(id)
+            };
+        }
+    }
+
+    fn join(&mut self, name: String) {
+        let by = &self.event.by;
+        let keys = by.id().map(|id| session_key(&id)).into_iter().chain([branch_key(by)]);
+        for key in keys {
+            *self.state.edit(key) = Binding { name: name.clone(), only_on: None };
+        }
+        // Whoever starts a track joins it too, but has not thereby agreed to share it.
+        if self.track().has_work() {
+            self.track().joined.extend(by.checkout.clone());
+        }
+    }
+
+    /// Keeps a session on the track where it has begun to work.
+    fn settle(&mut self) {
+        let Some(id) = self.event.by.id() else { return };
+        let name = self.track().name().to_owned();
+        let binding = Binding { name, only_on: Some(branch_key(&self.event.by)) };
+        let known = self.state.find::<Binding>(session_key(&id));
+        if known.is_none_or(|known| known.only_on.is_some() && *known != binding) {
+            *self.state.edit(session_key(&id)) = binding;
+        }
+    }
+
+    fn reset(&mut self) {
+        let id = self.event.track;
+        let Track { name, objective, scope_file, documents, joined, .. } =
+            std::mem::take(self.track());
+        *self.track() =
+            Track { name, objective, scope_file, documents, joined, ..Track::default() };
+        self.state.remove::<Plan>(id);
+        self.state.remove::<Coverage>(id);
+        self.state.remove_all::<Goal>(goal_key(id, ""));
+        self.state.remove_all::<Position>(goal_key(id, ""));
+        self.state.remove_all::<DecisionPage>(goal_key(id, ""));
+    }
+
+    fn document(&mut self, is_base: bool, title: Option<String>, text: &str) {
+        let Event { seq, at, .. } = *self.event;
+        let documents = &mut self.track().documents;
+        let number = documents.last().map_or(1, |last| last.number + 1);
+        if is_base {
+            documents.clear();
+        }
+        let title = title.map(|title| text::clip(&title, 200).into_owned());
+        documents.push(Document { number, seq, at, title, bytes: text.len() });
+    }
+
+    fn set_goals(&mut self, GoalsSet { goals, order }: GoalsSet) {
+        let checkout = &self.event.by.checkout;
+        for GoalSpec { id, title, description, depends_on } in goals {
+            let is_new = self.plan().status(&id).is_none();
+            let goal = self.goal(&id);
+            (goal.title, goal.description) = (title, description);
+            if is_new {
+                goal.checkout = checkout.clone();
+            }
+            self.plan().0.entry(id).or_default().depends_on = depends_on;
+        }
+        if let Some(order) = order {
+            let place: indexmap::IndexSet<String> = order.into_iter().collect();
+            self.plan().0.sort_by_cached_key(|id, _| place.get_index_of(id));
+        }
+    }
+
+    fn drop_goals(&mut self, goals: &[String]) {
+        let dropped: HashSet<_> = goals.iter().collect();
+        let plan = self.plan();
+        plan.0.retain(|id, _| !dropped.contains(id));
+        for step in plan.0.values_mut() {
+            step.depends_on.retain(|id| !dropped.contains(id));
+        }
+        let track = self.track();
+        track.holds.retain(|id, _| !dropped.contains(id));
+        // The blocker stays open, but must not stop a later goal that takes the same id.
+        for blocker in track.open_blockers.values_mut() {
+            blocker.goal.take_if(|id| dropped.contains(&*id));
+        }
+        for id in goals {
+            self.state.remove::<Goal>(goal_key(self.event.track, id));
+            self.state.remove::<Position>(goal_key(self.event.track, id));
+        }
+    }
+
+    /// Changes the status of an unfinished goal and frees it. Returns whether there is such a goal.
+    fn move_goal(&mut self, id: &str, status: Status) -> bool {
+        match self.plan().0.get_mut(id) {
+            Some(step) if step.status != Status::Completed => step.status = status,
+            _ => return false,
+        }
+        self.track().holds.remove(id);
+        true
+    }
+
+    fn start_goal(&mut self, GoalStarted { goal: id, commit, .. }: GoalStarted) {
+        let Event { seq, at, by, .. } = self.event;
+        if self.move_goal(&id, Status::Active) {
+            let goal = self.goal(&id);
+            goal.checkout = by.checkout.clone();
+            goal.start_commit = goal.start_commit.take().or(commit);
+            self.track().holds.insert(id, Hold { by: by.clone(), since: *at, seq: *seq });
+            self.outdate_project_position();
+        }
+    }
+
+    fn complete_goal(
+        &mut self,
+        GoalCompleted { goal: id, validation, notes, commit }: GoalCompleted,
+    ) {
+        if self.move_goal(&id, Status::Completed) {
+            self.goal(&id).evidence =
+                Some(Evidence { at: self.event.at, validation, notes, commit });
+            self.state.remove::<Position>(goal_key(self.event.track, &id));
+            self.outdate_project_position();
+            let lately = &mut self.track().lately_done;
+            lately.push(id);
+            lately.drain(..lately.len().saturating_sub(LATELY_DONE));
+        }
+    }
+
+    /// The work has moved past whatever was saved for the project as a whole. Its dead ends are
+    /// still true.
+    fn outdate_project_position(&mut self) {
+        let key = goal_key(self.event.track, "");
+        if self.state.get::<Position>(&key).given != Progress::default() {
+            let position = self.state.edit::<Position>(key);
+            (position.given, position.written) = Default::default();
+        }
+    }
+
+    fn decide(&mut self, supersedes: Option<u64>) {
+        let Event { seq, track, .. } = *self.event;
+        self.track().decisions += 1;
+        let number = self.track().decisions;
+        let (page, _) = decision_slot(track, number);
+        self.state.edit::<DecisionPage>(page).0.push(Decision { seq, superseded_by: None });
+        if let Some(old) = supersedes.filter(|old| (1..number).contains(old)) {
+            let (page, index) = decision_slot(track, old);
+            if let Some(old) = self.state.edit::<DecisionPage>(page).0.get_mut(index) {
+                old.superseded_by = Some(number);
+            }
+        }
+    }
+
+    fn resolve(&mut self, number: u64) {
+        let Some(Blocker { goal: Some(goal), .. }) = self.track().open_blockers.remove(&number)
+        else {
+            return;
+        };
+        if self.track().blockers_of(&goal).next().is_none() {
+            self.move_goal(&goal, Status::Pending);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Arguments as models really send them.
+
+use serde_json::json;
+
+use crate::support::{Project, has};
+
+#[test]
+fn plain_meanings_are_taken() {
+    let project = Project::new();
+    let goals = r#"[{"id": 1, "title": "One"}, {"id": " 2 ", "title": "Two", "dependsOn": "1", "priority": 3}]"#;
+    let reply = project.call(
+        "set_goals",
+        json!({"goals": goals, "merge": "True", "wait_for_previous": true, "colour": 1}),
+    );
+    has!(reply, "Ignored unknown arguments: colour, priority"; not "wait_for");
+    assert_eq!(project.status()["goals"][1]["depends_on"], json!(["1"]));
+    project.call("record_blocker", json!({"text": "x", "goalId": 1}));
+    has!(project.call("resolve_blocker", json!({"seq": "1"})), "resolved");
+    has!(project.call("next_goal", json!({"goal_id": "", "session_id": null})), "current goal: 1");
+    has!(
+        project.feed(&["call", "record_decision", "-"], "\u{feff}{\r\n\"text\": \"x\"}\r\n").ok(),
+        "#1"
+    );
+}
+
+#[test]
+fn bad_arguments_are_named_and_write_nothing() {
+    let project = Project::new().planned(1);
+    for (tool, arguments, cause) in [
+        ("init_project", json!({}), "needs `objective`"),
+        ("record_decision", json!({"txt": "x"}), "unknown arguments: txt"),
+        ("record_decision", json!({"text": {"a": 1}}), "`text`: invalid type: map"),
+        ("record_decision", json!({"text": "x".repeat(65_537)}), "limit of 64 KiB"),
+        ("record_scope", json!({"text": "x".repeat((4 << 20) + 1)}), "limit of 4 MiB"),
+        ("next_goal", json!({"goal_id": "x".repeat(257)}), "limit of 256 bytes"),
+        ("set_goals", json!({"goals": [{"id": "a\nb", "title": "t"}]}), "`goals[0].id`"),
+        ("set_goals", json!({"goals": "[{broken"}), "expected an array"),
+        ("resolve_blocker", json!({"seq": -1}), "a whole number"),
+        ("complete_project", json!({"force": "perhaps"}), "expected a boolean"),
+        (
+            "coverage",
+            json!({"items": [{"requirement": "r", "status": "done"}]}),
+            "`fulfilled`, `deferred`, `missing`",
+        ),
+    ] {
+        has!(project.refused(tool, arguments), cause);
+    }
+    has!(project.try_call("status", json!({"workspace": "no/such"})).fails(1), "cannot be opened");
+    has!(project.run(&["call", "nope"]).fails(2), "no tool nope", "init_project");
+    has!(project.run(&["call", "status", "[1]"]).fails(2), "not a JSON object");
+    has!(project.feed(&["call", "status", "-"], [0xff, 0xfe]).fails(2), "not UTF-8");
+}

@@ -1,0 +1,98 @@
+//! Where the log lives.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Project, has};
+
+#[test]
+fn worktrees_share_the_repositorys_log_and_git_never_sees_it() {
+    let project = Project::repo();
+    project.at("src/deep").planned(1);
+    assert_eq!(project.log(), project.dir.join(".git/scope/log.redb"));
+    assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
+    project.git(&["clean", "-qfdx"]);
+    assert_eq!(project.worktree("side").goals(), "g1:pending");
+
+    project.git(&["clone", "-q", "--bare", ".", "../bare.git"]);
+    project.at("../bare.git").git(&["worktree", "add", "-q", "../from-bare", "main"]);
+    assert_eq!(project.at("../from-bare").log(), project.home.join("bare.git/scope/log.redb"));
+}
+
+#[test]
+fn a_moved_project_is_still_the_same_checkout() {
+    for project in [Project::new().planned(2), Project::repo().planned(2)] {
+        fs::rename(&project.dir, project.home.join("moved")).unwrap();
+        fs::create_dir(&project.dir).unwrap();
+        has!(
+            project.at("../moved").call("set_goals", json!({"goals": [{"id": "g2"}]})),
+            "1 dropped"
+        );
+    }
+}
+
+#[test]
+fn the_search_stops_below_the_home_directory() {
+    let project = Project::new();
+    project.at("..").git(&["init", "-q"]);
+    project.at("..").run(&["init", "--here"]).ok();
+    assert_eq!(project.log(), project.dir.join(".scope/log.redb"));
+}
+
+#[test]
+fn the_flag_beats_the_variables() {
+    let project = Project::repo().with("SCOPE_MCP_DB", "~/old.redb");
+    assert_eq!(project.log(), project.home.join("old.redb"));
+    let project = project.with("SCOPE_DB", "~/new/log.redb").planned(1);
+    assert!(project.home.join("new/log.redb").exists());
+    assert_eq!(
+        project.json(&["--db", "flag.redb", "doctor"])["log_path"],
+        json!(project.dir.join("flag.redb"))
+    );
+}
+
+#[test]
+fn a_log_that_came_with_a_clone_is_ignored_until_adopted() {
+    let origin = Project::repo();
+    origin.run(&["init", "--here"]).ok();
+    let origin = origin.planned(1);
+    assert_eq!(origin.git(&["status", "--porcelain"]), "");
+    origin.git(&["add", "-f", ".scope"]);
+    origin.commit();
+    origin.git(&["clone", "-q", ".", "../clone"]);
+    let clone = origin.at("../clone");
+    assert_eq!(clone.brief(), "");
+    has!(clone.run(&["status"]).ok(), "scope init --here"; not "Build the thing");
+    has!(clone.run(&["init", "--here"]).ok(), "Adopted");
+    has!(clone.brief(), "Build the thing");
+    has!(origin.brief(), "Build the thing");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_symlinked_log_is_ignored_until_adopted() {
+    let origin = Project::new().planned(1);
+    let linked = origin.at("../linked");
+    std::os::unix::fs::symlink(origin.dir.join(".scope"), linked.dir.join(".scope")).unwrap();
+    assert_eq!(linked.brief(), "");
+    has!(linked.try_call("record_decision", json!({"text": "x"})).fails(3), "scope init --here");
+    linked.run(&["init", "--here"]).ok();
+    has!(linked.brief(), "Build the thing");
+}
+
+#[cfg(unix)]
+#[test]
+fn log_files_are_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = Project::new().by("s").planned(1);
+    let files: Vec<_> = project
+        .files()
+        .into_iter()
+        .filter(|path| path.starts_with(project.dir.join(".scope")))
+        .collect();
+    assert!(files.len() > 5);
+    for path in files {
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+}

@@ -1,0 +1,164 @@
+//! The server over stdio.
+
+use rmcp::model::{CallToolRequestParams, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::{RoleClient, model::ClientConfig};
+use serde_json::{Value, json};
+
+use crate::support::{Project, has, parse};
+
+struct Client {
+    service: RunningService<RoleClient, ClientConfig>,
+    server: tokio::process::Child,
+}
+
+impl Client {
+    async fn connect(project: &Project, version: ProtocolVersion) -> Client {
+        let mut server = tokio::process::Command::from(project.command(&["serve"]))
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap();
+        let pipes = (server.stdout.take().unwrap(), server.stdin.take().unwrap());
+        let lifecycle = match version == ProtocolVersion::V_2026_07_28 {
+            true => ClientLifecycleMode::Discover { preferred_versions: vec![version.clone()] },
+            false => ClientLifecycleMode::Initialize,
+        };
+        let config = ClientConfig::default().with_protocol_version(version.clone());
+        let service = config.serve_with_lifecycle(pipes, lifecycle).await.unwrap();
+        let info = service.peer_info().unwrap();
+        assert_eq!(info.protocol_version, version);
+        has!(info.instructions.as_ref().unwrap(), "next_goal");
+        Client { service, server }
+    }
+
+    /// Whether it was refused, and the reply.
+    async fn call(&self, tool: &'static str, arguments: Value) -> (bool, String) {
+        let request =
+            CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
+        let result = self.service.call_tool(request).await.unwrap();
+        assert!(result.structured_content.is_none() && result.content.len() == 1);
+        (result.is_error == Some(true), result.content[0].as_text().unwrap().text.clone())
+    }
+}
+
+#[tokio::test]
+async fn a_killed_agent_is_resumed_at_its_next_action_in_every_protocol_version() {
+    use ProtocolVersion as V;
+    let versions = [V::V_2024_11_05, V::V_2025_06_18, V::V_2025_11_25, V::V_2026_07_28];
+    for (version, session) in versions.into_iter().zip([None, Some("first"), None, Some("first")]) {
+        let project = Project::repo();
+        let mut client = Client::connect(&project, version.clone()).await;
+        let listed = client.service.list_all_tools().await.unwrap();
+        assert_eq!(json!({"tools": listed}), parse(include_str!("../../schema/tools.json")));
+        for (tool, mut arguments) in [
+            ("init_project", json!({"objective": "Ship the parser"})),
+            ("record_scope", json!({"text": "Parse everything"})),
+            (
+                "set_goals",
+                json!({"goals": [{"id": "g1", "title": "Lexer"}, {"id": "g2", "title": "Grammar"}]}),
+            ),
+            ("next_goal", json!({})),
+            ("complete_goal", json!({"goal_id": "g1", "validation": "9 tests pass"})),
+            (
+                "checkpoint",
+                json!({"next_action": "Fix \"a < b\" in expr.rs:40", "dead_ends": ["LL(1)"]}),
+            ),
+        ] {
+            arguments["session_id"] = json!(session);
+            let (refused, reply) = client.call(tool, arguments).await;
+            assert!(!refused, "{reply}");
+        }
+        let (refused, reply) = client.call("complete_goal", json!({"goal_id": "g2"})).await;
+        assert!(refused && reply.contains("`validation` is required"), "{reply}");
+        client.server.kill().await.unwrap();
+
+        has!(
+            project.by("second").brief(),
+            "Current goal:\n| g2: Grammar",
+            "| Fix \"a < b\" in expr.rs:40\n",
+            "| LL(1)",
+            "9 tests pass"
+        );
+        let client = Client::connect(&project, version).await;
+        has!(
+            client.call("next_goal", json!({"session_id": "second"})).await.1,
+            "current goal: g2",
+            "expr.rs:40"
+        );
+    }
+}
+
+/// Sends a whole conversation at once, and returns the replies by id.
+pub fn converse(
+    project: &Project,
+    arguments: &[&str],
+    calls: impl IntoIterator<Item = Value>,
+) -> Vec<Value> {
+    let client = json!({"name": "codex-mcp-client", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let mut input = format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
+    );
+    for (id, call) in (1..).zip(calls) {
+        input += &format!(
+            "{}\n",
+            json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": call})
+        );
+    }
+    let mut replies: Vec<_> = project.feed(arguments, input).ok().lines().map(parse).collect();
+    replies.sort_by_key(|reply| reply["id"].as_u64());
+    replies
+}
+
+#[test]
+fn pipelined_calls_take_effect_in_order_even_around_bad_ones() {
+    let project = Project::new();
+    let call = |n| json!({"name": if n % 10 == 5 { "no_such_tool" } else { "record_decision" }, "arguments": {"text": n}});
+    let replies = converse(&project, &[], (0..100).map(call));
+    assert_eq!(replies.len(), 101);
+    has!(replies[6]["error"]["message"], "there is no tool no_such_tool");
+    let texts: Vec<_> =
+        project.events(&[]).iter().map(|event| event["data"]["text"].clone()).collect();
+    assert_eq!(
+        texts,
+        (0..100).filter(|n| n % 10 != 5).map(|n| json!(n.to_string())).collect::<Vec<_>>()
+    );
+}
+
+#[test]
+fn caller_and_workspace_are_resolved_for_each_call() {
+    let project = Project::new().with("CLAUDE_CODE_SESSION_ID", "stale");
+    let other = project.at("../other");
+    let call = |arguments: Value, meta: Value| json!({"name": "record_decision", "arguments": arguments, "_meta": meta});
+    let meta = json!({"sessionId": "s", "threadId": "t"});
+    converse(
+        &project,
+        &["mcp"],
+        [
+            call(json!({"text": "a"}), json!({})),
+            call(json!({"text": "b"}), meta.clone()),
+            call(json!({"text": "c", "session_id": "named", "workspace": other.dir}), meta),
+        ],
+    );
+    let callers = |project: &Project| -> Vec<_> {
+        project
+            .events(&[])
+            .iter()
+            .map(|it| json!([it["harness"], it["session"], it["agent"]]))
+            .collect()
+    };
+    assert_eq!(callers(&project), [json!(["codex", null, null]), json!(["codex", "s", "t"])]);
+    assert_eq!(callers(&other), [json!(["codex", "named", null])]);
+}
+
+#[test]
+fn an_oversized_message_is_refused_and_the_server_goes_on() {
+    let calls = [
+        json!({"name": "record_scope", "arguments": {"text": "x".repeat(17 << 20)}}),
+        json!({"name": "status"}),
+    ];
+    let replies = converse(&Project::new(), &["serve"], calls);
+    assert!(replies[1]["error"].is_object(), "{}", replies[1]);
+    has!(replies[2], "No project is recorded");
+}
