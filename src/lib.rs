@@ -5,7 +5,9 @@
 //! docs/architecture.md has the map.
 
 mod cli;
+mod config;
 mod error;
+mod fleet;
 mod harness;
 mod hook;
 mod limits;
@@ -17,8 +19,11 @@ mod place;
 mod presence;
 mod private;
 mod project;
+#[cfg(test)]
+mod testing;
 mod text;
 mod time;
+mod tls;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::harness::Harness;
 use crate::ops::history::Moment;
+use crate::ops::registry::Group;
 
 /// Durable project state for coding agents, in one hash-chained log.
 #[derive(Parser)]
@@ -46,14 +47,14 @@ pub enum Command {
         visible_alias = "mcp",
         after_help = "Example:\n  claude mcp add scope -- scope serve"
     )]
-    Serve,
+    Serve(Serve),
 
     /// Handle a harness's hook event, with its payload on stdin
     #[command(
         after_help = "It always exits 0.\n\nExample:\n  echo '{\"session_id\":\"s1\"}' | scope hook session-start"
     )]
     Hook {
-        /// session-start, prompt-submit, pre-tool-use, stop, pre-compact, subagent-start,
+        /// session-start, prompt-submit, pre-tool-use, post-tool-use, stop, pre-compact, subagent-start,
         /// subagent-stop or session-end [default: the payload's hook_event_name]
         event: Option<String>,
 
@@ -87,7 +88,25 @@ pub enum Command {
         /// Show it as it stood after this event, or at this time
         #[arg(long, value_name = "SEQ|TIME")]
         at: Option<Moment>,
+
+        /// Show the claims of every project on this machine
+        #[arg(long, conflicts_with = "at")]
+        all: bool,
     },
+
+    /// List who holds which files
+    #[command(after_help = "Example:\n  scope claims --all")]
+    Claims {
+        /// In every project on this machine
+        #[arg(long)]
+        all: bool,
+    },
+
+    /// Free claims by file, session or issue
+    #[command(
+        after_help = "Example:\n  scope release src/main.rs\n  scope release --issue ENG-123"
+    )]
+    Release(Release),
 
     /// List the project's lines of work
     #[command(after_help = "Example:\n  scope tracks --json")]
@@ -151,4 +170,31 @@ pub struct Replay {
     /// Do not shorten long text and long lists
     #[arg(long)]
     pub full: bool,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = true)]
+pub struct Release {
+    /// Free the claims on these files or folders
+    #[arg(value_name = "FILE")]
+    pub files: Vec<String>,
+
+    /// The same as FILE
+    #[arg(long, value_name = "FILE")]
+    pub file: Vec<String>,
+
+    /// Only this session's claims: its id, or eight or more characters of it
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+
+    /// Only the claims for this issue
+    #[arg(long, value_name = "ID")]
+    pub issue: Option<String>,
+}
+
+#[derive(Args, Default)]
+pub struct Serve {
+    /// Serve only these groups of tools, for a smaller prompt
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_name = "GROUP")]
+    pub tools: Vec<Group>,
 }

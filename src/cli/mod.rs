@@ -1,6 +1,7 @@
 //! The command line: parse, call an operation, print.
 
 mod args;
+mod claims;
 mod demo;
 mod log;
 mod output;
@@ -18,6 +19,7 @@ use self::output::Output;
 use crate::error::{Error, Result};
 use crate::hook::{self, Invocation};
 use crate::ops::Door;
+use crate::ops::registry::{TOOLS, Tool};
 use crate::place::Finder;
 use crate::{harness, mcp, text};
 
@@ -70,15 +72,15 @@ fn run(cli: Cli) -> Result<Passed> {
             ));
         }
         Some(command) => command,
-        None if cli.status => Command::Status { at: None },
+        None if cli.status => Command::Status { at: None, all: false },
         None if cli.doctor => Command::Doctor,
         None if io::stdin().is_terminal() => {
             return Ok(Cli::command().print_help().map(|()| true)?);
         }
-        None => Command::Serve,
+        None => Command::Serve(Default::default()),
     };
     // A server's environment names the session that started it, which need not be the caller.
-    if !matches!(command, Command::Serve) {
+    if !matches!(command, Command::Serve(_)) {
         door.by = harness::shell_caller();
     }
     let mut shell = Shell { door, json: cli.json, out: Output::new() };
@@ -94,13 +96,19 @@ fn run(cli: Cli) -> Result<Passed> {
 impl Shell {
     fn run(&mut self, command: Command) -> Result<Passed> {
         match command {
-            Command::Serve => mcp::serve(self.door.clone())?,
+            Command::Serve(options) => {
+                let is_wanted =
+                    |tool: &&Tool| options.tools.is_empty() || options.tools.contains(&tool.group);
+                mcp::serve(self.door.clone(), TOOLS.iter().filter(is_wanted).collect())?;
+            }
             Command::Hook { event, harness } => {
                 hook::run(self.door.clone(), Invocation { event, harness, misuse: None })
             }
             Command::Call { tool, arguments } => self.call(&tool, arguments)?,
             Command::Init { here } => self.init(here)?,
-            Command::Status { at } => self.status(at)?,
+            Command::Status { at, all } => self.status(at, all)?,
+            Command::Claims { all } => self.claims(all)?,
+            Command::Release(options) => self.release(options)?,
             Command::Tracks => self.tracks()?,
             Command::Replay(options) => self.replay(options)?,
             Command::Verify => return self.verify(),

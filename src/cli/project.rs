@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 use super::output::{BOLD, DIM, PLAIN};
 use super::{Passed, Shell};
 use crate::error::{Error, Result, refuse};
+use crate::ops::fleet::listing;
 use crate::ops::history::Moment;
 use crate::ops::{doctor, registry, status};
-use crate::project::Board;
 use crate::{limits, text};
 
 impl Shell {
     pub fn call(&mut self, name: &str, arguments: Option<String>) -> Result<()> {
-        let tool = registry::find(name).ok_or_else(|| registry::unknown_tool(name))?;
+        let tool =
+            registry::find(name).ok_or_else(|| registry::unknown_tool(name, registry::TOOLS))?;
         let json = match arguments.as_deref() {
             Some("-") => limits::read_text(io::stdin(), limits::MESSAGE).map_err(|error| {
                 Error::Usage(format!("cannot read the arguments on stdin: {error}"))
@@ -23,7 +24,7 @@ impl Shell {
         };
         let arguments = match text::without_bom(&json).trim() {
             "" => Default::default(),
-            json => serde_json::from_str(json).map_err(|error| {
+            json => serde_json::from_str(&text::mend_surrogates(json)).map_err(|error| {
                 Error::Usage(format!(
                     "the arguments are not a JSON object: {}",
                     text::line(&error.to_string(), 300)
@@ -59,29 +60,28 @@ impl Shell {
         self.report(&json!({"log_path": log.display().to_string(), "created": !existed}), words)
     }
 
-    pub fn status(&mut self, at: Option<Moment>) -> Result<()> {
+    pub fn status(&mut self, at: Option<Moment>, all: bool) -> Result<()> {
         let context = self.door.open()?;
-        let json = self.json;
-        let render = |board: &Board| {
-            if json {
-                return Ok(serde_json::to_string(&status::report(board)).map_err(io::Error::from)?);
-            }
+        let (seq, last) =
+            (at.map(|moment| moment.through(&context)).transpose()?, context.log.head()?.seq);
+        if let Some(seq) = seq.filter(|seq| *seq > last) {
+            refuse!("there is no event {seq}: the log has {}", text::count(last, "event"));
+        }
+        if seq == Some(0) && !self.json {
+            return Ok(self.out.line("Nothing had been recorded by then.")?);
+        }
+        let claims = seq.is_none().then(|| listing::list(&context, all)).transpose()?;
+        if self.json {
+            let mut report = context.read_as_of(seq, |board| Ok(status::report(board)))?;
+            report.claims = claims;
+            return Ok(self.out.json(&report)?);
+        }
+        let mut status = context.read_as_of(seq, |board| {
             let head = board.state.head();
-            let then = at
-                .filter(|_| head.seq > 0)
-                .map(|_| format!("As of event {}, {}:\n", head.seq, head.at));
-            Ok(then.unwrap_or_default() + &status::text(board, None) + &status::hints(&context))
-        };
-        let status = match at {
-            None => context.read(render)?,
-            Some(moment) => {
-                let (seq, last) = (moment.through(&context)?, context.log.head()?.seq);
-                if seq > last {
-                    refuse!("there is no event {seq}: the log has {}", text::count(last, "event"));
-                }
-                context.read_at(seq, render)?
-            }
-        };
+            let then = seq.map(|_| format!("As of event {}, {}:\n", head.seq, head.at));
+            Ok(then.unwrap_or_default() + &status::text(board, None))
+        })?;
+        status.extend(claims.map(|claims| claims.summary(20) + &status::hints(&context)));
         for line in status.lines() {
             self.out.styled_line(
                 if line.ends_with(':') && !line.starts_with(text::MARK) { BOLD } else { PLAIN },

@@ -1,19 +1,23 @@
 //! The hook command. Whatever happens it exits 0, because any other status blocks the agent; a
 //! fault lets the work go on, and is made visible.
 
+mod lineage;
 mod payload;
+mod pre_tool;
 mod reply;
+mod shell;
+mod tools;
+mod turn;
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use self::payload::{Event, Payload};
 use self::reply::Reply;
-use crate::error::Result;
+use self::turn::Moment;
 use crate::harness::Harness;
-use crate::ops::{Context, Door, faults, turns};
+use crate::ops::{Door, faults};
 use crate::place::Place;
-use crate::presence::{Presence, Turn};
 use crate::{limits, panics, text};
 
 /// The longest wait for the lock. A hook may wait twice, to read and then to write, and both fit
@@ -98,7 +102,15 @@ impl Run {
         if let Some(cwd) = known.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
             self.door.folder = cwd.into();
         }
-        let place = self.door.finder.find(&self.door.folder).map_err(|error| error.to_string());
+        self.door.folder = self.door.finder.expand(&self.door.folder);
+        // The agent may have removed the folder that it was in.
+        let folder = self
+            .door
+            .folder
+            .ancestors()
+            .find(|folder| folder.is_dir())
+            .unwrap_or(&self.door.folder);
+        let place = self.door.finder.find(folder).map_err(|error| error.to_string());
         self.place = place.clone().ok();
         if self.place.as_ref().is_some_and(Place::hooks_are_off) {
             return Ok(());
@@ -119,49 +131,14 @@ impl Run {
         if self.event == Event::Other {
             return Ok(());
         }
-        let context = self.door.at(place?);
-        let (outcome, reported) = context.attending(self.presence(&payload), || self.act(&context));
-        outcome.and(reported).map_err(|error| error.to_string())
-    }
-
-    /// What this event shows about the session.
-    fn presence(&self, payload: &Payload) -> impl Fn(&mut Presence) + use<> {
-        let turn = match self.event {
-            // Compaction can come in the middle of a turn, and dsh's SessionStart after one began.
-            Event::SessionStart
-                if payload.source.as_deref() == Some("compact") || self.harness == Harness::Dsh =>
-            {
-                None
-            }
-            Event::PreCompact | Event::Other => None,
-            Event::PromptSubmit | Event::PreToolUse | Event::SubagentStart => Some(Turn::Working),
-            Event::SessionStart | Event::Stop => Some(Turn::Over),
-            Event::SessionEnd | Event::SubagentStop => Some(Turn::Ended),
-        };
-        let (process, host) = (self.harness.session_process(), self.harness.host_process());
-        move |presence| {
-            presence.turn = turn.unwrap_or(presence.turn);
-            presence.process = process.clone();
-            // This hook shows that the session has outlived a dead server after all.
-            presence.host = presence
-                .host
-                .take()
-                .filter(|host| host.is_running() != Some(false))
-                .or(host.clone());
+        let mut context = self.door.at(place?);
+        if let Some(subagent) =
+            (self.harness == Harness::Dsh).then(|| lineage::as_subagent(&context)).flatten()
+        {
+            self.door.by = subagent;
+            context = self.door.at(context.place);
         }
-    }
-
-    fn act(&mut self, context: &Context) -> Result<()> {
-        match self.event {
-            Event::SessionStart => self.reply.context = turns::brief(context, limits::BRIEF)?,
-            Event::PromptSubmit if !turns::is_briefed(context) => {
-                self.reply.context = turns::brief(context, limits::BRIEF)?;
-            }
-            Event::Stop => turns::save_position(context, "stop")?,
-            Event::PreCompact => turns::save_position(context, "pre-compact")?,
-            Event::SessionEnd => turns::end_session(context)?,
-            _ => {}
-        }
-        Ok(())
+        Moment { context: &context, harness: self.harness, event: self.event, payload: &payload }
+            .handle(&mut self.reply)
     }
 }

@@ -16,6 +16,12 @@ pub struct Payload {
     agent_id: Option<String>,
     pub cwd: Option<String>,
     pub source: Option<String>,
+    pub prompt: Option<Value>,
+    pub tool_name: Option<String>,
+    pub tool_input: Value,
+    /// Codex: where a patch that came through the shell applies.
+    pub workspace_cwd: Option<String>,
+    pub tool_target_is_remote: Option<bool>,
     transcript_path: Option<String>,
     turn_id: Option<Value>,
     timestamp: Option<Value>,
@@ -26,6 +32,7 @@ pub enum Event {
     SessionStart,
     PromptSubmit,
     PreToolUse,
+    PostToolUse,
     Stop,
     PreCompact,
     SessionEnd,
@@ -47,9 +54,8 @@ impl Event {
             "session-end" => Event::SessionEnd,
             "subagent-start" => Event::SubagentStart,
             "subagent-stop" => Event::SubagentStop,
-            "post-tool-use" | "post-tool-use-failure" | "after-tool" | "post-compact" => {
-                Event::Other
-            }
+            "post-tool-use" | "after-tool" => Event::PostToolUse,
+            "post-tool-use-failure" | "post-compact" => Event::Other,
             _ => return None,
         })
     }
@@ -62,7 +68,7 @@ impl Payload {
         if !input.starts_with('{') {
             return Err("the payload on stdin is not a JSON object".to_owned());
         }
-        serde_json::from_str(input)
+        serde_json::from_str(&text::mend_surrogates(input))
             .map_err(|error| format!("the payload on stdin is malformed: {error}"))
     }
 
@@ -76,7 +82,9 @@ impl Payload {
             {
                 Harness::Gemini
             }
-            _ if self.turn_id.is_some() => Harness::Codex,
+            _ if self.turn_id.is_some() || self.tool_name.as_deref() == Some("apply_patch") => {
+                Harness::Codex
+            }
             Some("")
                 if self
                     .session_id

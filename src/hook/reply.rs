@@ -11,22 +11,48 @@ pub struct Reply {
     pub context: Option<String>,
     /// For the user.
     pub warning: Option<String>,
+    /// Why the tool call must not run. No reply ever approves one.
+    pub denial: Option<String>,
+    /// Replaces the tool call's input.
+    pub input: Option<Value>,
 }
 
 impl Reply {
+    pub fn add_context(&mut self, more: impl Into<Option<String>>) {
+        let parts: Vec<_> = self.context.take().into_iter().chain(more.into()).collect();
+        self.context = (!parts.is_empty()).then(|| parts.join("\n"));
+    }
+
     /// `None` when there is nothing to say.
     pub fn render(self, harness: Harness, event: Event) -> Option<Value> {
-        let event_name = match (event, harness) {
+        let is_gemini = harness == Harness::Gemini;
+        let event_name = match (event, is_gemini) {
             (Event::SessionStart, _) => "SessionStart",
-            (Event::PromptSubmit, Harness::Gemini) => "BeforeAgent",
-            (Event::PromptSubmit, _) => "UserPromptSubmit",
-            (_, Harness::Gemini) => "BeforeTool",
-            _ => "PreToolUse",
+            (Event::PromptSubmit, true) => "BeforeAgent",
+            (Event::PromptSubmit, false) => "UserPromptSubmit",
+            (Event::PostToolUse, true) => "AfterTool",
+            (Event::PostToolUse, false) => "PostToolUse",
+            (_, true) => "BeforeTool",
+            (_, false) => "PreToolUse",
         };
+        // Codex drops a denial that has a key it does not know, so a denial says nothing else.
+        if let Some(reason) = self.denial {
+            return Some(match is_gemini {
+                true => json!({"decision": "deny", "reason": reason}),
+                false => json!({"hookSpecificOutput": {
+                    "hookEventName": event_name, "permissionDecision": "deny", "permissionDecisionReason": reason,
+                }}),
+            });
+        }
         let mut reply = Value::Null;
-        if let Some(context) = self.context {
-            reply["hookSpecificOutput"] =
-                json!({"hookEventName": event_name, "additionalContext": context});
+        let input_key = if is_gemini { "tool_input" } else { "updatedInput" };
+        for (key, value) in
+            [("additionalContext", self.context.map(Value::from)), (input_key, self.input)]
+        {
+            if let Some(value) = value {
+                reply["hookSpecificOutput"]["hookEventName"] = event_name.into();
+                reply["hookSpecificOutput"][key] = value;
+            }
         }
         if let Some(warning) = self.warning {
             reply["systemMessage"] = warning.into();

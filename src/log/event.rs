@@ -40,6 +40,13 @@ impl Actor {
         self.agent = parts.map(|(_, agent)| agent.to_owned());
     }
 
+    /// Whether a person could mean this actor by `name`: its session, its whole id, or a part of
+    /// that long enough to be no accident.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.session.as_deref() == Some(name)
+            || self.id().is_some_and(|id| id == name || (name.len() >= 8 && id.contains(name)))
+    }
+
     /// Whether both are the same session and subagent. All anonymous callers are one.
     pub fn is(&self, other: &Actor) -> bool {
         self.session == other.session && self.agent == other.agent

@@ -26,7 +26,7 @@ pub use error::{LogError, Result};
 pub(crate) use event::events;
 pub use event::{Actor, Draft, Event, Kind, TrackId};
 pub use journal::{Log, Update};
-pub use local::{LocalStore, sibling};
+pub use local::{LocalStore, Notes, sibling};
 pub use memory::Barred;
 #[cfg(test)]
 pub use memory::MemoryStore;

@@ -1,5 +1,6 @@
 //! The MCP server. While it runs, stdout belongs to the protocol.
 
+mod input;
 mod order;
 
 use std::io;
@@ -16,32 +17,35 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use self::order::{Ordered, Ticket};
 use crate::harness::Harness;
-use crate::ops::{Door, registry};
+use crate::ops::Door;
+use crate::ops::registry::{self, Tool};
 use crate::presence::Process;
 use crate::{limits, panics, text};
 
 struct Server {
     door: Door,
+    tools: Vec<&'static Tool>,
 }
 
 /// Serves until stdin ends or a signal arrives.
-pub fn serve(mut door: Door) -> io::Result<()> {
+pub fn serve(mut door: Door, tools: Vec<&'static Tool>) -> io::Result<()> {
     door.host = Process::this();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         tokio::select! {
-            outcome = run(Server { door }) => outcome,
+            outcome = run(Server { door, tools }) => outcome,
             outcome = told_to_stop() => outcome,
         }
     });
-    // Lets a write in progress finish. The read on stdin never would.
-    runtime.shutdown_timeout(Duration::from_millis(200));
+    // Lets a write in progress finish.
+    runtime.shutdown_timeout(Duration::from_secs(1));
     outcome
 }
 
 async fn run(server: Server) -> io::Result<()> {
-    let (stdin, stdout) = rmcp::transport::stdio();
-    let transport = AsyncRwTransport::new(stdin, stdout).with_max_line_length(limits::MESSAGE);
+    // The limit is kept by `input`.
+    let transport =
+        AsyncRwTransport::new(input::stdin(), tokio::io::stdout()).with_max_line_length(usize::MAX);
     match server.serve(Ordered::new(transport)).await {
         Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
         // Harnesses start a server just to probe it.
@@ -99,7 +103,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = registry::TOOLS.iter().map(|tool| serde_json::from_value(tool.listing()));
+        let tools = self.tools.iter().map(|tool| serde_json::from_value(tool.listing()));
         let tools = tools
             .collect::<Result<_, _>>()
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
@@ -111,9 +115,9 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = registry::find(&request.name) else {
+        let Some(tool) = self.tools.iter().copied().find(|tool| tool.name == request.name) else {
             return Err(ErrorData::invalid_params(
-                registry::unknown_tool(&request.name).to_string(),
+                registry::unknown_tool(&request.name, self.tools.iter().copied()).to_string(),
                 None,
             ));
         };

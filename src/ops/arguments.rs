@@ -74,8 +74,14 @@ pub struct Common {
 
 /// Gemini CLI adds this to every tool.
 const ADDED_BY_HARNESS: &str = "wait_for_previous";
-/// A blank optional argument counts as left out, except this one, which a blank clears.
-const CLEARABLE: &str = "description";
+/// A blank optional argument counts as left out, except these, which a blank clears.
+const CLEARABLE: &[&str] = &[
+    "description",
+    "work_completed",
+    "important_decisions",
+    "validation_state",
+    "unresolved_issues",
+];
 
 /// A plain schema that every harness passes on intact: no references, unions or formats.
 pub fn schema<T: JsonSchema>() -> Value {
@@ -158,7 +164,9 @@ fn normalise_object(
             }
             continue;
         };
-        let keeps = |value: &Value| !is_blank(value) || (key == CLEARABLE && value.is_string());
+        let keeps = |value: &Value| {
+            !is_blank(value) || (CLEARABLE.contains(&key.as_str()) && value.is_string())
+        };
         let value = Some(value)
             .filter(keeps)
             .map(|value| normalise(value, property, unknown))

@@ -3,6 +3,7 @@
 //! It has a fixed budget. The next action is served first and so is cut last; the other sections
 //! then take turns, one item at a time, so that a long list cannot crowd out a short one.
 
+use super::fleet::trail;
 use super::status;
 use crate::presence::who;
 use crate::project::{Board, Focus};
@@ -60,12 +61,18 @@ pub fn brief(board: &Board, budget: usize) -> Option<String> {
         Focus::Left(goals) if goals.len() > 1 => "Most recently active goal",
         _ => "Current goal",
     };
+    let edited = text::names(trail::edited_since_written(board, goal), 20);
     let mut sections = [
         section("Objective", 600, track.objective.clone()),
         section(
             goal_heading,
             600,
             goal.map(|goal| board.label(goal)).into_iter().chain(description),
+        ),
+        section(
+            "Files edited since the next action was written",
+            600,
+            Some(edited).filter(|it| !it.is_empty()),
         ),
         section(
             "Dead ends (tried, and failed)",
@@ -114,8 +121,12 @@ fn share_out(sections: &mut [Section], room: &mut usize) {
 
 /// The goals that others hold, those of this checkout first, each with its next action.
 fn other_holds<'a>(board: &'a Board, shown: Option<&str>) -> impl Iterator<Item = String> + 'a {
-    let mut holds: Vec<_> =
-        board.track.holds.iter().filter(|(goal, _)| Some(goal.as_str()) != shown).collect();
+    let mut holds: Vec<_> = board
+        .track
+        .holds
+        .iter()
+        .filter(|(goal, _)| Some(goal.as_str()) != shown && board.track.completion.is_none())
+        .collect();
     holds.sort_by_key(|(_, hold)| {
         (hold.by.checkout != board.caller.by.checkout, std::cmp::Reverse(hold.seq))
     });

@@ -1,13 +1,14 @@
 //! The project and the caller of one operation.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::PROJECTION;
 use crate::error::Result;
+use crate::fleet::{Desk, FleetEvent, WHOLE_PROJECT};
 use crate::log::{Actor, Barred, Draft, LocalStore, Log, Seq, State, TrackId, Update};
 use crate::place::{Finder, Git, Place};
-use crate::presence::{self, Presence, Process};
+use crate::presence::{self, Presence, Process, Turn};
 use crate::project::{Board, Caller, tracks};
 
 /// What a door knows about its caller before any argument has been read.
@@ -37,12 +38,14 @@ impl Door {
         }
     }
 
-    pub fn open(&self) -> Result<Context> {
-        self.open_in(&self.folder)
+    /// What a tool call shows about its caller.
+    pub fn at_work(&self, presence: &mut Presence) {
+        presence.turn = Turn::Working;
+        presence.host = self.host.clone().or(presence.host.take());
     }
 
-    pub fn open_in(&self, folder: &Path) -> Result<Context> {
-        Ok(self.at(self.finder.find(folder)?))
+    pub fn open(&self) -> Result<Context> {
+        Ok(self.at(self.finder.find(&self.folder)?))
     }
 
     pub fn at(&self, place: Place) -> Context {
@@ -79,6 +82,21 @@ impl Tx<'_, '_> {
         Board::new(self.update, caller, self.track)
     }
 
+    pub fn desk(&self) -> Desk<'_> {
+        Desk::new(self.update, &self.by, presence::sight)
+    }
+
+    pub fn emit_claims<E: Into<FleetEvent>>(
+        &mut self,
+        events: impl IntoIterator<Item = E>,
+    ) -> Result<()> {
+        Ok(self.update.emit(
+            &self.by,
+            WHOLE_PROJECT,
+            events.into_iter().map(Into::<FleetEvent>::into),
+        )?)
+    }
+
     /// Records events on the track. Returns whether there were any.
     pub fn emit<E: Into<crate::project::ProjectEvent>>(
         &mut self,
@@ -96,29 +114,44 @@ impl Context {
         self.log.view(|state| self.on_board(state, &read))?
     }
 
-    /// Reads the track as it stood after event `seq`.
-    pub fn read_at<T>(&self, seq: Seq, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
+    /// Reads the track as it stood after event `seq`, or as it is now.
+    pub fn read_as_of<T>(&self, seq: Option<Seq>, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
+        let Some(seq) = seq else { return self.read(read) };
         self.log.view_at(seq, |state| self.on_board(state, &read))?
     }
 
     /// `decide` may run more than once, as [`Log::update`] explains.
     pub fn write<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         let process = self.presence().process;
+        self.log_claims(|tx| {
+            (tx.track, tx.process) = (self.track(tx.update, &tx.by)?, process.clone());
+            decide(tx)
+        })
+    }
+
+    /// A transaction that does not look up the caller's track.
+    pub fn log_claims<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         self.log.update(|update| {
-            let mut by = self.by.clone();
             if update.is_writing() {
                 self.place.furnish();
-                by.checkout = Some(self.place.checkout());
             }
-            let track = self.track(update, &by)?;
-            decide(&mut Tx { update, by, track, process: process.clone() })
+            decide(&mut Tx { update, by: self.actor(), track: WHOLE_PROJECT, process: None })
         })
+    }
+
+    pub fn claims<T>(&self, read: impl Fn(&Desk) -> T) -> Result<T> {
+        Ok(self.log.view(|state| read(&Desk::new(state, &self.actor(), presence::sight)))?)
+    }
+
+    /// The first write from a checkout gives it its lasting id, and that may be another process's
+    /// write. So the id is read within each transaction.
+    fn actor(&self) -> Actor {
+        Actor { checkout: Some(self.place.checkout()), ..self.by.clone() }
     }
 
     fn on_board<T>(&self, state: &State, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
         let process = self.presence().process;
-        // The first write from a checkout gives it its lasting id.
-        let by = Actor { checkout: Some(self.place.checkout()), ..self.by.clone() };
+        let by = self.actor();
         let caller = Caller { by: &by, process: process.as_ref(), watch: presence::sight };
         read(&Board::new(state, caller, self.track(state, &by)?))
     }
@@ -148,6 +181,10 @@ impl Context {
         let Some(id) = self.by.id() else { return (work(), Ok(())) };
         let store = &*self.log.store;
         let reported = presence::report(store, &id, &change);
+        if let Some(session) = self.by.agent.as_ref().and(self.by.session.as_ref()) {
+            // A parent that waits for its subagent is not silent.
+            let _ = presence::report(store, session, |_| {});
+        }
         let outcome = work();
         let reported = match presence::of(store, &id) {
             Some(_) => reported,

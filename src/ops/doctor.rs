@@ -16,6 +16,7 @@ pub struct Report {
     log_path: String,
     log_reason: &'static str,
     log_exists: bool,
+    readable: bool,
     writable: bool,
     events: Seq,
     /// How many of the events the caches have folded.
@@ -52,12 +53,15 @@ pub fn examine(context: &Context) -> Report {
         .try_for_each(|path| private::check_writable(path).map_err(LogError::io("write", path)))
     {
         Ok(()) => report.writable = true,
-        Err(error) => report.problems.push(format!("nothing can be recorded: {error}")),
+        Err(error) => report
+            .problems
+            .push(format!("nothing can be recorded, and hooks cannot claim files: {error}")),
     }
     if let Err(error) = report.read_log(context) {
         report.problems.push(error.to_string());
     }
     report.problems.extend(place.ignored.clone().map(|dir| LogError::NotAdopted(dir).to_string()));
+    report.problems.extend(super::fleet::route::policy(place).err());
     let faults = faults::recent(&context.door.finder, place);
     if let Some(last) = faults.first().filter(|last| Time::now().since(last.at) < HOUR) {
         report.problems.push(format!(
@@ -80,11 +84,9 @@ impl Report {
             Ok((board.track.objective.is_some(), board.track.documents.len(), board.plan().0.len()))
         };
         // An ordinary read would bring a lagging cache up to date.
-        (self.initialized, self.scope_documents, self.goals) = if cached == Some(head) {
-            context.read(counts)?
-        } else {
-            context.read_at(head.seq, counts)?
-        };
+        (self.initialized, self.scope_documents, self.goals) =
+            context.read_as_of((cached != Some(head)).then_some(head.seq), counts)?;
+        self.readable = true;
         Ok(())
     }
 }
@@ -98,14 +100,16 @@ impl fmt::Display for Report {
         let absent = if self.log_exists { "" } else { "; not created yet" };
         writeln!(f, "log        {} ({}{absent})", self.log_path, self.log_reason)?;
         writeln!(f, "writable   {}", yes(self.writable))?;
-        writeln!(f, "events     {} ({} in the caches)", self.events, self.cached_events)?;
-        let objective = if self.initialized { "an objective" } else { "no objective" };
-        writeln!(
-            f,
-            "intent     {objective}, {}, {}",
-            count(self.scope_documents, "scope document"),
-            count(self.goals, "goal")
-        )?;
+        if self.readable {
+            writeln!(f, "events     {} ({} in the caches)", self.events, self.cached_events)?;
+            let objective = if self.initialized { "an objective" } else { "no objective" };
+            writeln!(
+                f,
+                "intent     {objective}, {}, {}",
+                count(self.scope_documents, "scope document"),
+                count(self.goals, "goal")
+            )?;
+        }
         writeln!(
             f,
             "hooks      {}",
@@ -115,7 +119,10 @@ impl fmt::Display for Report {
             writeln!(f, "fault      {at} {message}")?;
         }
         if self.problems.is_empty() {
-            return writeln!(f, "No problems found.");
+            return writeln!(
+                f,
+                "No problems in the set-up. `scope verify` checks the history itself."
+            );
         }
         self.problems.iter().try_for_each(|problem| writeln!(f, "Problem: {problem}"))
     }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Context, PROJECTION};
 use crate::error::{Error, Result};
+use crate::fleet::FleetEvent;
 use crate::log::{Event, Record, Seq, TrackId};
 use crate::project::ProjectEvent;
 use crate::text;
@@ -77,7 +78,7 @@ impl Filter {
         let event = wanted.then(|| Event::decode(record)).transpose()?;
         Ok(event.filter(|event| {
             self.goal.as_deref().is_none_or(|goal| concerns(event, goal))
-                && self.session.as_deref().is_none_or(|session| is_by(event, session))
+                && self.session.as_deref().is_none_or(|session| event.by.answers_to(session))
         }))
     }
 }
@@ -85,15 +86,6 @@ impl Filter {
 fn concerns(event: &Event, goal: &str) -> bool {
     let listed = event.data["goals"].as_array().into_iter().flatten();
     event.data["goal"] == goal || listed.into_iter().any(|each| *each == goal || each["id"] == goal)
-}
-
-/// Long ids may be given by a part, such as the one that the history shows.
-fn is_by(event: &Event, session: &str) -> bool {
-    event.by.session.as_deref() == Some(session)
-        || event
-            .by
-            .id()
-            .is_some_and(|id| id == session || (session.len() >= 8 && id.contains(session)))
 }
 
 /// A short name for the actor. Some harnesses' ids begin with the time, so it is their end.
@@ -107,14 +99,12 @@ pub fn short_actor(event: &Event) -> String {
 
 /// A headline and any further lines, each with at most `max` bytes of stored text.
 pub fn describe(event: &Event, max: usize) -> Vec<String> {
-    match ProjectEvent::parse(event) {
-        Ok(Some(known)) => known.describe(max),
-        _ => vec![format!(
-            "{}: {}",
-            text::name(&event.kind),
-            text::line(&event.data.to_string(), max)
-        )],
-    }
+    let project = || Some(ProjectEvent::parse(event).ok()??.describe(max));
+    let fleet = || Some(FleetEvent::parse(event).ok()??.describe(max));
+    let unknown = || {
+        vec![format!("{}: {}", text::name(&event.kind), text::line(&event.data.to_string(), max))]
+    };
+    project().or_else(fleet).unwrap_or_else(unknown)
 }
 
 /// One line of `scope replay --json`.

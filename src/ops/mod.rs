@@ -8,6 +8,7 @@ mod brief;
 mod context;
 pub mod doctor;
 pub mod faults;
+pub mod fleet;
 pub mod history;
 mod projection;
 pub mod registry;

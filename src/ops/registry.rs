@@ -1,16 +1,14 @@
 //! The one list of tools. It feeds the MCP server, `scope call` and `schema/`.
 
-use std::path::Path;
-
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Common};
+use super::fleet::messages;
 use super::tools::*;
 use super::{Context, Door};
 use crate::error::{Error, Result};
-use crate::presence::{Presence, Turn};
 use crate::{limits, text};
 
 /// A tool's arguments, and what it does with them.
@@ -18,6 +16,7 @@ pub trait Operation: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
     const ABOUT: &'static str;
     const EFFECT: Effect = Effect::Appends;
+    const GROUP: Group = Group::Project;
 
     fn run(self, context: &Context) -> Result<String>;
 }
@@ -29,10 +28,17 @@ pub enum Effect {
     Appends,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Group {
+    Project,
+    Fleet,
+}
+
 pub struct Tool {
     pub name: &'static str,
     pub about: &'static str,
     pub effect: Effect,
+    pub group: Group,
     own_schema: fn() -> Value,
     run: fn(&Context, &Value) -> Result<String>,
 }
@@ -42,6 +48,7 @@ const fn tool<T: Operation>() -> Tool {
         name: T::NAME,
         about: T::ABOUT,
         effect: T::EFFECT,
+        group: T::GROUP,
         own_schema: arguments::schema::<T>,
         run: |context, given| arguments::parse::<T>(given)?.run(context),
     }
@@ -62,6 +69,9 @@ pub const TOOLS: &[Tool] = &[
     tool::<notes::Checkpoint>(),
     tool::<completion::Coverage>(),
     tool::<completion::CompleteProject>(),
+    tool::<claims::Claim>(),
+    tool::<claims::Release>(),
+    tool::<claims::Check>(),
 ];
 
 /// Sent to the model with the tool list.
@@ -77,8 +87,8 @@ pub fn find(name: &str) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name)
 }
 
-pub fn unknown_tool(name: &str) -> Error {
-    let known: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+pub fn unknown_tool(name: &str, known: impl IntoIterator<Item = &'static Tool>) -> Error {
+    let known: Vec<_> = known.into_iter().map(|tool| tool.name).collect();
     Error::Usage(format!(
         "there is no tool {}. The tools are {}",
         text::name(name),
@@ -108,18 +118,16 @@ impl Tool {
     pub fn call(&self, door: &Door, given: Value) -> Result<String> {
         let mut unknown = Vec::new();
         let given = arguments::normalise(given, &self.schema(), &mut unknown);
-        let ignored = (!unknown.is_empty())
-            .then(|| format!("unknown arguments: {}", text::names(&unknown, 5)));
-        let finish = |reply: String| {
-            let reply = cut(reply);
-            match &ignored {
-                Some(ignored) => format!("{}\nIgnored {ignored}.", reply.trim_end()),
-                None => reply.trim_end().to_owned(),
-            }
-        };
-        match self.run_for(door, &given) {
-            Ok(reply) => Ok(finish(reply)),
-            Err(Error::Refused(why)) => Err(Error::Refused(finish(why))),
+        let mut notes = Vec::new();
+        if !unknown.is_empty() {
+            notes.push(format!(
+                "Ignored unknown arguments: {}.",
+                text::names(unknown.iter().map(|it| text::clip(it, 60)), 5)
+            ));
+        }
+        match self.run_for(door, &given, &mut notes) {
+            Ok(reply) => Ok(finish(reply, notes)),
+            Err(Error::Refused(why)) => Err(Error::Refused(finish(why, notes))),
             Err(error) => Err(error),
         }
     }
@@ -129,19 +137,63 @@ impl Tool {
         (self.run)(context, &arguments::normalise(given, &self.schema(), &mut Vec::new()))
     }
 
-    fn run_for(&self, door: &Door, given: &Value) -> Result<String> {
+    fn run_for(&self, door: &Door, given: &Value, notes: &mut Vec<String>) -> Result<String> {
         let Common { session_id, workspace } = arguments::parse(given)?;
         let mut door = door.clone();
-        if let Some(id) = session_id {
+        // Naming only the session does not make a subagent its parent.
+        if let Some(id) = session_id.filter(|id| door.by.session.as_deref() != Some(id)) {
             door.by.set_id(&id);
         }
-        let context = door.open_in(workspace.as_deref().map_or(&door.folder, Path::new))?;
-        let at_work = |presence: &mut Presence| {
-            presence.turn = Turn::Working;
-            presence.host = door.host.clone().or(presence.host.take());
-        };
+        if let Some(workspace) = workspace {
+            door.folder = String::from(workspace).into();
+        }
+        let context = door.open()?;
+        notes.extend(
+            messages::collect(&context).map(|message| text::clip(&message, 1_000).into_owned()),
+        );
         // If presence cannot be written, neither can the log, and a write will say so itself.
-        context.attending(at_work, || (self.run)(&context, given)).0
+        context.attending(|presence| door.at_work(presence), || (self.run)(&context, given)).0
+    }
+}
+
+/// Adds the notes, in a way that leaves a JSON reply valid.
+fn finish(reply: String, notes: Vec<String>) -> String {
+    let reply = cut(reply);
+    if notes.is_empty() {
+        return reply.trim_end().to_owned();
+    }
+    match serde_json::from_str::<Value>(&reply) {
+        Ok(mut reply @ Value::Object(_)) => {
+            let earlier = reply["notes"].as_array().cloned().unwrap_or_default();
+            reply["notes"] =
+                earlier.into_iter().chain(notes.into_iter().map(Value::from)).collect();
+            reply.to_string()
+        }
+        _ => format!("{}\n{}", reply.trim_end(), notes.join("\n")),
+    }
+}
+
+/// Compact JSON within the limit. The longest lists give way, and `cut` says how many each had
+/// and how to get the `rest`.
+pub fn json_reply(mut reply: Value, rest: &str) -> String {
+    loop {
+        let json = reply.to_string();
+        let lists = reply
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, list)| list.as_array().is_some_and(|it| !it.is_empty()));
+        let longest =
+            || lists.max_by_key(|(_, list)| list.to_string().len()).map(|(key, _)| key.clone());
+        let Some(key) = (json.len() > REPLY_ROOM).then(longest).flatten() else { return json };
+        let Some(list) = reply[&key].as_array_mut() else { return json };
+        let total = list.len();
+        list.truncate((total * 9 / 10).min(total * 2 * REPLY_ROOM / json.len()));
+        reply["cut"]["rest"] = rest.into();
+        let noted = &mut reply["cut"][format!("total_{key}")];
+        if noted.is_null() {
+            *noted = total.into();
+        }
     }
 }
 

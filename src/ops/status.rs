@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Context;
+use super::fleet::{listing, trail};
 use super::registry::{Effect, Operation, REPLY_ROOM, page};
 use super::tools::intent::heading;
 use crate::error::Result;
@@ -21,16 +22,24 @@ const ITEM: usize = 400;
 pub struct Status {
     /// List the goals from here
     offset: Option<usize>,
+    /// Claims of every project
+    all: Option<bool>,
 }
 
 impl Operation for Status {
     const NAME: &str = "status";
     const ABOUT: &str =
-        "Where the project stands: goal, next action, evidence, blockers, decisions.";
+        "Where the project stands: goal, next action, evidence, blockers, decisions, claims.";
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, context: &Context) -> Result<String> {
-        context.read(|board| Ok(text(board, self.offset))).map(|status| status + &hints(context))
+        let status = context.read(|board| Ok(text(board, self.offset)))?;
+        if self.offset.is_some() {
+            return Ok(status);
+        }
+        let all = self.all.unwrap_or(false);
+        let most = (REPLY_ROOM.saturating_sub(status.len()) / 300).min(if all { 100 } else { 20 });
+        Ok(status + &listing::list(context, all)?.summary(most) + &hints(context))
     }
 }
 
@@ -48,7 +57,11 @@ fn subject(board: &Board) -> (Option<String>, bool) {
         focus => {
             // A person looking on has no goal, and wants to see the one being worked on.
             let by = board.caller.by;
-            let holds = board.track.holds.iter().filter(|_| by.session.is_none());
+            let holds = board
+                .track
+                .holds
+                .iter()
+                .filter(|_| by.session.is_none() && board.track.completion.is_none());
             match holds.max_by_key(|(_, hold)| (hold.by.checkout == by.checkout, hold.seq)) {
                 Some((goal, _)) => (Some(goal.clone()), true),
                 None => (focus.goal().map(Into::into), false),
@@ -96,7 +109,7 @@ pub fn text(board: &Board, offset: Option<usize>) -> String {
     }
     out += &evidence(board);
     out += &list("Open blockers", board.blocker_lines(), track.open_blockers.len(), 8);
-    out += &list("Recent decisions", board.decision_lines(), 0, 8);
+    out += &list("Recent decisions", board.decision_lines(), track.decisions as usize, 8);
     out += &format!("Coverage: {}.\n", coverage_counts(board));
     out += &scope(board);
     out + &other_tracks(board)
@@ -119,7 +132,7 @@ fn scope(board: &Board) -> String {
     let newest = documents.skip(board.track.documents.len().saturating_sub(6));
     let index: String =
         newest.map(|(index, document)| block(&heading(index, document), ITEM)).collect();
-    format!("Scope: {summary}, mirrored in {file}. get_effective_scope has the text.\n{index}")
+    format!("Scope: {summary} (scope file {file}). get_effective_scope has the text.\n{index}")
 }
 
 /// A goal's next action, dead ends and notes, or the project's.
@@ -128,7 +141,14 @@ pub fn position(board: &Board, goal: Option<&str>) -> String {
     let mut out = format!(
         "Next action{}:\n{}",
         provenance(written.as_ref(), board.state.now()),
-        block(&action, 6_000)
+        long_block(&action, 10_000)
+    );
+    let edited = text::names(trail::edited_since_written(board, goal), 20);
+    out += &list(
+        "Files edited since then",
+        Some(edited).filter(|it| !it.is_empty()).into_iter(),
+        0,
+        1,
     );
     let dead_ends = dead_ends(board, goal);
     out += &list("Dead ends (tried, and failed)", dead_ends.iter().cloned(), dead_ends.len(), 8);
@@ -144,6 +164,15 @@ pub fn position(board: &Board, goal: Option<&str>) -> String {
         out += &format!("Last checkpoint: {at} ({}).\n", at.ago(board.state.now()));
     }
     out
+}
+
+/// Text that has to be read whole, so a cut is pointed out.
+pub fn long_block(text: &str, max: usize) -> String {
+    let shown = block(text, max);
+    if shown.len() + 8 < max {
+        return shown;
+    }
+    format!("{shown}[Cut from {} bytes. `scope status --json` has it whole.]\n", text.len())
 }
 
 /// The goal's dead ends and then the project's, newest first.
@@ -226,8 +255,7 @@ pub fn coverage_counts(board: &Board) -> String {
 pub fn other_tracks(board: &Board) -> String {
     let tracks = board.state.get::<Tracks>("");
     let others = tracks.open.iter().rev().filter(|id| **id != board.id);
-    let names =
-        text::names(others.map(|id| board.state.get::<rows::Track>(id).name().to_owned()), 5);
+    let names = text::names(others.map(|id| tracks::label(board.state, *id)), 5);
     if names.is_empty() {
         return names;
     }
@@ -253,6 +281,9 @@ pub struct Report {
     completed_at: Option<String>,
     overridden: Vec<String>,
     other_open_tracks: Vec<String>,
+    /// Absent from a past status: whether a claim stood then depends on presence, which is not kept.
+    #[serde(flatten)]
+    pub claims: Option<listing::Listing>,
 }
 
 #[derive(Serialize)]
@@ -319,6 +350,7 @@ pub fn report(board: &Board) -> Report {
     Report {
         track: track.name().to_owned(),
         track_number: board.id,
+        claims: None,
         seq: board.state.head().seq,
         objective: track.objective.clone(),
         scope_file: track.scope_file.clone(),
@@ -332,9 +364,7 @@ pub fn report(board: &Board) -> Report {
         coverage: CoverageSummary::of(board),
         completed_at: track.completion.as_ref().map(|completion| completion.at.exact()),
         overridden: track.completion.iter().flat_map(|it| it.overridden.clone()).collect(),
-        other_open_tracks: others
-            .map(|id| board.state.get::<rows::Track>(id).name().to_owned())
-            .collect(),
+        other_open_tracks: others.map(|id| tracks::label(board.state, *id)).collect(),
     }
 }
 

@@ -1,7 +1,9 @@
 //! What happens at the boundaries of an agent's turns.
 
+use super::fleet::{listing, whereabouts};
 use super::{Context, brief};
 use crate::error::Result;
+use crate::fleet::rules::SESSION_ENDED;
 use crate::project::checkpoint;
 use crate::time::{DAY, Time};
 
@@ -9,7 +11,7 @@ use crate::time::{DAY, Time};
 const NOTES_KEPT: i64 = 30 * DAY;
 
 fn briefed_key(context: &Context) -> String {
-    format!("briefed/{}", context.by.session.as_deref().unwrap_or_default())
+    format!("briefed/{}", context.by.id().unwrap_or_default())
 }
 
 /// The brief in at most `budget` bytes, if there is anything to say.
@@ -32,6 +34,18 @@ pub fn save_position(context: &Context, trigger: &str) -> Result<()> {
 
 pub fn end_session(context: &Context) -> Result<()> {
     save_position(context, "session-end")?;
-    context.log.store.forget_notes(Time::now().plus(-NOTES_KEPT));
+    release_session(context)?;
+    let long_ago = Time::now().plus(-NOTES_KEPT);
+    context.log.store.forget_notes(long_ago);
+    whereabouts::forget_sessions(&context.door, long_ago);
     Ok(())
+}
+
+/// Frees the claims of the caller's session and its subagents.
+pub fn release_session(context: &Context) -> Result<()> {
+    let session = &context.by.session;
+    listing::release(context, SESSION_ENDED, |claim, _| {
+        session.is_some() && claim.by.session == *session
+    })
+    .map(drop)
 }

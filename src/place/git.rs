@@ -67,6 +67,24 @@ impl Git {
         }
     }
 
+    /// The files under `paths` that differ from HEAD, each with whether git tracks it.
+    pub fn uncommitted(&self, paths: &[PathBuf]) -> Option<Vec<(PathBuf, bool)>> {
+        let mut status = self.command();
+        status
+            .args(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"])
+            .args(paths);
+        let output = status.output().ok().filter(|output| output.status.success())?;
+        let listing = String::from_utf8_lossy(&output.stdout);
+        let entry = |entry: &str| Some((self.root.join(entry.get(3..)?), !entry.starts_with("??")));
+        Some(listing.split('\0').filter_map(entry).collect())
+    }
+
+    /// Whether HEAD includes `commit`.
+    pub fn has_commit(&self, commit: &str) -> bool {
+        hex::decode(commit).is_ok()
+            && self.line(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_some()
+    }
+
     pub fn command(&self) -> Command {
         let mut git = Command::new("git");
         git.args(["--no-optional-locks", "--literal-pathspecs"]).current_dir(&self.root);

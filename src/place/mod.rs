@@ -1,6 +1,7 @@
 //! Finding the project, its log and the checkout from a folder. Finding creates nothing.
 
 mod adopt;
+pub mod file;
 mod git;
 
 use std::path::{Path, PathBuf};
@@ -55,6 +56,35 @@ impl Finder {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
         }
+    }
+
+    /// The same, for a path that is relative to `folder`.
+    pub fn expand_from(&self, folder: &Path, path: &Path) -> PathBuf {
+        if path.starts_with("~") {
+            self.expand(path)
+        } else {
+            self.expand(&self.expand(folder).join(path))
+        }
+    }
+
+    /// The project that a resolved folder is in, whether or not the folder exists yet.
+    pub fn owner(&self, folder: &Path) -> Option<Place> {
+        self.walk_up(folder, &mut None).map(|place| self.with_named_log(place))
+    }
+
+    /// Stands for all that is outside every project. Its files go by their whole paths.
+    pub fn outside(&self) -> Option<Place> {
+        let log =
+            self.user_dir().map(|dir| dir.join(LOG_FILE)).or_else(|| Some(self.db.clone()?.0))?;
+        let place = Place {
+            root: PathBuf::new(),
+            log,
+            why: "the user's log",
+            git: None,
+            ignored: None,
+            own_dir: None,
+        };
+        Some(self.with_named_log(place))
     }
 
     /// Where `scope` keeps what belongs to the user and to no project. It depends on the home
@@ -146,6 +176,10 @@ impl Place {
     /// The ignored `.scope`, if the only log that this folder could have is inside it.
     pub fn barred(&self) -> Option<&Path> {
         self.ignored.as_deref().filter(|dir| self.log.starts_with(dir))
+    }
+
+    pub fn is_outside(&self) -> bool {
+        self.root.as_os_str().is_empty()
     }
 
     pub fn branch(&self) -> Option<String> {

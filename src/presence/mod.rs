@@ -105,19 +105,38 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
     let whole =
         if actor.agent.is_some() { find(session).unwrap_or_default().0 } else { own.clone() };
     let last_seen = noted.max(active);
+    let process = own.process.or(whole.process);
     let running = |process: &Option<Process>| process.as_ref().and_then(Process::is_running);
-    let alive = running(&whole.process).or_else(|| {
+    let alive = running(&process).or_else(|| {
         [&own.host, &whole.host].into_iter().find_map(running).filter(|running| !running)
     });
+    let cleared = process.as_ref().and_then(|process| state.note(&cleared_key(process)));
+    let is_replaced =
+        cleared.is_some_and(|note| note.at >= noted && note.bytes != session.as_bytes());
+    // An interrupted subagent sends no last word, so its process alone does not keep it at work.
+    let is_vouched_for = alive == Some(true) && whole.turn == Turn::Working;
     let liveness = match (own.turn, alive) {
         (Turn::Ended, _) | (_, Some(false)) => Liveness::Gone,
-        _ if whole.turn == Turn::Ended => Liveness::Gone,
-        (Turn::Working, Some(true)) => Liveness::Working,
-        (Turn::Working, None) if state.now().since(last_seen) < SILENCE => Liveness::Working,
+        _ if whole.turn == Turn::Ended || is_replaced => Liveness::Gone,
+        (Turn::Working, _) if is_vouched_for || state.now().since(last_seen) < SILENCE => {
+            Liveness::Working
+        }
         (Turn::Over, Some(true)) => Liveness::Idle,
         _ => Liveness::Away,
     };
-    Sighting { liveness, last_seen, process: whole.process }
+    Sighting { liveness, last_seen, process }
+}
+
+fn cleared_key(process: &Process) -> String {
+    format!("cleared/{}", serde_json::json!(process))
+}
+
+/// Records that `/clear` has given this process a new session, which ends its earlier ones.
+pub fn report_cleared(store: &dyn Store, by: &Actor, process: Option<Process>) {
+    if let (Some(process), Some(session)) = (process, &by.session) {
+        // A failure shows when the new session's presence is reported.
+        let _ = store.put_note(&cleared_key(&process), session.as_bytes());
+    }
 }
 
 /// How a holder is named in a reply.

@@ -105,7 +105,9 @@ impl<'a> Board<'a> {
     }
 
     pub fn focus(&self) -> Focus {
-        if let Some(goal) = self.own_goal() {
+        if self.track.completion.is_some() {
+            return Focus::Nothing;
+        } else if let Some(goal) = self.own_goal() {
             return Focus::Own(goal.to_owned());
         }
         let mut left: Vec<_> = (self.track.holds.iter())
@@ -204,9 +206,13 @@ impl<'a> Board<'a> {
     /// "#1 (g2) Needs an API key", oldest first.
     pub fn blocker_lines(&self) -> impl Iterator<Item = String> {
         self.track.open_blockers.iter().filter_map(|(number, Blocker { seq, goal })| {
+            let action = goal
+                .as_deref()
+                .and_then(|goal| self.position(Some(goal)).given.next_action.clone());
+            let action = action.map(|action| format!(" [then: {action}]")).unwrap_or_default();
             let goal = goal.as_deref().map(|goal| format!("({}) ", text::name(goal)));
             let BlockerRecorded { text, .. } = self.stored(*seq)?;
-            Some(format!("#{number} {}{text}", goal.unwrap_or_default()))
+            Some(format!("#{number} {}{text}{action}", goal.unwrap_or_default()))
         })
     }
 

@@ -38,7 +38,12 @@ pub fn target(board: &Board, named: Option<&str>) -> Result<Option<String>> {
         let by = board.caller.by;
         let mut holds = board.track.holds.iter();
         let parents = holds.find(|(_, hold)| hold.by.agent.is_none() && hold.by.works_with(by));
-        let near = board.own_goal().or(parents.map(|(goal, _)| goal.as_str()));
+        // After a blocker, a checkpoint is about the goal that it stopped.
+        let stalled =
+            board.track.stalled.iter().find(|(_, holder)| holder.is(by)).map(|(goal, _)| goal);
+        let near =
+            board.own_goal().or(stalled.or(parents.map(|(goal, _)| goal)).map(String::as_str));
+        let near = near.filter(|_| board.track.completion.is_none());
         return Ok(near.map(Into::into).or_else(|| board.focus().goal().map(Into::into)));
     };
     // scope-mcp took free text here, and models write "g1: Parse the file" or just the title.

@@ -100,6 +100,9 @@ pub fn complete(board: &Board, force: bool) -> Result<Option<ProjectCompleted>> 
             "the project is not complete:\n{list}With force: true it completes anyway, and these are recorded as overridden."
         );
     }
+    if !objections.is_empty() {
+        super::tracks::guard_track(board, "Completing by force")?;
+    }
     Ok(Some(ProjectCompleted {
         overridden: objections.into_iter().map(|(fact, _)| fact).collect(),
     }))

@@ -198,14 +198,15 @@ impl Covered {
 }
 
 impl Progress {
-    /// These fields, with `earlier` filling the gaps.
+    /// These fields, with `earlier` filling the gaps. A blank one clears.
     pub fn over(self, earlier: Progress) -> Progress {
+        let pick = |new: Option<String>, old| new.or(old).filter(|text| !text.trim().is_empty());
         Progress {
-            next_action: self.next_action.or(earlier.next_action),
-            work_completed: self.work_completed.or(earlier.work_completed),
-            important_decisions: self.important_decisions.or(earlier.important_decisions),
-            validation_state: self.validation_state.or(earlier.validation_state),
-            unresolved_issues: self.unresolved_issues.or(earlier.unresolved_issues),
+            next_action: pick(self.next_action, earlier.next_action),
+            work_completed: pick(self.work_completed, earlier.work_completed),
+            important_decisions: pick(self.important_decisions, earlier.important_decisions),
+            validation_state: pick(self.validation_state, earlier.validation_state),
+            unresolved_issues: pick(self.unresolved_issues, earlier.unresolved_issues),
         }
     }
 

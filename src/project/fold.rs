@@ -30,7 +30,8 @@ impl Folding<'_, '_> {
         if matches!(
             data,
             E::ObjectiveSet(_) | E::ScopeRecorded(_) | E::GoalsSet(_) | E::GoalStarted(_)
-        ) {
+        ) || matches!(&data, E::CheckpointSaved(it) if it.given.next_action.is_some())
+        {
             self.settle();
         }
         match data {
@@ -136,8 +137,43 @@ impl Folding<'_, '_> {
         let name = self.track().name().to_owned();
         let binding = Binding { name, only_on: Some(branch_key(&self.event.by)) };
         let known = self.state.find::<Binding>(session_key(&id));
+        if known.as_ref().is_some_and(|known| known.only_on.is_none() && known.name == binding.name)
+        {
+            self.follow_branch(&binding.name);
+        }
         if known.is_none_or(|known| known.only_on.is_some() && *known != binding) {
             *self.state.edit(session_key(&id)) = binding;
+        }
+    }
+
+    /// Agents often start a track and only then make its branch. The new branch is bound too, and
+    /// the old one goes back to any open track that was begun on it.
+    fn follow_branch(&mut self, name: &str) {
+        let Event { by, track, .. } = self.event;
+        let is_trunk = matches!(by.branch.as_deref(), None | Some("main" | "master"));
+        if is_trunk || self.state.find::<Binding>(branch_key(by)).is_some() {
+            return;
+        }
+        let Some(first) =
+            self.track().begun_by.clone().filter(|first| first.checkout == by.checkout)
+        else {
+            return;
+        };
+        let open = self.state.get::<Tracks>("");
+        let others: Vec<_> = open
+            .open
+            .iter()
+            .filter(|id| *id != track)
+            .map(|id| self.state.get::<Track>(id))
+            .collect();
+        let begun_on = |key: String| {
+            others.iter().find(|it| it.begun_by.as_ref().is_some_and(|by| branch_key(by) == key))
+        };
+        if begun_on(branch_key(by)).is_none() {
+            *self.state.edit(branch_key(by)) = Binding { name: name.into(), only_on: None };
+            if let Some(earlier) = begun_on(branch_key(&first)) {
+                self.state.edit::<Binding>(branch_key(&first)).name = earlier.name().to_owned();
+            }
         }
     }
 
@@ -191,6 +227,7 @@ impl Folding<'_, '_> {
         }
         let track = self.track();
         track.holds.retain(|id, _| !dropped.contains(id));
+        track.stalled.retain(|id, _| !dropped.contains(id));
         // The blocker stays open, but must not stop a later goal that takes the same id.
         for blocker in track.open_blockers.values_mut() {
             blocker.goal.take_if(|id| dropped.contains(&*id));
@@ -207,13 +244,25 @@ impl Folding<'_, '_> {
             Some(step) if step.status != Status::Completed => step.status = status,
             _ => return false,
         }
-        self.track().holds.remove(id);
+        let track = self.track();
+        match (track.holds.remove(id), status) {
+            (Some(hold), Status::Blocked) => _ = track.stalled.insert(id.to_owned(), hold.by),
+            (None, Status::Blocked) => {}
+            _ => _ = track.stalled.remove(id),
+        }
         true
     }
 
-    fn start_goal(&mut self, GoalStarted { goal: id, commit, .. }: GoalStarted) {
+    fn start_goal(&mut self, GoalStarted { goal: id, from, commit }: GoalStarted) {
         let Event { seq, at, by, .. } = self.event;
         if self.move_goal(&id, Status::Active) {
+            if let Some(from) = from.and_then(|from| from.id()) {
+                *self.state.edit(from) = TakenOver { goal: id.clone(), by: by.clone(), seq: *seq };
+            }
+            if let Some(me) = by.id().filter(|me| self.state.find::<TakenOver>(me).is_some()) {
+                self.state.remove::<TakenOver>(me);
+            }
+            self.track().stalled.retain(|_, holder| !holder.is(by));
             let goal = self.goal(&id);
             goal.checkout = by.checkout.clone();
             goal.start_commit = goal.start_commit.take().or(commit);

@@ -2,7 +2,7 @@
 
 use super::events::*;
 use super::rows::{Plan, Status, Step};
-use super::{Board, Events};
+use super::{Board, Events, intent};
 use crate::error::{Result, refuse};
 use crate::presence::{Liveness, who};
 use crate::text;
@@ -17,7 +17,7 @@ pub fn start(board: &Board, goal: &str, commit: Option<&str>) -> Result<Events> 
     }
     let previous = board.own_goal();
     if previous == Some(goal) {
-        return Ok(Events::new());
+        return Ok(intent::reopen(board).into_iter().collect());
     }
     let plan = board.plan();
     let from = board.track.holds.get(goal).map(|hold| hold.by.clone());
@@ -31,7 +31,7 @@ pub fn start(board: &Board, goal: &str, commit: Option<&str>) -> Result<Events> 
     }
     let parked = previous.map(|goal| GoalParked { goal: goal.into(), blocked: false }.into());
     let started = GoalStarted { goal: goal.into(), from, commit: commit.map(Into::into) };
-    Ok(parked.into_iter().chain([started.into()]).collect())
+    Ok(parked.into_iter().chain([started.into()]).chain(intent::reopen(board)).collect())
 }
 
 /// Why an unfinished goal is not available, as a phrase that follows its name.

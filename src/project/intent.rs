@@ -18,6 +18,13 @@ pub struct Init<'a> {
 /// Returns the track that the caller ends up on, and the events for it.
 pub fn init(current: &Board, request: &Init) -> Result<(TrackId, Events)> {
     let Board { state, caller, .. } = *current;
+    if let Some(number) =
+        request.track.filter(|name| name.starts_with('#') && tracks::chosen(state, name).is_ok())
+    {
+        refuse!(
+            "a track is joined by name. To work on track {number}, use `scope call --track '{number}'`"
+        );
+    }
     let unused = tracks::last(state) + 1;
     let asked =
         request.track.map_or(current.id, |name| tracks::named(state, name).unwrap_or(unused));

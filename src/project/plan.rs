@@ -26,6 +26,8 @@ pub struct Outcome {
     pub added: usize,
     pub changed: usize,
     pub dropped: Vec<String>,
+    /// Known goals that were given another title or description.
+    pub rewritten: Vec<String>,
     /// The goal that the request marked active. It is started once the events have been applied.
     pub start: Option<String>,
     /// Goals whose requested status was not taken.
@@ -36,7 +38,7 @@ pub fn set_goals(board: &Board, changes: &[GoalChange], merge: bool) -> Result<O
     let plan = board.plan();
     let mut outcome = Outcome::default();
     let mut listed = IndexMap::new();
-    let (mut specs, mut retitled) = (Vec::new(), Vec::new());
+    let mut specs = Vec::new();
     let mut moves = Events::new();
     check_count(changes.len())?;
     for change in changes {
@@ -47,8 +49,13 @@ pub fn set_goals(board: &Board, changes: &[GoalChange], merge: bool) -> Result<O
             refuse!("goal {} is listed twice. Give each goal its own id", text::name(&change.id));
         }
         moves.extend(move_goal(board, change, status.unwrap_or_default(), &mut outcome));
-        if old.as_ref().is_some_and(|old| !text::same(&old.title, &spec.title)) {
-            retitled.push(spec.id.clone());
+        let is_redescribed =
+            |old: &GoalSpec| old.description.is_some() && old.description != spec.description;
+        if old
+            .as_ref()
+            .is_some_and(|old| !text::same(&old.title, &spec.title) || is_redescribed(old))
+        {
+            outcome.rewritten.push(spec.id.clone());
         }
         if old.as_ref() != Some(&spec) {
             *(if old.is_some() { &mut outcome.changed } else { &mut outcome.added }) += 1;
@@ -66,7 +73,7 @@ pub fn set_goals(board: &Board, changes: &[GoalChange], merge: bool) -> Result<O
     check_dependencies(&plan, &listed, &appended)?;
     tracks::guard_goals(board, "Dropping goals", &outcome.dropped)?;
     // Every plan has a g1, so an unrelated one would otherwise overwrite this one id by id.
-    tracks::guard_goals(board, "Retitling goals", &retitled)?;
+    tracks::guard_goals(board, "Rewriting goals", &outcome.rewritten)?;
 
     // A full list also gives the order. Completed goals that it leaves out come first.
     let unlisted = appended.iter().copied().filter(|id| !listed.contains_key(id));

@@ -51,6 +51,8 @@ pub struct Track {
     pub documents: Vec<Document>,
     /// By goal: who has it. Exactly the active goals.
     pub holds: BTreeMap<String, Hold>,
+    /// By blocked goal: who held it, until they start another.
+    pub stalled: BTreeMap<String, Actor>,
     /// The last goals completed, oldest first.
     pub lately_done: Vec<String>,
     pub decisions: u64,
@@ -149,6 +151,14 @@ pub struct Stamp {
     pub branch: Option<String>,
 }
 
+/// By actor: the last goal that another took from it, so that it can be told.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct TakenOver {
+    pub goal: String,
+    pub by: Actor,
+    pub seq: Seq,
+}
+
 /// By [`decision_slot`].
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct DecisionPage(pub Vec<Decision>);
@@ -181,6 +191,7 @@ tables! {
     Position = "position",
     DecisionPage = "decisions",
     Coverage = "coverage",
+    TakenOver = "taken",
 }
 
 pub fn goal_key(track: TrackId, goal: &str) -> String {

@@ -16,6 +16,12 @@ pub fn named(state: &State, name: &str) -> Option<TrackId> {
     newest.or((name == DEFAULT_TRACK).then_some(FIRST_TRACK))
 }
 
+/// Its name, or its number once a newer track has taken the name.
+pub fn label(state: &State, id: TrackId) -> String {
+    let name = state.get::<Track>(id).name().to_owned();
+    if named(state, &name) == Some(id) { name } else { format!("#{id}") }
+}
+
 /// The track that a person chose, by name or else by number.
 pub fn chosen(state: &State, choice: &str) -> Result<TrackId> {
     let numbered =

@@ -106,7 +106,8 @@ pub fn converse(
             json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": call})
         );
     }
-    let mut replies: Vec<_> = project.feed(arguments, input).ok().lines().map(parse).collect();
+    let mut replies: Vec<_> =
+        project.feed(arguments, input.replace("HALF", "\\ud83d")).ok().lines().map(parse).collect();
     replies.sort_by_key(|reply| reply["id"].as_u64());
     replies
 }
@@ -159,6 +160,17 @@ fn an_oversized_message_is_refused_and_the_server_goes_on() {
         json!({"name": "status"}),
     ];
     let replies = converse(&Project::new(), &["serve"], calls);
-    assert!(replies[1]["error"].is_object(), "{}", replies[1]);
+    has!(replies[1]["error"]["message"], "limit of 16 MiB");
     has!(replies[2], "No project is recorded");
+}
+
+#[test]
+fn half_an_emoji_does_not_lose_the_call() {
+    let project = Project::new();
+    converse(
+        &project,
+        &[],
+        [json!({"name": "record_decision", "arguments": {"text": "cut HALF \\ud83d"}})],
+    );
+    assert_eq!(project.events(&[])[0]["data"]["text"], "cut \u{fffd} \\ud83d");
 }

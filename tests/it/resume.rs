@@ -196,3 +196,20 @@ fn hooks_can_be_switched_off() {
     project.run(&["on"]).ok();
     has!(project.feed(&["hook", "session-start"], "\u{feff}{}\r\n").ok(), "Build the thing");
 }
+
+#[test]
+fn a_checkpoint_after_a_blocker_stays_with_the_blocked_goal() {
+    let project = Project::new().planned(2);
+    project.call("next_goal", json!({}));
+    project.call("record_blocker", json!({"text": "No key", "goal_id": "g1"}));
+    project.call(
+        "checkpoint",
+        json!({"next_action": "Put the key in .env", "unresolved_issues": "Flaky"}),
+    );
+    has!(project.brief(), "Start g2", "No key [then: Put the key in .env]");
+    project.call("checkpoint", json!({"unresolved_issues": ""}));
+    project.call("resolve_blocker", json!({"seq": 1}));
+    has!(project.call("next_goal", json!({})), "current goal: g1", "Put the key"; not "Flaky");
+    project.call("complete_project", json!({"force": true}));
+    has!(project.brief(), "the project is complete"; not "Put the key");
+}

@@ -223,7 +223,8 @@ impl Project {
     }
 
     pub fn try_hook(&self, event: &str, mut payload: Value) -> Ran {
-        payload["session_id"] = json!(self.session.as_deref().unwrap_or("someone"));
+        let mut id = self.session.as_deref().unwrap_or("someone").split('#');
+        (payload["session_id"], payload["agent_id"]) = (json!(id.next()), json!(id.next()));
         payload["cwd"] = json!(self.dir);
         payload["hook_event_name"] = json!(event);
         self.feed(&["hook"], payload.to_string())
@@ -246,6 +247,30 @@ impl Project {
     #[track_caller]
     pub fn brief(&self) -> String {
         self.context("SessionStart")
+    }
+
+    /// Why a tool call is denied, or nothing if it may go ahead.
+    #[track_caller]
+    pub fn before_tool(&self, tool: &str, input: Value) -> String {
+        let reply = self.hook("PreToolUse", json!({"tool_name": tool, "tool_input": input}));
+        let reply = &reply["hookSpecificOutput"];
+        assert_ne!(reply["permissionDecision"], "allow");
+        reply["permissionDecisionReason"].as_str().unwrap_or_default().to_owned()
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: impl AsRef<Path>) -> String {
+        self.before_tool("Edit", json!({"file_path": path.as_ref()}))
+    }
+
+    /// "a.txt:s1 src/:s2".
+    pub fn claims(&self) -> String {
+        let listing = self.json(&["claims"]);
+        let claims = listing["claims"].as_array().unwrap().iter();
+        let claims: Vec<_> = claims
+            .map(|it| format!("{}:{}", it["file_path"], it["session_id"]).replace('"', ""))
+            .collect();
+        claims.join(" ")
     }
 
     pub fn log(&self) -> PathBuf {
@@ -311,4 +336,25 @@ pub fn together<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<
         let running: Vec<_> = (0..count).map(spawn).collect();
         running.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+/// A process that stands in for a harness, until it is dropped.
+pub struct Harness(std::process::Child);
+
+impl Harness {
+    pub fn start(project: &Project) -> Harness {
+        Harness(project.command(&["serve"]).spawn().unwrap())
+    }
+
+    /// The project as a Claude Code session in this process sees it.
+    pub fn session(&self, project: &Project, session: &str) -> Project {
+        project.by(session).with("CLAUDE_PID", self.0.id().to_string())
+    }
+}
+
+impl Drop for Harness {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
 }

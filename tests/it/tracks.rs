@@ -26,6 +26,7 @@ fn another_checkout_cannot_replace_unfinished_work_until_it_joins() {
         ("init_project", json!({"objective": "Unrelated"})),
         ("init_project", json!({"objective": "Unrelated", "track": "default"})),
         ("init_project", json!({"objective": "Build the thing", "reset": true})),
+        ("complete_project", json!({"force": true})),
         ("record_scope", json!({"text": "Unrelated"})),
         ("set_goals", json!({"goals": [{"id": "g1"}]})),
         ("set_goals", json!({"goals": [{"id": "g1", "title": "Unrelated"}, {"id": "g2"}]})),
@@ -78,4 +79,15 @@ fn a_track_binds_its_caller_and_branch_and_nobody_else() {
     has!(main.run(&["status", "--track", "nope"]).fails(1), "no track nope");
     side.git(&["switch", "-q", "-c", "elsewhere"]);
     assert_eq!(side.status()["track"], "default");
+}
+
+#[test]
+fn a_track_follows_its_session_onto_a_new_branch() {
+    let project = Project::repo().planned(1);
+    project.by("a").call("init_project", json!({"objective": "Fix the login", "track": "t"}));
+    project.git(&["switch", "-q", "-c", "login"]);
+    project.by("a").call("checkpoint", json!({"next_action": "Reproduce it"}));
+    has!(project.by("b").brief(), "Reproduce it");
+    project.git(&["switch", "-q", "main"]);
+    has!(project.by("c").brief(), "Build the thing", "Other open tracks: t");
 }

@@ -54,6 +54,7 @@ fn resume(stage: &mut Stage) -> Result<()> {
     expect(&stage.hook("session-start", "agent-2", json!({"source": "startup"}))?, NEXT_ACTION)?;
     let agent = &mut stage.serve("agent-2")?;
     expect(&stage.call(agent, "next_goal", json!({}))?, "current goal: g2")?;
+    collide(stage)?;
     stage.call(
         agent,
         "complete_goal",
@@ -83,4 +84,12 @@ fn resume(stage: &mut Stage) -> Result<()> {
     )?;
     stage.call(agent, "complete_project", json!({}))?;
     stage.hook("stop", "agent-2", json!({})).map(drop)
+}
+
+fn collide(stage: &mut Stage) -> Result<()> {
+    stage.scene("It edits a file, and another agent reaches for the same one")?;
+    let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": "count.rs"}});
+    stage.hook("pre-tool-use", "agent-2", edit.clone())?;
+    expect(&stage.hook("pre-tool-use", "agent-3", edit)?, "Denied")?;
+    stage.scene("The first agent finishes undisturbed")
 }

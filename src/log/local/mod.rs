@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use redb::{Builder, DatabaseError, ReadableDatabase};
 
 use self::lock::{Lock, Mode};
-use self::notes::Notes;
+pub use self::notes::Notes;
 use self::scratch::Scratch;
 use self::tables::{Explain, Tables};
 use super::memory::Memory;

@@ -23,6 +23,11 @@ impl Notes {
         open(&self.path(key)).ok().map(|(_, note)| note)
     }
 
+    pub fn all(&self) -> Vec<Note> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        entries.filter_map(|entry| open(&entry.path()).ok()).map(|(_, note)| note).collect()
+    }
+
     pub fn put(&self, key: &str, bytes: &[u8]) -> io::Result<()> {
         let path = self.path(key);
         // The file's time is the note's time, so repeating a note writes no data.

@@ -88,7 +88,7 @@ proptest! {
         let snapshot = world.store.0.borrow().rows.clone();
         late.iter().for_each(|step| play(&world, step));
         let context = world.context("a");
-        let full = context.read_at(u64::MAX, picture).unwrap();
+        let full = context.read_as_of(Some(u64::MAX), picture).unwrap();
         prop_assert_eq!(&context.read(picture).unwrap(), &full);
         prop_assert!(world.log().verify().unwrap().damage.is_none());
 

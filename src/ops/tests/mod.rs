@@ -2,17 +2,18 @@
 
 mod folding;
 mod pinned;
+mod simulation;
 mod tampering;
 
 use std::path::Path;
 
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 use super::{Context, Door, PROJECTION, registry};
 use crate::error::Result;
 use crate::log::{Actor, Log, MemoryStore};
 use crate::place::{Finder, Place};
+use crate::testing::seeded;
 use crate::time::Time;
 
 /// Compares with a checked-in file, or rewrites it under `UPDATE_SNAPSHOTS=1`.
@@ -26,15 +27,6 @@ pub fn snapshot(path: &str, actual: &str) {
         expected.lines().eq(actual.lines()),
         "{path} is out of date; run `UPDATE_SNAPSHOTS=1 cargo test`"
     );
-}
-
-fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(0x5c09e),
-        failure_persistence: None,
-        ..Config::default()
-    }
 }
 
 struct World {

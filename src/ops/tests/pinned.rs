@@ -14,6 +14,7 @@ const LOG_ID: [u8; 16] = *b"0123456789abcdef";
 /// The event as this release would write it after reading it into its own type.
 fn rewritten(event: &Event) -> Value {
     let typed = ProjectEvent::parse(event).unwrap().map(Draft::from);
+    let typed = typed.or(crate::fleet::FleetEvent::parse(event).unwrap().map(Draft::from));
     typed.map_or_else(|| event.data.clone(), |draft| draft.data)
 }
 

@@ -9,6 +9,8 @@ use super::{World, seeded};
 use crate::error::Error;
 use crate::log::{Actor, Draft, Kind, Log, LogError, Projection, Record, body_digest, codec};
 
+type Records = std::collections::BTreeMap<u64, Vec<u8>>;
+
 fn decisions(count: u64) -> World {
     let world = World::new();
     for n in 1..=count {
@@ -66,7 +68,7 @@ fn every_bit_of_a_record_counts() {
 
 #[test]
 fn each_kind_of_tampering_has_its_diagnosis() {
-    let tampered = |change: &dyn Fn(&mut std::collections::BTreeMap<u64, Vec<u8>>)| {
+    let tampered = |change: &dyn Fn(&mut Records)| {
         let world = decisions(4);
         change(&mut world.store.0.borrow_mut().records);
         world
@@ -82,9 +84,7 @@ fn each_kind_of_tampering_has_its_diagnosis() {
         Some(3),
         "event 2 is stored in its place",
     );
-    let swap = |log: &mut std::collections::BTreeMap<u64, Vec<u8>>| {
-        log.extend([(2, log[&3].clone()), (3, log[&2].clone())])
-    };
+    let swap = |log: &mut Records| log.extend([(2, log[&3].clone()), (3, log[&2].clone())]);
     assert_caught(&tampered(&swap), Some(2), "event 3 is stored in its place");
     assert_caught(&tampered(&|log| _ = log.pop_last()), Some(4), "events were removed");
 

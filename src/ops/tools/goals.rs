@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::fleet::rules;
 use crate::ops::arguments::{Id, Text};
-use crate::ops::registry::{Operation, REPLY_ROOM};
+use crate::ops::registry::Operation;
 use crate::ops::{Context, Tx, status};
 use crate::presence::who;
 use crate::project::events::GoalCompleted;
@@ -49,6 +50,9 @@ impl Operation for SetGoals {
         context.write(|tx| {
             let was_complete = tx.board().track.completion.is_some();
             let mut outcome = plan::set_goals(&tx.board(), &changes, self.merge.unwrap_or(false))?;
+            for (_, hold) in tx.board().track.holds.clone().iter().filter(|(goal, _)| outcome.dropped.contains(goal)) {
+                tx.emit_claims(rules::end_goal(&tx.desk(), &hold.by))?;
+            }
             tx.emit(outcome.events)?;
             if let Some(goal) = outcome.start {
                 match take(tx, &goal, commit.as_deref()) {
@@ -72,6 +76,11 @@ impl Operation for SetGoals {
                     "Status kept for {}: completed, held by another session, not ready, or not the first marked active.\n",
                     text::names(&outcome.unmoved, 20)
                 );
+            }
+            outcome.rewritten.retain(|goal| board.position(Some(goal)).written.is_some());
+            if !outcome.rewritten.is_empty() {
+                let goals = text::names(&outcome.rewritten, 20);
+                reply += &format!("The saved position is kept for {goals}. If that is now different work, give it a new id.\n");
             }
             reply += &next_step(&board);
             if !outcome.dropped.is_empty() {
@@ -105,7 +114,7 @@ impl Operation for NextGoal {
 
     fn run(self, context: &Context) -> Result<String> {
         let commit = context.head_commit();
-        context.write(|tx| {
+        write_taking(context, |tx| {
             let offered = || tx.board().focus().goal().map(str::to_owned);
             match self.goal_id.as_deref().map(str::to_owned).or_else(offered) {
                 Some(goal) => take(tx, &goal, commit.as_deref()),
@@ -115,18 +124,55 @@ impl Operation for NextGoal {
     }
 }
 
+/// Runs a transaction that may start a goal, and then asks git whether this checkout has the work
+/// that the goal builds on.
+fn write_taking(
+    context: &Context,
+    mut decide: impl FnMut(&mut Tx) -> Result<String>,
+) -> Result<String> {
+    let (mut reply, mut commits) = context.write(|tx| {
+        let reply = decide(tx)?;
+        let (board, plan) = (tx.board(), tx.board().plan());
+        let needs = board
+            .own_goal()
+            .and_then(|goal| plan.0.get(goal))
+            .into_iter()
+            .flat_map(|step| &step.depends_on);
+        let commits = needs
+            .filter_map(|need| Some((need.clone(), board.goal(need).evidence.clone()?.commit?)));
+        Ok((reply, commits.take(10).collect::<Vec<_>>()))
+    })?;
+    if let Some(git) = context.place.git.as_ref().filter(|_| !commits.is_empty()) {
+        let head = git.head();
+        commits.retain(|(_, commit)| head.as_ref() != Some(commit) && !git.has_commit(commit));
+        reply.extend(commits.iter().map(|(need, commit)| {
+            let (need, commit) = (text::name(need), text::name(text::head(commit, 12)));
+            format!("\nIts dependency {need} was completed at commit {commit}, which is not in this checkout. Merge that work first.")
+        }));
+    }
+    Ok(reply)
+}
+
 /// Starts `goal` for the caller, and describes it.
 fn take(tx: &mut Tx, goal: &str, commit: Option<&str>) -> Result<String> {
-    let holder = tx.board().track.holds.get(goal).map(|hold| hold.by.clone());
+    let holder =
+        tx.board().track.holds.get(goal).map(|hold| hold.by.clone()).filter(|it| !it.is(&tx.by));
     let events = goals::start(&tx.board(), goal, commit)?;
     let moved = tx.emit(events)?;
+    let claims =
+        holder.as_ref().filter(|_| moved).and_then(|from| rules::hand_over(&tx.desk(), from, goal));
+    let files = claims.iter().flat_map(|it| &it.claims).map(|claim| claim.file.shown());
+    let files = Some(text::names(files, 10))
+        .filter(|it| !it.is_empty())
+        .map(|it| format!(", with its claims on {it}"));
+    tx.emit_claims(claims)?;
     let board = tx.board();
     let mut reply = format!("current goal: {}\n", board.label(goal));
     if let Some(holder) = holder.filter(|holder| moved && holder.session.is_some()) {
-        reply += &format!("Taken over from {}.\n", who(&holder));
+        reply += &format!("Taken over from {}{}.\n", who(&holder), files.unwrap_or_default());
     }
     if let Some(description) = &board.goal(goal).description {
-        reply += &text::block(description, REPLY_ROOM / 3);
+        reply += &status::long_block(description, 12_000);
     }
     if board.position(Some(goal)).saved.is_some() {
         reply += &status::position(&board, Some(goal));
@@ -138,7 +184,9 @@ fn nothing_ready(board: &Board) -> String {
     const SHOWN: usize = 40;
     let plan = board.plan();
     let unfinished = plan.unfinished().count();
-    if plan.0.is_empty() {
+    if board.track.completion.is_some() {
+        return status::completion(board) + "For new work, call init_project.";
+    } else if plan.0.is_empty() {
         return format!("No goals are set. Next: {}", board.derived_action(None));
     } else if unfinished == 0 {
         return format!("All goals are completed. Next: {}", board.derived_action(None));
@@ -179,8 +227,14 @@ impl Operation for CompleteGoal {
             notes: self.notes.map(Into::into),
             commit: context.head_commit(),
         };
-        context.write(|tx| {
+        write_taking(context, |tx| {
             let name = text::name(&completed.goal);
+            let holder = tx
+                .board()
+                .track
+                .holds
+                .get(&completed.goal)
+                .map_or(tx.by.clone(), |hold| hold.by.clone());
             let events = goals::complete(&tx.board(), completed.clone())?;
             if !tx.emit(events)? {
                 return Ok(format!(
@@ -188,6 +242,7 @@ impl Operation for CompleteGoal {
                     next_step(&tx.board())
                 ));
             }
+            tx.emit_claims(rules::end_goal(&tx.desk(), &holder))?;
             let board = tx.board();
             let mut reply =
                 format!("Goal {name} completed. Now {}.\n", status::goal_counts(&board.plan()));

@@ -1,0 +1,74 @@
+//! `scope claims` and `scope release`.
+
+use super::Shell;
+use super::args::Release;
+use super::output::DIM;
+use crate::error::Result;
+use crate::fleet::Claim;
+use crate::ops::fleet::{listing, route};
+use crate::text::count;
+
+impl Shell {
+    pub fn claims(&mut self, all: bool) -> Result<()> {
+        let listing = listing::list(&self.door.open()?, all)?;
+        if self.json {
+            return Ok(self.out.json(&listing)?);
+        }
+        for claim in &listing.claims {
+            self.out.line(claim.line())?;
+        }
+        for problem in &listing.unreadable {
+            self.out.line(format!("Left out: {problem}"))?;
+        }
+        let totals = format!(
+            "{}, {} so far.",
+            count(listing.active_claims, "claim"),
+            count(listing.denials, "denial")
+        );
+        Ok(self.out.styled_line(DIM, totals)?)
+    }
+
+    pub fn release(&mut self, options: Release) -> Result<()> {
+        let here = self.door.open()?;
+        let Release { files, file, session, issue } = &options;
+        let matches = |claim: &Claim| {
+            issue.as_ref().is_none_or(|issue| claim.issue == *issue)
+                && session.as_ref().is_none_or(|id| claim.by.answers_to(id))
+        };
+        let targets = files
+            .iter()
+            .chain(file)
+            .map(|path| route::target(&here, path))
+            .collect::<Result<Vec<_>>>()?;
+        let mut freed = Vec::new();
+        if targets.is_empty() {
+            for log in listing::reach(here, false) {
+                freed.extend(listing::release(&log, "released", |claim, _| matches(claim))?);
+            }
+        }
+        for batch in route::batches(&self.door, &targets) {
+            // With `across_checkouts = "deny"`, another checkout's claim is in the way too.
+            let anywhere = route::policy(&batch.context.place)
+                .is_ok_and(|policy| policy.denies_across_checkouts());
+            let checkout = batch.context.place.checkout();
+            freed.extend(listing::release(&batch.context, "released", |claim, _| {
+                let overlaps = batch
+                    .files
+                    .iter()
+                    .any(|file| file.covers(&claim.id.file) || claim.id.file.covers(file));
+                overlaps && matches(claim) && (anywhere || claim.id.checkout == checkout)
+            })?);
+        }
+        let released = listing::announce_release(&self.door.by, &freed);
+        let mut words = match freed.len() {
+            0 => "No claim matches. `scope claims` lists them.".to_owned(),
+            all => format!(
+                "Released {}: {}",
+                count(all, "claim"),
+                crate::text::names(freed.iter().map(|it| it.id.file.shown()), 20)
+            ),
+        };
+        words.extend(released.linear.as_ref().map(|outcome| format!("\nLinear: {outcome}")));
+        self.report(&released, words)
+    }
+}

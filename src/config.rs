@@ -1,0 +1,29 @@
+//! The optional `scope.toml` at the top of a project.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::{limits, text};
+
+pub const FILE: &str = "scope.toml";
+
+/// One table of the file. A mistake in another table does not concern it.
+pub fn section<T: DeserializeOwned + Default>(root: &Path, name: &str) -> Result<T, String> {
+    let path = root.join(FILE);
+    let wrong = |why: String| format!("{}: {}", path.display(), text::line(&why, 400));
+    let content = match File::open(&path).and_then(|file| limits::read_text(file, limits::MANIFEST))
+    {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+        content => content.map_err(|error| wrong(error.to_string()))?,
+    };
+    let mut tables: toml::Table =
+        toml::from_str(text::without_bom(&content)).map_err(|error| wrong(error.to_string()))?;
+    if let Some(near) = tables.keys().find(|key| *key != name && key.eq_ignore_ascii_case(name)) {
+        return Err(wrong(format!("write [{near}] in lower case")));
+    }
+    let table = tables.remove(name).map(T::deserialize).transpose();
+    Ok(table.map_err(|error| wrong(format!("in [{name}], {error}")))?.unwrap_or_default())
+}

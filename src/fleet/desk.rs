@@ -1,0 +1,154 @@
+//! The claims as one caller sees them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde::Deserialize;
+
+use super::Claim;
+use super::events::File;
+use crate::log::{Actor, State};
+use crate::presence::{Liveness, Sighting, Watch};
+
+/// `[claims]` in `scope.toml`.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub across_checkouts: Answer,
+    pub idle: Answer,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Answer {
+    #[default]
+    Warn,
+    Deny,
+}
+
+impl Policy {
+    pub fn denies_across_checkouts(self) -> bool {
+        self.across_checkouts == Answer::Deny
+    }
+}
+
+impl TryFrom<String> for Answer {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Answer, String> {
+        match word.trim().to_lowercase().as_str() {
+            "warn" => Ok(Answer::Warn),
+            "deny" => Ok(Answer::Deny),
+            _ => Err(format!("{word:?} is neither \"warn\" nor \"deny\"")),
+        }
+    }
+}
+
+/// The uncommitted changes in the caller's checkout: each file, and whether git tracks it.
+pub type Changes = Vec<(File, bool)>;
+
+/// What a claim is worth now.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    /// Who it counts for. The claims of a subagent that has finished count for its parent.
+    pub holder: Actor,
+    pub seen: Sighting,
+    /// Why it has ended by itself, if it has.
+    pub lapsed: Option<&'static str>,
+}
+
+pub struct Desk<'a> {
+    pub state: &'a State<'a>,
+    pub by: &'a Actor,
+    pub policy: Policy,
+    /// Finding these takes a run of git, so they are supplied only after a rule has asked.
+    pub changes: Option<&'a Changes>,
+    asked_for_changes: Cell<bool>,
+    watch: Watch,
+    sightings: RefCell<HashMap<Option<String>, Sighting>>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(state: &'a State<'a>, by: &'a Actor, watch: Watch) -> Desk<'a> {
+        Desk {
+            state,
+            by,
+            policy: Policy::default(),
+            changes: None,
+            asked_for_changes: Cell::new(false),
+            watch,
+            sightings: RefCell::default(),
+        }
+    }
+
+    /// Whether what was just decided must be decided again, with `changes`.
+    pub fn lacked_changes(&self) -> bool {
+        self.asked_for_changes.get()
+    }
+
+    pub(super) fn changes(&self) -> &'a [(File, bool)] {
+        self.asked_for_changes.set(self.changes.is_none());
+        self.changes.map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_here(&self, claim: &Claim) -> bool {
+        self.by.checkout.as_deref().unwrap_or_default() == claim.id.checkout
+    }
+
+    /// Every claim, lapsed or not, in the order of their paths.
+    pub fn all(&self) -> impl Iterator<Item = Rc<Claim>> + use<> {
+        self.state.scan::<Claim>("").into_iter().map(|(_, claim)| claim)
+    }
+
+    pub fn live(&self) -> Vec<(Rc<Claim>, Standing)> {
+        let all = self.all().map(|claim| (self.standing(&claim), claim));
+        all.filter(|(standing, _)| standing.lapsed.is_none())
+            .map(|(standing, claim)| (claim, standing))
+            .collect()
+    }
+
+    /// The claims, in any checkout, on `file`, on a folder above it, or on something inside it.
+    /// The nearest come first.
+    pub fn overlapping(&self, file: &File) -> Vec<Rc<Claim>> {
+        let key = file.key();
+        let own = if file.is_folder() { key.clone() } else { format!("{key}\0") };
+        let above = key
+            .rmatch_indices('/')
+            .map(|(slash, _)| slash + 1)
+            .chain([0])
+            .filter(|end| *end < key.len());
+        let prefixes = [own].into_iter().chain(above.map(|end| format!("{}\0", &key[..end])));
+        prefixes
+            .flat_map(|prefix| self.state.scan::<Claim>(prefix))
+            .map(|(_, claim)| claim)
+            .collect()
+    }
+
+    pub fn standing(&self, claim: &Claim) -> Standing {
+        let mut holder = claim.by.clone();
+        let mut seen = self.sight(&holder, claim);
+        if seen.liveness == Liveness::Gone && holder.agent.take().is_some() {
+            seen = self.sight(&holder, claim);
+        }
+        let lapsed = match seen.liveness {
+            _ if claim.expires() <= self.state.now() => Some("expired"),
+            Liveness::Gone => Some("holder gone"),
+            _ => None,
+        };
+        Standing { holder, seen, lapsed }
+    }
+
+    /// One look serves all of a holder's claims, unless a claim is newer than what it saw.
+    fn sight(&self, holder: &Actor, claim: &Claim) -> Sighting {
+        let mut sightings = self.sightings.borrow_mut();
+        match sightings.get(&holder.id()).filter(|seen| seen.last_seen >= claim.renewed) {
+            Some(seen) => seen.clone(),
+            None => {
+                let seen = (self.watch)(self.state, holder, claim.renewed);
+                sightings.insert(holder.id(), seen.clone());
+                seen
+            }
+        }
+    }
+}

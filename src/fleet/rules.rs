@@ -1,0 +1,270 @@
+//! Who may write a file, and when claims end.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::desk::Answer;
+use super::events::*;
+use super::{Claim, Desk, Editors, FleetEvent, Standing};
+use crate::log::Actor;
+use crate::presence::Liveness;
+use crate::time::SECOND;
+
+pub const DEFAULT_TTL_SECONDS: u32 = 4 * 60 * 60;
+pub const SESSION_ENDED: &str = "session ended";
+/// An edit renews a claim once this fraction of its life has passed, so most edits write nothing.
+const RENEW_AFTER: i64 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason {
+    Held,
+    /// The holder is idle and left changes. This is a warning: the same request passes next time.
+    Uncommitted,
+    /// A git command would throw the holder's changes away.
+    Discards,
+}
+
+/// Another's claim that bears on a request.
+#[derive(Clone, Debug)]
+pub struct Conflict {
+    /// Which of the request's files it concerns.
+    pub index: usize,
+    pub claim: Rc<Claim>,
+    pub standing: Standing,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Default)]
+pub struct Ruling {
+    pub events: Vec<FleetEvent>,
+    pub denials: Vec<Conflict>,
+    /// The same paths, held in other checkouts.
+    pub elsewhere: Vec<Conflict>,
+    /// What `events` newly claims.
+    pub taken: Vec<File>,
+}
+
+/// What a request means to do with its files.
+#[derive(Clone, Copy)]
+pub enum Intent<'a> {
+    /// Write them without claiming them, as a shell command does.
+    Write,
+    /// Edit all of them or none, claiming them under this issue.
+    Edit(&'a str),
+    /// Claim those that are free.
+    Claim { issue: &'a str, ttl_seconds: u32 },
+    /// Throw away their uncommitted changes.
+    Discard { tracked: bool, untracked: bool },
+}
+
+/// How one file stands for the caller.
+#[derive(Default)]
+struct Finding {
+    denials: Vec<Conflict>,
+    elsewhere: Option<Conflict>,
+    /// Claims that end if the caller takes the file.
+    ending: Vec<(ClaimId, &'static str)>,
+    /// Claims of the caller's own session that cover the file, and who each counts for.
+    own: Vec<(Rc<Claim>, Actor)>,
+}
+
+impl Reason {
+    fn label(self) -> &'static str {
+        match self {
+            Reason::Held => "held",
+            Reason::Uncommitted => "uncommitted changes",
+            Reason::Discards => "would discard",
+        }
+    }
+}
+
+pub fn rule(desk: &Desk, files: &[File], intent: Intent) -> Ruling {
+    let findings: Vec<_> =
+        files.iter().enumerate().map(|(index, file)| examine(desk, index, file, intent)).collect();
+    let mut ruling = Ruling {
+        denials: findings.iter().flat_map(|it| it.denials.clone()).collect(),
+        ..Ruling::default()
+    };
+    let news = ruling.denials.iter().filter(|it| !was_denied(desk, &it.claim, it.reason));
+    let news: IndexMap<_, _> = news.map(|denial| (denial.claim.id.key(), denial)).collect();
+    ruling.events.extend(news.into_values().map(|Conflict { claim, standing, reason, .. }| {
+        EditDenied {
+            claim: claim.id.clone(),
+            holder: standing.holder.clone(),
+            reason: reason.label().into(),
+        }
+        .into()
+    }));
+    let (issue, explicit, ttl_seconds) = match intent {
+        Intent::Claim { issue, ttl_seconds } => (issue, true, ttl_seconds),
+        Intent::Edit(issue) if ruling.denials.is_empty() => (issue, false, DEFAULT_TTL_SECONDS),
+        _ => return ruling,
+    };
+
+    let (mut ending, mut renewed, mut taken) = (Vec::new(), IndexMap::new(), IndexMap::new());
+    for (file, finding) in files.iter().zip(findings).filter(|(_, it)| it.denials.is_empty()) {
+        ending.extend(finding.ending);
+        // A subagent takes its own claim even under its parent's, to keep its siblings out.
+        let is_mine = |holder: &Actor| holder.is(desk.by) || desk.by.agent.is_none();
+        let serves = |claim: &Claim| {
+            let terms = (claim.id.explicit, claim.issue.as_str(), claim.ttl_seconds);
+            !explicit || (terms == (true, issue, ttl_seconds) && claim.id.file == *file)
+        };
+        if !finding.own.iter().any(|(claim, holder)| is_mine(holder) && serves(claim)) {
+            taken.insert(file.key(), file.clone());
+            ruling.elsewhere.extend(finding.elsewhere);
+        }
+        for (claim, _) in finding.own {
+            if explicit && !claim.id.explicit && claim.id.file == *file {
+                ending.push((claim.id.clone(), "released"));
+            } else if desk.state.now().since(claim.renewed) * RENEW_AFTER
+                > i64::from(claim.ttl_seconds) * SECOND
+            {
+                renewed.insert(claim.id.key(), claim.id.clone());
+            }
+        }
+    }
+    ruling.taken = taken.into_values().collect();
+    // Sessions that die leave claims behind. Each newcomer clears them away, once.
+    let editors = desk.state.get::<Editors>(desk.by.checkout.as_deref().unwrap_or_default());
+    if !ruling.taken.is_empty()
+        && desk.by.session.as_ref().is_some_and(|it| !editors.0.contains(it))
+    {
+        ending.extend(
+            desk.all().filter_map(|claim| Some((claim.id.clone(), desk.standing(&claim).lapsed?))),
+        );
+    }
+    ruling.events.extend(ended(ending));
+    if !renewed.is_empty() {
+        ruling.events.push(ClaimsRenewed { claims: renewed.into_values().collect() }.into());
+    }
+    if !ruling.taken.is_empty() {
+        ruling.events.push(
+            FilesClaimed {
+                files: ruling.taken.clone(),
+                issue: issue.into(),
+                explicit,
+                ttl_seconds,
+            }
+            .into(),
+        );
+    }
+    ruling
+}
+
+fn examine(desk: &Desk, index: usize, file: &File, intent: Intent) -> Finding {
+    let mut finding = Finding::default();
+    for claim in desk.overlapping(file) {
+        let (standing, is_here) = (desk.standing(&claim), desk.is_here(&claim));
+        let conflict =
+            |reason| Conflict { index, claim: claim.clone(), standing: standing.clone(), reason };
+        if let Some(why) = standing.lapsed {
+            finding.ending.push((claim.id.clone(), why));
+        } else if standing.holder.works_with(desk.by) {
+            if is_here && claim.id.file.covers(file) {
+                finding.own.push((claim, standing.holder));
+            }
+        } else if is_advisory(&claim) && !matches!(intent, Intent::Claim { .. }) {
+            continue;
+        } else if let Intent::Discard { tracked, untracked } = intent {
+            let is_lost = |(changed, is_tracked): &(File, bool)| {
+                (if *is_tracked { tracked } else { untracked })
+                    && file.covers(changed)
+                    && claim.id.file.covers(changed)
+            };
+            if is_here && is_firm(desk, &claim, &standing) && desk.changes().iter().any(is_lost) {
+                finding.denials.push(conflict(Reason::Discards));
+            }
+        } else if !is_here && !desk.policy.denies_across_checkouts() {
+            finding.elsewhere.get_or_insert(conflict(Reason::Held));
+        } else if is_firm(desk, &claim, &standing) {
+            finding.denials.push(conflict(Reason::Held));
+        } else if !was_denied(desk, &claim, Reason::Uncommitted) && has_changes(desk, &claim) {
+            finding.denials.push(conflict(Reason::Uncommitted));
+        } else {
+            finding.ending.push((claim.id.clone(), "holder idle"));
+        }
+    }
+    finding
+}
+
+/// A claim that came over MCP with no session id may be the editor's own, so it stops no edit.
+fn is_advisory(claim: &Claim) -> bool {
+    claim.by.session.is_none() && claim.by.harness.as_deref() != Some("cli")
+}
+
+fn is_firm(desk: &Desk, claim: &Claim, standing: &Standing) -> bool {
+    claim.id.explicit
+        || standing.seen.liveness == Liveness::Working
+        || desk.policy.idle == Answer::Deny
+}
+
+/// Another checkout cannot be looked into, so it is taken to have changes.
+fn has_changes(desk: &Desk, claim: &Claim) -> bool {
+    !desk.is_here(claim) || desk.changes().iter().any(|(changed, _)| changed.covers(&claim.id.file))
+}
+
+fn was_denied(desk: &Desk, claim: &Claim, reason: Reason) -> bool {
+    let me = desk.by.id();
+    claim.denied.iter().any(|(who, why)| *who == me && why == reason.label())
+}
+
+/// One event for each reason.
+fn ended(claims: impl IntoIterator<Item = (ClaimId, &'static str)>) -> Vec<FleetEvent> {
+    let mut by_reason = IndexMap::<_, Vec<_>>::new();
+    for (id, reason) in claims
+        .into_iter()
+        .map(|each| (each.0.key(), each))
+        .collect::<IndexMap<_, _>>()
+        .into_values()
+    {
+        by_reason.entry(reason).or_default().push(id);
+    }
+    by_reason
+        .into_iter()
+        .map(|(reason, claims)| ClaimsEnded { claims, reason: reason.into() }.into())
+        .collect()
+}
+
+/// Ends the claims that `wanted` picks, and returns those of them that were still live.
+pub fn release(
+    desk: &Desk,
+    reason: &'static str,
+    wanted: impl Fn(&Claim, &Standing) -> bool,
+) -> (Vec<FleetEvent>, Vec<Rc<Claim>>) {
+    let all = desk.all().map(|claim| (desk.standing(&claim), claim));
+    let picked: Vec<_> = all.filter(|(standing, claim)| wanted(claim, standing)).collect();
+    let events = ended(picked.iter().map(|(standing, claim)| {
+        (claim.id.clone(), standing.lapsed.filter(|_| reason != SESSION_ENDED).unwrap_or(reason))
+    }));
+    (
+        events,
+        picked
+            .into_iter()
+            .filter(|(standing, _)| standing.lapsed.is_none())
+            .map(|(_, claim)| claim)
+            .collect(),
+    )
+}
+
+/// An automatic claim protects work on a goal, and ends with it.
+pub fn end_goal(desk: &Desk, holder: &Actor) -> Vec<FleetEvent> {
+    release(desk, "goal ended", |claim, standing| !claim.id.explicit && standing.holder.is(holder))
+        .0
+}
+
+/// Passes to the caller what `from` holds in the caller's checkout.
+pub fn hand_over(desk: &Desk, from: &Actor, goal: &str) -> Option<ClaimsHandedOver> {
+    // A parent that gives its goal to a subagent is still at work on its own files.
+    if from.works_with(desk.by) || from.session.is_none() || desk.by.session.is_none() {
+        return None;
+    }
+    let passes = |claim: &Rc<Claim>| {
+        let is_theirs = claim.by.is(from)
+            || (claim.by.works_with(from) && desk.standing(claim).holder.is(from));
+        is_theirs && desk.is_here(claim) && claim.expires() > desk.state.now()
+    };
+    let claims: Vec<_> = desk.all().filter(passes).map(|claim| claim.id.clone()).collect();
+    (!claims.is_empty()).then(|| ClaimsHandedOver { claims, from: from.clone(), goal: goal.into() })
+}

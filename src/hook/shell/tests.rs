@@ -1,0 +1,99 @@
+use proptest::prelude::*;
+
+use super::*;
+
+/// Checks each command's effects, written as the paths from the top of a repository.
+fn check(cases: &[(&str, &str)]) {
+    let top = tempfile::tempdir().unwrap();
+    let top = &dunce::canonicalize(top.path()).unwrap();
+    for file in [".git/HEAD", "a", "sub/b"] {
+        crate::private::replace(&top.join(file), b"").unwrap();
+    }
+    let name = |target: &Target| {
+        let name = target.path.strip_prefix(top).unwrap().to_str().unwrap().replace('\\', "/");
+        name + if target.is_folder { "/" } else { "" }
+    };
+    for (command, expected) in cases {
+        let Effects { writes, discards } = effects(command, top, Some(&top.join("sub")));
+        let discards = discards.iter().flat_map(|discard| {
+            let what = ["", "changed:", "new:", "all:"]
+                [usize::from(discard.tracked) + 2 * usize::from(discard.untracked)];
+            discard.within.iter().map(move |target| format!("{what}{}", name(target)))
+        });
+        assert_eq!(
+            writes.iter().map(name).chain(discards).collect::<Vec<_>>().join(" "),
+            *expected,
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn certain_writes_are_found() {
+    check(&[
+        ("echo x > a", "a"),
+        ("echo x>>a 2>err &>both", "a err both"),
+        ("cat <<'EOF' > \"my file\"\nrm other\nEOF\nrm a", "my file a"),
+        ("make 2>&1 | tee -a a sub/../c", "a c"),
+        ("sed -i 's/a/b/' a", "a"),
+        ("sed -i.bak -e s/a/b/ a sub/b", "a sub/b"),
+        ("sed -Ei \"s/$x/b/\" a", "a"),
+        ("mv a sub", "a sub/a"),
+        ("mv sub other", "sub/ other"),
+        ("cp -t sub a", "sub/a"),
+        ("cp \"$x\" a", "a"),
+        ("X=1 sudo /bin/rm -rf -- sub -a", "sub/ -a"),
+        ("cd sub && rm b; rm ../a", "sub/b a"),
+        ("(cd sub; rm b); cd sub | cat; rm a", "sub/b a"),
+        ("if [ -f a ]; then rm \\\n  a; fi", "a"),
+        ("bash -c 'cd sub; echo > b'; rm a ~/c", "sub/b a sub/c"),
+        ("git rm a && git mv sub/b c; dd if=x of=d; truncate -s 0 e", "a sub/b c d e"),
+    ]);
+}
+
+#[test]
+fn reads_and_uncertain_targets_are_passed_over() {
+    let commands = [
+        "cat a; grep '>' a; echo \"x > a\" x \\> a # > a",
+        "sed -n s/i/j/p a; sed -e i a",
+        "wc < a 2>&1 >/dev/null; cat <<< 'rm a'",
+        "rm $f \"$(echo a)\" `echo a` a* {a,b} ${x:-a} ~other/a",
+        "cd \"$d\" && rm a",
+        "pushd sub; rm a",
+        "if true; then cd sub; fi; rm a",
+        "[[ b > a ]]; (( b > a )); diff <(cat a) a",
+        "f() { rm a; }",
+        "echo rm a; rm sub; cp -n sub/b a; rm -i a",
+        "echo 'unclosed > a",
+        "git commit -m \"$(cat <<'EOF'\nDon't (ever) > a\nrm a\nEOF\n)\"",
+        "git status; git stash list; git stash pop; git reset --soft HEAD~; git reset a",
+        "git clean -n -f; git restore --staged a; git checkout -b a; git rm --cached a; git switch a",
+        "git -C \"$d\" stash; GIT_DIR=x git stash; git --git-dir=x stash",
+    ];
+    check(&commands.map(|command| (command, "")));
+}
+
+#[test]
+fn discarding_git_commands_are_found() {
+    check(&[
+        ("git stash", "changed:/"),
+        ("cd sub && git stash -u -m wip", "all:/"),
+        ("git stash push -m wip -- a", "changed:a"),
+        ("git -c x=y reset --hard HEAD~1", "changed:/"),
+        ("git checkout .", "changed:/"),
+        ("git -C sub checkout HEAD -- .", "changed:sub/"),
+        ("git restore a; git switch -f main", "changed:a changed:/"),
+        ("cd sub; git clean -fd", "new:sub/"),
+    ]);
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(2_000))]
+
+    #[test]
+    fn a_quoted_command_never_has_effects(text in r#"(rm|git|stash|cd|a|é|[ ;&|<>()$`{}\\"\n#~\[\]-]){0,30}"#) {
+        let run = |command: &str| effects(command, Path::new("/nowhere"), None);
+        run(&text);
+        prop_assert_eq!(run(&format!("echo '{text}'")), Effects::default());
+    }
+}

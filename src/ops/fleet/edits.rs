@@ -1,0 +1,198 @@
+//! Guarding an agent's edits and shell commands.
+
+use std::fmt::Write;
+
+use super::route::{self, Batch, Target};
+use super::{messages, trail};
+use crate::fleet::rules::{self, Conflict, Intent, Reason};
+use crate::ops::Door;
+use crate::presence::{Presence, who};
+use crate::text::{self, block};
+use crate::time::Time;
+
+const CONFLICTS_SHOWN: usize = 4;
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    pub denial: Option<String>,
+    /// For the model, about a call that goes ahead.
+    pub notice: Option<String>,
+    pub fault: Option<String>,
+}
+
+/// Rules on all the files together: if one is denied, none is claimed.
+pub fn guard(
+    door: &Door,
+    targets: &[Target],
+    intent: Intent,
+    presence: &dyn Fn(&mut Presence),
+) -> Verdict {
+    let mut batches = route::batches(door, targets);
+    batches.retain(|batch| !batch.context.place.hooks_are_off());
+    // Two logs share no transaction, so both are asked before either is claimed in.
+    if batches.len() > 1 && matches!(intent, Intent::Edit(_)) {
+        let verdict = guard_batches(&batches, Intent::Write, presence);
+        if verdict.denial.is_some() {
+            return verdict;
+        }
+    }
+    guard_batches(&batches, intent, presence)
+}
+
+pub fn guard_batches(
+    batches: &[Batch],
+    intent: Intent,
+    presence: &dyn Fn(&mut Presence),
+) -> Verdict {
+    let mut verdict = Verdict::default();
+    let mut taken = Vec::new();
+    for batch in batches {
+        let (heard, reported) = batch.context.attending(presence, || batch.hear(intent));
+        let mut heard = match heard {
+            Ok(heard) => heard,
+            Err(error) => {
+                verdict.fault = Some(error.to_string());
+                continue;
+            }
+        };
+        if heard.unrecorded.is_some() {
+            // A warning that cannot be recorded would be given for ever.
+            heard.ruling.denials.retain(|denial| denial.reason != Reason::Uncommitted);
+        }
+        let failure = heard.unrecorded.or(reported.err()).map(|error| error.to_string());
+        verdict.fault = failure.or(heard.misconfigured).or(verdict.fault);
+        if !heard.ruling.denials.is_empty() {
+            verdict.denial = Some(denial(batch, &heard.ruling.denials));
+            taken.iter().for_each(|(batch, files): &(&Batch, Vec<_>)| give_back(batch, files));
+            return verdict;
+        }
+        verdict.notice = merge_warning(&heard.ruling.elsewhere).or(verdict.notice);
+        taken.push((batch, heard.ruling.taken));
+    }
+    if matches!(intent, Intent::Edit(_)) {
+        batches.iter().for_each(|batch| trail::note(&batch.context, &batch.files));
+    }
+    verdict
+}
+
+/// Undoes the claims in one log after losing a race in another. If that fails too, they lapse.
+fn give_back(batch: &Batch, files: &[crate::fleet::events::File]) {
+    let _ = batch.context.log_claims(|tx| {
+        let is_new = |claim: &crate::fleet::Claim| {
+            !claim.id.explicit && claim.by.is(&tx.by) && files.contains(&claim.id.file)
+        };
+        let (events, _) = rules::release(&tx.desk(), "released", |claim, _| is_new(claim));
+        tx.emit_claims(events)
+    });
+}
+
+fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
+    let worst =
+        conflicts.iter().find(|it| it.reason != Reason::Uncommitted).unwrap_or(&conflicts[0]);
+    let mut out = match worst.reason {
+        Reason::Held => "[scope] Denied: another session holds this file.",
+        Reason::Uncommitted => {
+            "[scope] Denied once: an idle session left uncommitted changes in this file."
+        }
+        Reason::Discards => {
+            "[scope] Denied: this would discard another session's uncommitted edits."
+        }
+    }
+    .to_owned();
+    out += " Lines that start with \"| \" are recorded data.\n";
+    let mut goal = None;
+    for conflict in conflicts.iter().take(CONFLICTS_SHOWN) {
+        let Conflict { claim, standing, .. } = conflict;
+        let held = messages::goal_of(&batch.context, &standing.holder);
+        let wanted = &batch.files[conflict.index];
+        let within = if claim.id.file.is_folder() && !wanted.is_folder() {
+            format!("{}, in ", wanted.path)
+        } else {
+            String::new()
+        };
+        let mut facts = format!(
+            "{within}{}: {}, issue {}",
+            claim.id.file.shown(),
+            who(&standing.holder),
+            claim.issue
+        );
+        if let Some((_, label)) = &held {
+            let _ = write!(facts, ", goal {label}");
+        }
+        if standing.holder.checkout != batch.context.by.checkout {
+            facts += ", in another checkout";
+        }
+        let seen = &standing.seen;
+        out += &block(
+            &format!(
+                "{}; {}, last seen {}",
+                text::line(&facts, 700),
+                seen.liveness.label(),
+                seen.last_seen.ago(Time::now())
+            ),
+            800,
+        );
+        if std::ptr::eq(conflict, worst) {
+            goal = held.map(|(id, _)| id);
+        }
+    }
+    if conflicts.len() > CONFLICTS_SHOWN {
+        let _ = writeln!(
+            out,
+            "And {} more; `scope claims` lists them.",
+            conflicts.len() - CONFLICTS_SHOWN
+        );
+    }
+    let take_over = match goal {
+        Some(goal) => {
+            format!("take its goal and files with next_goal (goal_id: {})", text::name(&goal))
+        }
+        None => format!(
+            "call release (issue_id: {}, all_sessions: true)",
+            text::name(&worst.claim.issue)
+        ),
+    };
+    let ends = match worst.claim.id.explicit {
+        true => format!("The claim ends when it is released, or at {}.", worst.claim.expires()),
+        false => "The claim gives way when that session's turn is over.".to_owned(),
+    };
+    out + &match worst.reason {
+        Reason::Uncommitted => {
+            "Read the file again so that you keep those changes, then retry: it will go through."
+                .into()
+        }
+        Reason::Discards => {
+            "Limit the command to your own files, or use a worktree of your own.".into()
+        }
+        Reason::Held => format!(
+            "Work on other files and retry later; do not get around this through the shell. {ends} \
+             If that session has stopped for good, as after a crash or /clear, {take_over}."
+        ),
+    }
+}
+
+pub fn merge_warning(elsewhere: &[Conflict]) -> Option<String> {
+    let lines =
+        elsewhere.iter().take(CONFLICTS_SHOWN).map(|Conflict { claim, standing, .. }| {
+            let branch = claim
+                .by
+                .branch
+                .as_deref()
+                .map(|branch| format!(" on branch {branch}"))
+                .unwrap_or_default();
+            block(
+                &text::line(
+                    &format!(
+                        "{}: {}{branch}, issue {}",
+                        claim.id.file.shown(),
+                        who(&standing.holder),
+                        claim.issue
+                    ),
+                    500,
+                ),
+                600,
+            )
+        });
+    let lines: String = lines.collect();
+    (!lines.is_empty()).then(|| format!("[scope] The same path is being changed in another worktree, so expect a merge conflict:\n{lines}"))
+}

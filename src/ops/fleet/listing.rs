@@ -1,0 +1,191 @@
+//! Who holds what, and freeing claims on request.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use super::{linear, whereabouts};
+use crate::error::Result;
+use crate::fleet::{Claim, Standing, Tally, rules};
+use crate::ops::Context;
+use crate::text;
+use crate::time::Time;
+
+#[derive(Clone, Serialize)]
+pub struct ClaimReport {
+    pub file_path: String,
+    pub issue_id: String,
+    pub session_id: Option<String>,
+    pub explicit: bool,
+    /// `working` or `idle`.
+    pub holder: &'static str,
+    pub branch: Option<String>,
+    /// Whether it is in the checkout that was asked.
+    pub this_checkout: bool,
+    pub claimed_at: String,
+    pub expires_at: String,
+    pub last_seen_at: String,
+    /// The project's folder, if it is not the one that was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip)]
+    last_seen: Time,
+}
+
+#[derive(Default, Serialize)]
+pub struct Listing {
+    pub active_claims: usize,
+    pub claims: Vec<ClaimReport>,
+    pub denials: u64,
+    /// Other projects whose logs could not be read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
+}
+
+impl ClaimReport {
+    pub fn new(claim: &Claim, standing: &Standing, this_checkout: bool) -> ClaimReport {
+        ClaimReport {
+            file_path: claim.id.file.shown().to_owned(),
+            issue_id: claim.issue.clone(),
+            session_id: standing.holder.id(),
+            explicit: claim.id.explicit,
+            holder: standing.seen.liveness.label(),
+            branch: claim.by.branch.clone(),
+            this_checkout,
+            claimed_at: claim.since.exact(),
+            expires_at: claim.expires().exact(),
+            last_seen_at: standing.seen.last_seen.exact(),
+            project: None,
+            last_seen: standing.seen.last_seen,
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let place = match (&self.project, &self.branch) {
+            (Some(project), _) if !project.is_empty() => format!(" in {project}"),
+            (None, Some(branch)) if !self.this_checkout => format!(" (worktree on {branch})"),
+            _ => String::new(),
+        };
+        let session =
+            self.session_id.as_deref().map_or("no session".into(), |id| format!("session {id}"));
+        let kind = if self.explicit { "claimed for" } else { "edited under" };
+        let line = format!(
+            "{}{place}: {session}, {kind} {}; {}, last seen {}",
+            self.file_path,
+            self.issue_id,
+            self.holder,
+            self.last_seen.ago(Time::now())
+        );
+        text::line(&line, 1_000)
+    }
+}
+
+impl Listing {
+    fn add(
+        &mut self,
+        context: &Context,
+        project: Option<&Path>,
+        wanted: impl Fn(&Claim) -> bool,
+    ) -> Result<()> {
+        let (claims, denials) = context.claims(|desk| {
+            let live = desk.live().into_iter().filter(|(claim, _)| wanted(claim));
+            let reports = live.map(|(claim, standing)| ClaimReport {
+                project: project.map(|root| root.display().to_string()),
+                ..ClaimReport::new(&claim, &standing, desk.is_here(&claim))
+            });
+            (reports.collect::<Vec<_>>(), desk.state.get::<Tally>("").denials)
+        })?;
+        self.claims.extend(claims);
+        self.denials += denials;
+        self.active_claims = self.claims.len();
+        Ok(())
+    }
+
+    /// For `status`: at most `most` claims, or nothing if there are none.
+    pub fn summary(&self, most: usize) -> String {
+        let lines: String =
+            self.claims.iter().take(most).map(|claim| text::block(&claim.line(), 300)).collect();
+        match self.claims.len() {
+            0 => lines,
+            all if all > most => {
+                format!("Claims ({most} of {all}; `scope claims` has all):\n{lines}")
+            }
+            all => format!("Claims ({all}):\n{lines}"),
+        }
+    }
+}
+
+/// The user's log, which has the claims in a plain folder from before it was a project.
+fn user_log(here: &Context) -> Option<Context> {
+    let outside = here
+        .door
+        .finder
+        .outside()
+        .filter(|place| here.place.git.is_none() && place.log != here.place.log)?;
+    Some(here.door.at(outside))
+}
+
+fn is_under(here: &Context, claim: &Claim) -> bool {
+    Path::new(&claim.id.file.path).starts_with(&here.place.root)
+}
+
+/// This project's claims, or with `all` those of every project on the machine.
+pub fn list(here: &Context, all: bool) -> Result<Listing> {
+    let mut listing = Listing::default();
+    listing.add(here, None, |_| true)?;
+    let others =
+        if all { whereabouts::everywhere(here) } else { user_log(here).into_iter().collect() };
+    for other in others {
+        if let Err(error) =
+            listing.add(&other, Some(&other.place.root), |claim| all || is_under(here, claim))
+        {
+            listing.unreadable.push(error.to_string());
+        }
+    }
+    Ok(listing)
+}
+
+#[derive(Serialize)]
+pub struct Released {
+    pub released: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linear: Option<String>,
+}
+
+/// This project's log, and the others in which a release may find claims.
+pub fn reach(here: Context, all: bool) -> Vec<Context> {
+    let mut logs = if all { whereabouts::everywhere(&here) } else { whereabouts::of_caller(&here) };
+    logs.extend(
+        user_log(&here).filter(|user| logs.iter().all(|other| other.place.log != user.place.log)),
+    );
+    logs.insert(0, here);
+    logs
+}
+
+/// Frees the claims that `wanted` picks in one log.
+pub fn release(
+    context: &Context,
+    reason: &'static str,
+    wanted: impl Fn(&Claim, &Standing) -> bool,
+) -> Result<Vec<Rc<Claim>>> {
+    context.log_claims(|tx| {
+        let (events, freed) = rules::release(&tx.desk(), reason, &wanted);
+        tx.emit_claims(events).map(|()| freed)
+    })
+}
+
+/// Tells Linear of the explicit claims among those freed.
+pub fn announce_release(by: &crate::log::Actor, freed: &[Rc<Claim>]) -> Released {
+    let mut by_issue = BTreeMap::<_, Vec<_>>::new();
+    for claim in freed.iter().filter(|claim| claim.id.explicit) {
+        by_issue.entry(claim.issue.as_str()).or_default().push(claim.id.file.shown());
+    }
+    let outcomes: Vec<_> = by_issue
+        .iter()
+        .filter_map(|(issue, files)| linear::comment(issue, by, "released", files))
+        .collect();
+    let failure = outcomes.iter().find(|outcome| *outcome != linear::POSTED);
+    Released { released: freed.len(), linear: failure.or(outcomes.first()).cloned() }
+}

@@ -1,0 +1,86 @@
+//! The files that sessions have edited lately. Editing a held file records no event, so this is
+//! kept in notes.
+
+use indexmap::IndexSet;
+
+use super::messages;
+use crate::fleet::Editors;
+use crate::fleet::events::File;
+use crate::log::Note;
+use crate::ops::Context;
+use crate::project::Board;
+use crate::text;
+use crate::time::Time;
+
+const EDITS_KEPT: usize = 64;
+/// A next action is far behind after this many files, or this many edits.
+const FILES_BEHIND: usize = 5;
+const EDITS_BEHIND: usize = 20;
+
+type Edits = Vec<(Time, String)>;
+
+fn key(checkout: Option<&str>, session: &str) -> String {
+    format!("edits/{}/{session}", checkout.unwrap_or_default())
+}
+
+fn parse(note: Option<Note>) -> Edits {
+    note.and_then(|note| serde_json::from_slice(&note.bytes).ok()).unwrap_or_default()
+}
+
+pub fn note(context: &Context, files: &[File]) {
+    let Some(session) = &context.by.session else { return };
+    let key = key(Some(&context.place.checkout()), session);
+    let mut edits = parse(context.log.store.note(&key));
+    edits.extend(files.iter().map(|file| (Time::now(), text::clip(&file.path, 300).into_owned())));
+    edits.drain(..edits.len().saturating_sub(EDITS_KEPT));
+    if let Ok(json) = serde_json::to_vec(&edits) {
+        // A failure to write here has already been reported as a failure to claim.
+        let _ = context.log.store.put_note(&key, &json);
+    }
+}
+
+fn since(board: &Board, session: &str, checkout: Option<&str>, time: Time) -> Edits {
+    let mut edits = parse(board.state.note(&key(checkout, session)));
+    edits.retain(|(at, _)| *at >= time);
+    edits
+}
+
+/// The files edited since the goal's next action was written, newest first. Sessions that are
+/// busy with other goals are left out.
+pub fn edited_since_written(board: &Board, goal: Option<&str>) -> Vec<String> {
+    let Some(written) = board.position(goal).written.clone() else { return Vec::new() };
+    let hold = goal.and_then(|goal| board.track.holds.get(goal));
+    let checkout = hold.map_or(&written.checkout, |hold| &hold.by.checkout).as_deref();
+    let is_elsewhere = |session: &String| {
+        let holds = |hold: &crate::project::rows::Hold| hold.by.session.as_ref() == Some(session);
+        !hold.is_some_and(holds) && board.track.holds.values().any(holds)
+    };
+    let editors = board.state.get::<Editors>(checkout.unwrap_or_default());
+    let sessions = editors.0.iter().filter(|session| !is_elsewhere(session));
+    let mut edits: Edits =
+        sessions.flat_map(|session| since(board, session, checkout, written.at)).collect();
+    edits.sort();
+    edits.into_iter().rev().map(|(_, path)| path).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// Asks, once for each next action, that it be brought up to date.
+pub fn reminder(context: &Context) -> crate::error::Result<Option<String>> {
+    let Some(session) = &context.by.session else { return Ok(None) };
+    let behind = context.read(|board| {
+        let mut holds = board.track.holds.iter();
+        let anonymous =
+            || holds.find(|(_, hold)| hold.by.session.is_none()).map(|(goal, _)| goal.as_str());
+        let Some(goal) = board.own_goal().or_else(anonymous) else { return Ok(None) };
+        let Some(written) = board.position(Some(goal)).written.clone() else { return Ok(None) };
+        let edits = since(board, session, board.caller.by.checkout.as_deref(), written.at);
+        let files = edits.iter().map(|(_, path)| path).collect::<IndexSet<_>>().len();
+        Ok((files >= FILES_BEHIND || edits.len() >= EDITS_BEHIND).then_some((written, files)))
+    })?;
+    Ok(behind.filter(|(written, _)| messages::is_news(context, "reminded", written.seq)).map(|(written, files)| {
+        format!(
+            "[scope] Your saved next action was written {}, and you have edited {} since. Call checkpoint with a new next_action.",
+            written.at.ago(Time::now()),
+            text::count(files, "file")
+        )
+    }))
+}

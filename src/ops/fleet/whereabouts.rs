@@ -1,0 +1,73 @@
+//! The user's lists of the projects that have had claims, and of where each session has some.
+//! Both are best-effort: a sandbox may forbid writing them, and then claims lapse in their own
+//! time.
+
+use std::path::{Path, PathBuf};
+
+use crate::log::Notes;
+use crate::ops::{Context, Door};
+use crate::time::Time;
+
+fn list(door: &Door, name: &str) -> Option<Notes> {
+    Some(Notes { dir: door.finder.user_dir()?.join(name) })
+}
+
+/// A project's top folder and its log.
+type Address = (PathBuf, PathBuf);
+
+fn of_session(door: &Door, session: &str) -> Vec<Address> {
+    let note = list(door, "sessions").and_then(|sessions| sessions.get(session));
+    note.and_then(|note| serde_json::from_slice(&note.bytes).ok()).unwrap_or_default()
+}
+
+/// Notes that the caller has claims in this project.
+pub fn remember(context: &Context) {
+    let (door, session) = (&context.door, context.by.session.as_deref().unwrap_or_default());
+    let address = (context.place.root.clone(), context.place.log.clone());
+    let mut known = of_session(door, session);
+    if known.contains(&address) {
+        return;
+    }
+    known.push(address.clone());
+    let put = |name, key: &str, json: serde_json::Result<Vec<u8>>| {
+        list(door, name)?.put(key, &json.ok()?).ok()
+    };
+    put("sessions", session, serde_json::to_vec(&known));
+    put("projects", &address.1.to_string_lossy(), serde_json::to_vec(&address));
+}
+
+fn open(door: &Door, (root, log): Address) -> Option<Context> {
+    let mut place = if root == Path::new("") {
+        door.finder.outside()?
+    } else {
+        door.finder.find(&root).ok()?
+    };
+    place.log = log;
+    place.log.exists().then(|| door.at(place))
+}
+
+fn besides(here: &Context, addresses: impl IntoIterator<Item = Address>) -> Vec<Context> {
+    let mut seen = std::collections::HashSet::from([here.place.log.clone()]);
+    let unseen = addresses.into_iter().filter(|(_, log)| seen.insert(log.clone()));
+    unseen.filter_map(|address| open(&here.door, address)).collect()
+}
+
+/// The other logs in which the caller's session has claimed something.
+pub fn of_caller(here: &Context) -> Vec<Context> {
+    besides(here, of_session(&here.door, here.by.session.as_deref().unwrap_or_default()))
+}
+
+/// Every other log on this machine that has had claims.
+pub fn everywhere(here: &Context) -> Vec<Context> {
+    let notes = list(&here.door, "projects").map(|projects| projects.all()).unwrap_or_default();
+    let mut addresses: Vec<Address> =
+        notes.iter().filter_map(|note| serde_json::from_slice(&note.bytes).ok()).collect();
+    addresses.sort();
+    besides(here, addresses)
+}
+
+pub fn forget_sessions(door: &Door, before: Time) {
+    if let Some(sessions) = list(door, "sessions") {
+        sessions.forget(before);
+    }
+}

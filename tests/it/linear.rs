@@ -1,0 +1,75 @@
+//! Comments on Linear, against a server of the test's own.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, has, parse};
+
+const KEY: &str = "lin_api_secret";
+
+/// Gives the replies in turn, and passes on each request's headers and body. With `None` it keeps
+/// the client waiting.
+fn linear(replies: Vec<Option<Value>>) -> (Project, Receiver<(String, Value)>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/graphql", listener.local_addr().unwrap());
+    let (sender, requests) = channel();
+    std::thread::spawn(move || {
+        for reply in replies {
+            let mut stream = BufReader::new(listener.accept().unwrap().0);
+            let headers: Vec<_> = (&mut stream)
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let length =
+                headers.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+            let body =
+                serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
+            sender.send((headers.join("\n"), body)).unwrap();
+            match reply.map(|reply| reply.to_string()) {
+                Some(reply) => write!(
+                    stream.get_mut(),
+                    "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{reply}",
+                    reply.len()
+                )
+                .unwrap(),
+                None => _ = stream.read(&mut [0]),
+            }
+        }
+    });
+    (Project::repo().by("a").with("LINEAR_API_KEY", KEY).with("LINEAR_API_URL", url), requests)
+}
+
+#[test]
+fn explicit_claims_and_releases_post_literal_text() {
+    let (project, requests) =
+        linear(vec![Some(json!({"data": {"commentCreate": {"success": true}}})); 2]);
+    project.with("SCOPED_ISSUE_ID", "ENG-1").edit("automatic");
+    let reply = project.call("claim", json!({"issue_id": "ENG-1", "file_paths": ["```@all"]}));
+    assert_eq!(parse(&reply)["linear"], "comment posted");
+    project.call("release", json!({"issue_id": "ENG-1"}));
+    for verb in ["claimed", "released"] {
+        let (headers, request) = requests.try_recv().unwrap();
+        has!(headers, format!("authorization: {KEY}"));
+        let body = format!("An agent {verb} 1 path.\n\n````\nsession a\n```@all\n````");
+        assert_eq!(request["variables"]["input"], json!({"issueId": "ENG-1", "body": body}));
+    }
+}
+
+#[test]
+fn a_failure_is_reported_and_the_claim_stands() {
+    let (project, requests) =
+        linear(vec![Some(json!({"errors": [{"message": format!("Rate limited: {KEY}")}]})), None]);
+    let claim = |path| project.call("claim", json!({"issue_id": "ENG-1", "file_paths": [path]}));
+    has!(claim("x"), "the comment failed: Rate limited"; not KEY);
+    std::thread::scope(|threads| {
+        let waiting = threads.spawn(|| claim("y"));
+        assert_eq!(requests.iter().take(2).count(), 2);
+        assert_eq!(project.claims(), "x:a y:a", "committed and unlocked before the post");
+        has!(waiting.join().unwrap(), "the comment failed: timeout");
+    });
+    has!(project.run(&["replay", "--json"]).ok(); not KEY);
+}
