@@ -70,7 +70,9 @@ pub fn shell_caller() -> Actor {
     let Some((harness, session)) =
         sessions.into_iter().find_map(|(harness, name)| Some((harness, variable(name)?)))
     else {
-        return Actor { harness: Some("cli".into()), ..Actor::default() };
+        // Gemini CLI marks its shell, but does not name the session.
+        let harness = if variable("GEMINI_CLI").is_some() { "gemini" } else { "cli" };
+        return Actor { harness: Some(harness.into()), ..Actor::default() };
     };
     let agent = variable("CODEX_THREAD_ID")
         .filter(|thread| harness == Harness::Codex && *thread != session);

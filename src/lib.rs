@@ -4,6 +4,7 @@
 //! format. This library is private to the binary: nothing in it is stable.
 //! docs/architecture.md has the map.
 
+mod checks;
 mod cli;
 mod config;
 mod error;

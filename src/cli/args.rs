@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::checks::catalog::Goal;
 use crate::harness::Harness;
 use crate::ops::history::Moment;
 use crate::ops::registry::Group;
@@ -108,6 +109,10 @@ pub enum Command {
     )]
     Release(Release),
 
+    /// List, plan and run the project's checks, and ask whether they have passed
+    #[command(subcommand, after_help = "Example:\n  scope task run && scope task gate")]
+    Task(Task),
+
     /// List the project's lines of work
     #[command(after_help = "Example:\n  scope tracks --json")]
     Tracks,
@@ -197,4 +202,60 @@ pub struct Serve {
     /// Serve only these groups of tools, for a smaller prompt
     #[arg(long, value_delimiter = ',', ignore_case = true, value_name = "GROUP")]
     pub tools: Vec<Group>,
+
+    /// Leave out task_run, which runs outside the harness's sandbox
+    #[arg(long)]
+    pub no_run: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Task {
+    /// List the declared tasks
+    #[command(after_help = "Example:\n  scope task list --json")]
+    List,
+
+    /// Show which tasks the changes call for, and why
+    #[command(after_help = "Example:\n  scope task plan --changed src/lib.rs")]
+    Plan(Changes),
+
+    /// Run tasks and record their receipts
+    #[command(after_help = "Example:\n  scope task run --base main")]
+    Run {
+        /// [default: what the plan still needs]
+        #[arg(value_name = "TASK_ID")]
+        ids: Vec<String>,
+
+        #[command(flatten)]
+        changes: Changes,
+    },
+
+    /// Exit 0 only if every planned task has passed on the present content
+    #[command(after_help = "Example:\n  scope task gate --base main")]
+    Gate(Changes),
+
+    /// Show a job's output
+    #[command(after_help = "Example:\n  scope task output 42")]
+    Output { job: String },
+
+    #[command(hide = true)]
+    Runner,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// Plan for these files [default: all changes since the current goal started]
+    #[arg(long, num_args = 1.., value_name = "FILE")]
+    pub changed: Vec<String>,
+
+    /// Plan for the changes since the branch left this revision
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+
+    /// Plan as if everything had changed
+    #[arg(long, conflicts_with_all = ["changed", "base"])]
+    pub all: bool,
+
+    /// Tests, lints and type checks; builds; or both
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub goal: Goal,
 }

@@ -42,7 +42,12 @@ impl Shell {
             .collect::<Result<Vec<_>>>()?;
         let mut freed = Vec::new();
         if targets.is_empty() {
-            for log in listing::reach(here, false) {
+            // A session's claims may be in any log that it has edited in.
+            let mut door = self.door.clone();
+            session.iter().for_each(|id| door.by.set_id(id));
+            let places =
+                listing::reach(door.at(here.place), false).into_iter().map(|log| log.place);
+            for log in places.map(|place| self.door.at(place)) {
                 freed.extend(listing::release(&log, "released", |claim, _| matches(claim))?);
             }
         }
@@ -59,7 +64,7 @@ impl Shell {
                 overlaps && matches(claim) && (anywhere || claim.id.checkout == checkout)
             })?);
         }
-        let released = listing::announce_release(&self.door.by, &freed);
+        let released = listing::announce_release(&freed);
         let mut words = match freed.len() {
             0 => "No claim matches. `scope claims` lists them.".to_owned(),
             all => format!(

@@ -7,6 +7,7 @@ mod log;
 mod output;
 mod project;
 mod replay;
+mod task;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -19,7 +20,7 @@ use self::output::Output;
 use crate::error::{Error, Result};
 use crate::hook::{self, Invocation};
 use crate::ops::Door;
-use crate::ops::registry::{TOOLS, Tool};
+use crate::ops::registry::{Effect, TOOLS, Tool};
 use crate::place::Finder;
 use crate::{harness, mcp, text};
 
@@ -97,8 +98,10 @@ impl Shell {
     fn run(&mut self, command: Command) -> Result<Passed> {
         match command {
             Command::Serve(options) => {
-                let is_wanted =
-                    |tool: &&Tool| options.tools.is_empty() || options.tools.contains(&tool.group);
+                let is_wanted = |tool: &&Tool| {
+                    (options.tools.is_empty() || options.tools.contains(&tool.group))
+                        && !(options.no_run && tool.effect == Effect::Runs)
+                };
                 mcp::serve(self.door.clone(), TOOLS.iter().filter(is_wanted).collect())?;
             }
             Command::Hook { event, harness } => {
@@ -109,6 +112,7 @@ impl Shell {
             Command::Status { at, all } => self.status(at, all)?,
             Command::Claims { all } => self.claims(all)?,
             Command::Release(options) => self.release(options)?,
+            Command::Task(command) => return self.task(command),
             Command::Tracks => self.tracks()?,
             Command::Replay(options) => self.replay(options)?,
             Command::Verify => return self.verify(),

@@ -43,6 +43,12 @@ impl Output {
         writeln!(self.to)
     }
 
+    /// Rewrites the current line of a terminal.
+    pub fn progress(&mut self, status: &str) -> io::Result<()> {
+        write!(self.to, "\r{:79}\r{}", "", text::line(status, 79))?;
+        self.flush()
+    }
+
     /// One value on one line.
     pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
         self.line(serde_json::to_string(value)?)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::events::*;
-use crate::log::{Actor, Event, Result, Row, State};
+use crate::log::{Actor, Event, Result, State};
 use crate::time::{SECOND, Time};
 
 const EDITORS_KEPT: usize = 48;
@@ -31,16 +31,10 @@ pub struct Tally {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Editors(pub Vec<String>);
 
-impl Row for Claim {
-    const TABLE: &str = "claim";
-}
-
-impl Row for Tally {
-    const TABLE: &str = "tally";
-}
-
-impl Row for Editors {
-    const TABLE: &str = "editors";
+crate::log::tables! {
+    Claim = "claim",
+    Tally = "tally",
+    Editors = "editors",
 }
 
 impl ClaimId {

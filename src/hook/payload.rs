@@ -22,6 +22,8 @@ pub struct Payload {
     /// Codex: where a patch that came through the shell applies.
     pub workspace_cwd: Option<String>,
     pub tool_target_is_remote: Option<bool>,
+    /// Claude Code: what goes on running after a Stop.
+    pub background_tasks: Option<Value>,
     transcript_path: Option<String>,
     turn_id: Option<Value>,
     timestamp: Option<Value>,

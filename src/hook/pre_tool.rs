@@ -95,7 +95,11 @@ impl PreTool<'_> {
 
     fn guard(&mut self, targets: &[Target], intent: Intent) -> Result<(), String> {
         let verdict = edits::guard(&self.context.door, targets, intent, self.presence);
-        self.reply.denial = verdict.denial;
+        // A session that has lost its goal must hear that first, or it would take the goal back.
+        self.reply.denial = verdict.denial.map(|denial| match messages::collect(self.context) {
+            Some(news) => format!("{news}\n{denial}"),
+            None => denial,
+        });
         match (verdict.notice, self.harness) {
             (Some(notice), Harness::Claude | Harness::Codex) => self.reply.add_context(notice),
             // These two take no context before a tool call.

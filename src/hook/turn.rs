@@ -61,7 +61,12 @@ impl Moment<'_> {
             Event::SessionEnd | Event::SubagentStop => Some(Turn::Ended),
         };
         let (process, host) = (self.harness.session_process(), self.harness.host_process());
+        let is_quiet =
+            self.event == Event::Stop && self.payload.background_tasks == Some(json!([]));
         move |presence| {
+            if is_quiet && std::mem::take(&mut presence.has_subagents) {
+                presence.subagents_ended = Some(crate::time::Time::now());
+            }
             presence.turn = turn.unwrap_or(presence.turn);
             presence.process = process.clone();
             // This hook shows that the session has outlived a dead server after all.

@@ -48,6 +48,10 @@ pub enum LogError {
     )]
     Busy { path: PathBuf, waited: Duration },
 
+    /// A failure that comes already explained, as from another process.
+    #[error("{0}")]
+    Reported(String),
+
     /// A read-only attempt has something to append. [`super::Log::update`] never lets this out.
     #[error("an event was recorded outside a write transaction")]
     NeedsWrite,

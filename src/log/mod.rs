@@ -33,6 +33,7 @@ pub use memory::MemoryStore;
 pub use record::{Head, Record, Seq, random_id};
 #[cfg(test)]
 pub use record::{Header, body_digest};
+pub(crate) use state::tables;
 pub use state::{Projection, Row, State};
 pub use store::{Note, Store};
 pub use verify::KINDS;

@@ -60,6 +60,16 @@ pub trait Row: Serialize + DeserializeOwned + Default + Clone + 'static {
     const TABLE: &'static str;
 }
 
+/// Makes each type a [`Row`] of the named table.
+macro_rules! tables {
+    ($($row:ty = $table:literal,)*) => {
+        $(impl $crate::log::Row for $row {
+            const TABLE: &'static str = $table;
+        })*
+    };
+}
+pub(crate) use tables;
+
 trait AnyRow: Any {
     fn encode(&self) -> Vec<u8>;
 }

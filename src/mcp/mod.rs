@@ -4,7 +4,7 @@ mod input;
 mod order;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::{
@@ -17,8 +17,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use self::order::{Ordered, Ticket};
 use crate::harness::Harness;
-use crate::ops::Door;
+use crate::ops::checks::jobs;
 use crate::ops::registry::{self, Tool};
+use crate::ops::{Door, Served};
 use crate::presence::Process;
 use crate::{limits, panics, text};
 
@@ -28,8 +29,7 @@ struct Server {
 }
 
 /// Serves until stdin ends or a signal arrives.
-pub fn serve(mut door: Door, tools: Vec<&'static Tool>) -> io::Result<()> {
-    door.host = Process::this();
+pub fn serve(door: Door, tools: Vec<&'static Tool>) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         tokio::select! {
@@ -37,6 +37,7 @@ pub fn serve(mut door: Door, tools: Vec<&'static Tool>) -> io::Result<()> {
             outcome = told_to_stop() => outcome,
         }
     });
+    jobs::shut_down();
     // Lets a write in progress finish.
     runtime.shutdown_timeout(Duration::from_secs(1));
     outcome
@@ -121,14 +122,19 @@ impl ServerHandler for Server {
                 None,
             ));
         };
-        let door = self.door_for(&context);
+        let mut door = self.door_for(&context);
         let ticket = context.extensions.remove::<Arc<Ticket>>();
         if let Some(ticket) = &ticket {
             ticket.turn().await;
         }
+        let ticket = Mutex::new(ticket);
+        door.served = Some(Served {
+            process: Process::this(),
+            tools: self.tools.iter().map(|tool| tool.name).collect(),
+            stand_aside: Arc::new(move || drop(ticket.lock().map(|mut ticket| ticket.take()))),
+        });
         let arguments = request.arguments.unwrap_or_default().into();
         let call = tokio::task::spawn_blocking(move || {
-            let _ticket = ticket;
             match panics::catch(|| tool.call(&door, arguments)) {
                 Ok(reply) => reply.map_err(|error| error.to_string()),
                 Err(panic) => Err(format!("scope failed on this call: {panic}")),

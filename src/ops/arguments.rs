@@ -97,7 +97,8 @@ pub fn schema<T: JsonSchema>() -> Value {
 fn simplify(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.retain(|key, _| {
-        ["type", "properties", "required", "items", "enum", "description"].contains(&&**key)
+        ["type", "properties", "required", "items", "enum", "description", "additionalProperties"]
+            .contains(&&**key)
     });
     for (key, value) in schema {
         match (key.as_str(), &mut *value) {
@@ -115,6 +116,7 @@ fn simplify(schema: &mut Value) {
 pub fn normalise(value: Value, schema: &Value, unknown: &mut Vec<String>) -> Value {
     let as_json = |text: &str| serde_json::from_str::<Value>(text.trim()).ok();
     match (schema["type"].as_str().unwrap_or_default(), value) {
+        ("object", open @ Value::Object(_)) if schema["additionalProperties"] == true => open,
         ("object", Value::Object(given)) => normalise_object(given, schema, unknown).into(),
         ("array", Value::Array(items)) => {
             let items = items.into_iter().filter(|item| !is_blank(item));

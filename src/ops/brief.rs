@@ -56,6 +56,7 @@ pub fn brief(board: &Board, budget: usize) -> Option<String> {
 
     let position = board.position(goal);
     let description = goal.and_then(|goal| board.goal(goal).description.clone());
+    let checks = goal.and_then(|goal| status::checks_of(&board.goal(goal)));
     let goal_heading = match &focus {
         Focus::Ready(_) => "Next ready goal",
         Focus::Left(goals) if goals.len() > 1 => "Most recently active goal",
@@ -67,7 +68,7 @@ pub fn brief(board: &Board, budget: usize) -> Option<String> {
         section(
             goal_heading,
             600,
-            goal.map(|goal| board.label(goal)).into_iter().chain(description),
+            goal.map(|goal| board.label(goal)).into_iter().chain(checks).chain(description),
         ),
         section(
             "Files edited since the next action was written",

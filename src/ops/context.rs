@@ -1,9 +1,11 @@
 //! The project and the caller of one operation.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::PROJECTION;
+use crate::checks::CheckEvent;
 use crate::error::Result;
 use crate::fleet::{Desk, FleetEvent, WHOLE_PROJECT};
 use crate::log::{Actor, Barred, Draft, LocalStore, Log, Seq, State, TrackId, Update};
@@ -22,8 +24,17 @@ pub struct Door {
     pub track: Option<String>,
     /// How long to wait for a busy store.
     pub patience: Duration,
-    /// A process that the caller's session cannot outlive.
-    pub host: Option<Process>,
+    /// Set if the call came through the MCP server.
+    pub served: Option<Served>,
+}
+
+#[derive(Clone)]
+pub struct Served {
+    /// The server, which the caller's session cannot outlive.
+    pub process: Option<Process>,
+    pub tools: Arc<[&'static str]>,
+    /// Lets the connection's next call go ahead.
+    pub stand_aside: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Door {
@@ -34,14 +45,28 @@ impl Door {
             by: Actor::default(),
             track: None,
             patience: Duration::from_secs(30),
-            host: None,
+            served: None,
         }
     }
 
     /// What a tool call shows about its caller.
     pub fn at_work(&self, presence: &mut Presence) {
         presence.turn = Turn::Working;
-        presence.host = self.host.clone().or(presence.host.take());
+        presence.host =
+            self.served.as_ref().and_then(|it| it.process.clone()).or(presence.host.take());
+    }
+
+    pub fn is_server(&self) -> bool {
+        self.served.is_some()
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        self.served.as_ref().is_none_or(|served| served.tools.contains(&tool))
+    }
+
+    /// Says that the call has had its effect, and from here on only waits.
+    pub fn stand_aside(&self) {
+        self.served.iter().for_each(|served| (served.stand_aside)());
     }
 
     pub fn open(&self) -> Result<Context> {
@@ -97,6 +122,17 @@ impl Tx<'_, '_> {
         )?)
     }
 
+    pub fn emit_checks<E: Into<CheckEvent>>(
+        &mut self,
+        events: impl IntoIterator<Item = E>,
+    ) -> Result<()> {
+        Ok(self.update.emit(
+            &self.by,
+            WHOLE_PROJECT,
+            events.into_iter().map(Into::<CheckEvent>::into),
+        )?)
+    }
+
     /// Records events on the track. Returns whether there were any.
     pub fn emit<E: Into<crate::project::ProjectEvent>>(
         &mut self,
@@ -123,14 +159,14 @@ impl Context {
     /// `decide` may run more than once, as [`Log::update`] explains.
     pub fn write<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         let process = self.presence().process;
-        self.log_claims(|tx| {
+        self.transact(|tx| {
             (tx.track, tx.process) = (self.track(tx.update, &tx.by)?, process.clone());
             decide(tx)
         })
     }
 
     /// A transaction that does not look up the caller's track.
-    pub fn log_claims<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
+    pub fn transact<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         self.log.update(|update| {
             if update.is_writing() {
                 self.place.furnish();
@@ -183,7 +219,7 @@ impl Context {
         let reported = presence::report(store, &id, &change);
         if let Some(session) = self.by.agent.as_ref().and(self.by.session.as_ref()) {
             // A parent that waits for its subagent is not silent.
-            let _ = presence::report(store, session, |_| {});
+            let _ = presence::report(store, session, |parent| parent.has_subagents = true);
         }
         let outcome = work();
         let reported = match presence::of(store, &id) {

@@ -24,6 +24,9 @@ pub struct Report {
     initialized: bool,
     scope_documents: usize,
     goals: usize,
+    tasks: usize,
+    /// Whether the content can be hashed for receipts.
+    snapshot_ready: bool,
     hooks_on: bool,
     hook_faults: Vec<HookFault>,
     /// Each with its fix.
@@ -62,6 +65,16 @@ pub fn examine(context: &Context) -> Report {
     }
     report.problems.extend(place.ignored.clone().map(|dir| LogError::NotAdopted(dir).to_string()));
     report.problems.extend(super::fleet::route::policy(place).err());
+    match super::checks::Survey::take(context) {
+        Ok(survey) => {
+            (report.tasks, report.snapshot_ready) = (survey.catalog.tasks.len(), true);
+            let diagnostics = survey.catalog.diagnostics.iter().take(10);
+            report.problems.extend(diagnostics.map(|it| {
+                format!("the gate cannot pass until {} is fixed: {}", it.file, it.message)
+            }));
+        }
+        Err(error) => report.problems.push(error.to_string()),
+    }
     let faults = faults::recent(&context.door.finder, place);
     if let Some(last) = faults.first().filter(|last| Time::now().since(last.at) < HOUR) {
         report.problems.push(format!(
@@ -110,6 +123,12 @@ impl fmt::Display for Report {
                 count(self.goals, "goal")
             )?;
         }
+        writeln!(
+            f,
+            "checks     {}; content snapshot {}",
+            count(self.tasks, "task"),
+            if self.snapshot_ready { "ready" } else { "not ready" }
+        )?;
         writeln!(
             f,
             "hooks      {}",

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Context, PROJECTION};
+use crate::checks::CheckEvent;
 use crate::error::{Error, Result};
 use crate::fleet::FleetEvent;
 use crate::log::{Event, Record, Seq, TrackId};
@@ -104,7 +105,8 @@ pub fn describe(event: &Event, max: usize) -> Vec<String> {
     let unknown = || {
         vec![format!("{}: {}", text::name(&event.kind), text::line(&event.data.to_string(), max))]
     };
-    project().or_else(fleet).unwrap_or_else(unknown)
+    let check = || Some(CheckEvent::parse(event).ok()??.describe());
+    project().or_else(fleet).or_else(check).unwrap_or_else(unknown)
 }
 
 /// One line of `scope replay --json`.

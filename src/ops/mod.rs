@@ -5,6 +5,7 @@
 
 mod arguments;
 mod brief;
+pub mod checks;
 mod context;
 pub mod doctor;
 pub mod faults;
@@ -20,5 +21,6 @@ mod tests;
 mod tools;
 pub mod turns;
 
-pub use context::{Context, Door, Tx};
+pub use context::{Context, Door, Served, Tx};
 pub use projection::PROJECTION;
+pub use tools::checks::catalog_json;

@@ -70,6 +70,11 @@ fn subject(board: &Board) -> (Option<String>, bool) {
     }
 }
 
+pub fn current_goal(board: &Board) -> Option<String> {
+    let (goal, begun) = subject(board);
+    goal.filter(|_| begun)
+}
+
 /// The whole status, or with `offset` just the goals from there on.
 pub fn text(board: &Board, offset: Option<usize>) -> String {
     let (track, plan) = (&board.track, board.plan());
@@ -120,7 +125,29 @@ fn goal_line(board: &Board, plan: &Plan, id: &str, step: &Step) -> String {
         || board.track.holds.get(id).is_some_and(|hold| hold.by.session.is_none());
     let why = if is_plain { String::new() } else { goals::waits_for(board, plan, id, step) };
     let why = if why.is_empty() { why } else { format!(" ({})", why.trim_start_matches("is ")) };
-    block(&format!("[{}] {}{why}", step.status.label(), board.label(id)), 800)
+    let goal = board.goal(id);
+    let (status, checks) = match step.status {
+        rows::Status::Completed => (format!("completed, {}", step.basis.label()), String::new()),
+        status => (
+            status.label().to_owned(),
+            checks_of(&goal).map(|checks| format!(" ({checks})")).unwrap_or_default(),
+        ),
+    };
+    block(&format!("[{status}] {}{why}{checks}", board.label(id)), 800)
+}
+
+/// "checks: cargo:test", and any that were taken away.
+pub fn checks_of(goal: &rows::Goal) -> Option<String> {
+    let lists = [
+        ("checks", text::names(&goal.checks, 5)),
+        ("overridden by removing", text::names(goal.dropped_checks(), 5)),
+    ];
+    let lists: Vec<_> = lists
+        .iter()
+        .filter(|(_, list)| !list.is_empty())
+        .map(|(label, list)| format!("{label}: {list}"))
+        .collect();
+    Some(lists.join("; ")).filter(|text| !text.is_empty())
 }
 
 fn scope(board: &Board) -> String {
@@ -229,17 +256,21 @@ fn tally(counts: &[(usize, &str)]) -> String {
     present.map(|(n, label)| format!("{n} {label}")).collect::<Vec<_>>().join(", ")
 }
 
-/// "3 goals (1 completed, 2 pending)".
+/// "3 goals (2 completed, 1 pending); of the completed, 1 verified, 1 asserted".
 pub fn goal_counts(plan: &Plan) -> String {
-    use rows::Status::*;
-    match plan.0.len() {
-        0 => "no goals".to_owned(),
-        all => {
-            let counts = [Completed, Active, Blocked, Pending]
-                .map(|status| (plan.count(status), status.label()));
-            format!("{} ({})", count(all, "goal"), tally(&counts))
-        }
+    use rows::{Basis::*, Status::*};
+    if plan.0.is_empty() {
+        return "no goals".to_owned();
     }
+    let statuses =
+        [Completed, Active, Blocked, Pending].map(|status| (plan.count(status), status.label()));
+    let resting_on = |basis| {
+        plan.0.values().filter(|step| step.status == Completed && step.basis == basis).count()
+    };
+    let bases =
+        tally(&[Verified, Asserted, Overridden].map(|basis| (resting_on(basis), basis.label())));
+    let bases = if bases.is_empty() { bases } else { format!("; of the completed, {bases}") };
+    format!("{} ({}){bases}", count(plan.0.len(), "goal"), tally(&statuses))
 }
 
 pub fn coverage_counts(board: &Board) -> String {
@@ -295,6 +326,10 @@ struct GoalReport {
     description: Option<String>,
     held_by: Option<String>,
     validation: Option<String>,
+    checks: Vec<String>,
+    /// Null until it is completed.
+    basis: Option<rows::Basis>,
+    overridden: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -336,6 +371,9 @@ pub fn report(board: &Board) -> Report {
             status: step.status,
             depends_on: step.depends_on.clone(),
             description: goal.description.clone(),
+            checks: goal.checks.clone(),
+            basis: goal.evidence.as_ref().map(|_| step.basis),
+            overridden: goal.evidence.iter().flat_map(|it| it.overridden.clone()).collect(),
             held_by: track.holds.get(id).and_then(|hold| hold.by.id()),
             validation: goal.evidence.as_ref().map(|evidence| evidence.validation.clone()),
         }

@@ -79,6 +79,18 @@ impl Git {
         Some(listing.split('\0').filter_map(entry).collect())
     }
 
+    /// The first commit on `branch` after `commit`.
+    pub fn commit_after(&self, commit: &str, branch: &str) -> Option<String> {
+        hex::decode(commit).ok()?;
+        let later = self.line(&[
+            "rev-list",
+            "--ancestry-path",
+            &format!("{commit}..refs/heads/{branch}"),
+            "--",
+        ])?;
+        later.lines().last().map(str::to_owned)
+    }
+
     /// Whether HEAD includes `commit`.
     pub fn has_commit(&self, commit: &str) -> bool {
         hex::decode(commit).is_ok()

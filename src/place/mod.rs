@@ -50,6 +50,10 @@ impl Finder {
         finder
     }
 
+    pub fn named_log(&self) -> Option<&Path> {
+        self.db.as_ref().map(|(log, _)| log.as_path())
+    }
+
     /// An absolute path, with a leading `~` taken as the home directory.
     pub fn expand(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix("~"), &self.home) {

@@ -33,6 +33,10 @@ pub struct Presence {
     pub process: Option<Process>,
     /// A process that the session cannot outlive but that may outlive it, such as its server.
     pub host: Option<Process>,
+    /// Whether a subagent has been seen since `subagents_ended`.
+    pub has_subagents: bool,
+    /// When the harness last said that none of its subagents was running.
+    pub subagents_ended: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +122,7 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
     let liveness = match (own.turn, alive) {
         (Turn::Ended, _) | (_, Some(false)) => Liveness::Gone,
         _ if whole.turn == Turn::Ended || is_replaced => Liveness::Gone,
+        _ if actor.agent.is_some() && whole.subagents_ended >= Some(last_seen) => Liveness::Gone,
         (Turn::Working, _) if is_vouched_for || state.now().since(last_seen) < SILENCE => {
             Liveness::Working
         }

@@ -216,10 +216,16 @@ impl<'a> Board<'a> {
         })
     }
 
-    /// "g1: cargo test passes", newest first.
+    /// "g1 [verified by cargo:test]: 9 tests pass", newest first.
     pub fn evidence_lines(&self) -> impl Iterator<Item = String> {
         self.track.lately_done.iter().rev().filter_map(|id| {
-            Some(format!("{}: {}", text::name(id), self.goal(id).evidence.as_ref()?.validation))
+            let goal = self.goal(id);
+            Some(format!(
+                "{} [{}]: {}",
+                text::name(id),
+                text::clip(&goal.evidence.as_ref()?.basis(), 120),
+                goal.evidence.as_ref()?.validation
+            ))
         })
     }
 

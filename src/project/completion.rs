@@ -85,14 +85,21 @@ pub fn objections(board: &Board) -> Vec<(String, &'static str)> {
 }
 
 /// `None` if the track is already complete.
-pub fn complete(board: &Board, force: bool) -> Result<Option<ProjectCompleted>> {
+pub fn complete(
+    board: &Board,
+    unmet_checks: &[String],
+    force: bool,
+) -> Result<Option<ProjectCompleted>> {
     if board.track.completion.is_some() {
         return Ok(None);
     }
     if !board.track.has_work() {
         refuse!("there is no project to complete. Start one with init_project");
     }
-    let objections = objections(board);
+    let mut objections = objections(board);
+    objections.extend(unmet_checks.iter().take(20).map(|check| {
+        (format!("check {check}"), "the goals' checks must pass on the final content")
+    }));
     if !objections.is_empty() && !force {
         let list: String =
             objections.iter().map(|(fact, fix)| format!("- {fact} ({fix})\n")).collect();

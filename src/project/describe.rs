@@ -43,6 +43,12 @@ impl ProjectEvent {
             E::GoalParked(it) => format!("put {} back to pending", name(&it.goal)),
             E::GoalCompleted(it) => {
                 more.extend(it.notes.as_deref().map(|notes| format!("notes: {}", text(notes))));
+                more.extend(it.proofs.as_ref().map(|proofs| {
+                    format!("verified by {}", names(proofs.iter().map(|it| &it.task), 10))
+                }));
+                more.extend(
+                    it.overridden.iter().flatten().map(|fact| format!("overrode {}", text(fact))),
+                );
                 format!("completed {}: {}", name(&it.goal), text(&it.validation))
             }
             E::DecisionRecorded(it) => {

@@ -1,10 +1,12 @@
 //! The stored events of a track. A field may be added if it is optional; any other change needs a
 //! new version of the kind.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::log::{Actor, events};
+use crate::log::{Actor, Seq, events};
 
 events!(ProjectEvent {
     TrackStarted = "track_started", version 1, required true;
@@ -76,6 +78,8 @@ pub struct GoalSpec {
     pub title: String,
     pub description: Option<String>,
     pub depends_on: Vec<String>,
+    /// The ids of the tasks that must pass, or `affected`.
+    pub checks: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +95,8 @@ pub struct GoalStarted {
     pub from: Option<Actor>,
     /// The checkout's HEAD.
     pub commit: Option<String>,
+    /// What `scope.toml` says of tasks, if anything.
+    pub terms: Option<BTreeSet<String>>,
 }
 
 /// Nobody holds the goal any more.
@@ -108,6 +114,16 @@ pub struct GoalCompleted {
     pub notes: Option<String>,
     /// The checkout's HEAD.
     pub commit: Option<String>,
+    /// The goal's checks that had passed on the content.
+    pub proofs: Option<Vec<Proof>>,
+    /// What `force` overrode, and how the checks were weakened after the goal started.
+    pub overridden: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Proof {
+    pub task: String,
+    pub job: Seq,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -203,10 +203,12 @@ impl Folding<'_, '_> {
 
     fn set_goals(&mut self, GoalsSet { goals, order }: GoalsSet) {
         let checkout = &self.event.by.checkout;
-        for GoalSpec { id, title, description, depends_on } in goals {
+        for GoalSpec { id, title, description, depends_on, checks } in goals {
             let is_new = self.plan().status(&id).is_none();
             let goal = self.goal(&id);
             (goal.title, goal.description) = (title, description);
+            goal.checks = checks.unwrap_or_default();
+            goal.promise.iter_mut().for_each(|promise| promise.checks.extend(goal.checks.clone()));
             if is_new {
                 goal.checkout = checkout.clone();
             }
@@ -233,7 +235,13 @@ impl Folding<'_, '_> {
             blocker.goal.take_if(|id| dropped.contains(&*id));
         }
         for id in goals {
-            self.state.remove::<Goal>(goal_key(self.event.track, id));
+            // The promise stays, so that dropping a goal and adding it again sheds no check.
+            match self.goal(id).promise.take().filter(|promise| !promise.checks.is_empty()) {
+                Some(promise) => {
+                    *self.goal(id) = Goal { promise: Some(promise), ..Goal::default() }
+                }
+                None => self.state.remove::<Goal>(goal_key(self.event.track, id)),
+            }
             self.state.remove::<Position>(goal_key(self.event.track, id));
         }
     }
@@ -253,7 +261,7 @@ impl Folding<'_, '_> {
         true
     }
 
-    fn start_goal(&mut self, GoalStarted { goal: id, from, commit }: GoalStarted) {
+    fn start_goal(&mut self, GoalStarted { goal: id, from, commit, terms }: GoalStarted) {
         let Event { seq, at, by, .. } = self.event;
         if self.move_goal(&id, Status::Active) {
             if let Some(from) = from.and_then(|from| from.id()) {
@@ -265,19 +273,36 @@ impl Folding<'_, '_> {
             self.track().stalled.retain(|_, holder| !holder.is(by));
             let goal = self.goal(&id);
             goal.checkout = by.checkout.clone();
-            goal.start_commit = goal.start_commit.take().or(commit);
+            if goal.promise.is_none() {
+                goal.start_commit = commit;
+                goal.promise = Some(Promise {
+                    checks: goal.checks.iter().cloned().collect(),
+                    terms: terms.unwrap_or_default(),
+                });
+            }
             self.track().holds.insert(id, Hold { by: by.clone(), since: *at, seq: *seq });
             self.outdate_project_position();
         }
     }
 
-    fn complete_goal(
-        &mut self,
-        GoalCompleted { goal: id, validation, notes, commit }: GoalCompleted,
-    ) {
+    fn complete_goal(&mut self, completed: GoalCompleted) {
+        let GoalCompleted { goal: id, validation, notes, commit, proofs, overridden } = completed;
         if self.move_goal(&id, Status::Completed) {
-            self.goal(&id).evidence =
-                Some(Evidence { at: self.event.at, validation, notes, commit });
+            self.plan().0[&id].basis = match (&overridden, &proofs) {
+                (Some(_), _) => Basis::Overridden,
+                (None, Some(_)) => Basis::Verified,
+                (None, None) => Basis::Asserted,
+            };
+            let (proofs, overridden) = (proofs.unwrap_or_default(), overridden.unwrap_or_default());
+            self.goal(&id).evidence = Some(Evidence {
+                at: self.event.at,
+                validation,
+                notes,
+                commit,
+                branch: self.event.by.branch.clone(),
+                proofs,
+                overridden,
+            });
             self.state.remove::<Position>(goal_key(self.event.track, &id));
             self.outdate_project_position();
             let lately = &mut self.track().lately_done;

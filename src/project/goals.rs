@@ -1,14 +1,33 @@
 //! Starting, handing over and completing goals.
 
+use std::collections::BTreeSet;
+
 use super::events::*;
 use super::rows::{Plan, Status, Step};
 use super::{Board, Events, intent};
 use crate::error::{Result, refuse};
-use crate::presence::{Liveness, who};
+use crate::presence::who;
 use crate::text;
 
+/// The checkout as it stands when a goal starts or ends.
+#[derive(Default)]
+pub struct Outset {
+    pub commit: Option<String>,
+    pub terms: BTreeSet<String>,
+}
+
+/// What the checks say about a completion.
+#[derive(Default)]
+pub struct Findings {
+    pub proofs: Vec<Proof>,
+    /// Only `force` gets past these.
+    pub objections: Vec<String>,
+    /// These stop nothing, but count as overrides.
+    pub weakenings: Vec<String>,
+}
+
 /// Gives `goal` to the caller, from whoever has it, and parks the caller's previous goal.
-pub fn start(board: &Board, goal: &str, commit: Option<&str>) -> Result<Events> {
+pub fn start(board: &Board, goal: &str, outset: &Outset) -> Result<Events> {
     let name = text::name(goal);
     if board.known(goal)? == Status::Completed {
         refuse!(
@@ -30,7 +49,12 @@ pub fn start(board: &Board, goal: &str, commit: Option<&str>) -> Result<Events> 
         );
     }
     let parked = previous.map(|goal| GoalParked { goal: goal.into(), blocked: false }.into());
-    let started = GoalStarted { goal: goal.into(), from, commit: commit.map(Into::into) };
+    let started = GoalStarted {
+        goal: goal.into(),
+        from,
+        commit: outset.commit.clone(),
+        terms: Some(outset.terms.clone()).filter(|terms| !terms.is_empty()),
+    };
     Ok(parked.into_iter().chain([started.into()]).chain(intent::reopen(board)).collect())
 }
 
@@ -54,14 +78,12 @@ pub fn waits_for(board: &Board, plan: &Plan, goal: &str, step: &Step) -> String 
     reasons.join(" and ")
 }
 
-/// Refuses a named session that would speak for a goal on which another is working.
+/// Refuses a named session that would speak for a goal that another live session holds.
 pub fn guard_holder(board: &Board, goal: &str) -> Result<()> {
     match board.rival(goal) {
-        Some((hold, seen))
-            if seen.liveness == Liveness::Working && board.caller.by.session.is_some() =>
-        {
+        Some((hold, _)) if board.caller.by.session.is_some() => {
             refuse!(
-                "goal {} is held by {}, which is working on it. To take it over, call next_goal with its goal_id",
+                "goal {} is held by {}. To take it over, call next_goal with its goal_id",
                 text::name(goal),
                 who(&hold.by)
             )
@@ -70,7 +92,12 @@ pub fn guard_holder(board: &Board, goal: &str) -> Result<()> {
     }
 }
 
-pub fn complete(board: &Board, completed: GoalCompleted) -> Result<Events> {
+pub fn complete(
+    board: &Board,
+    completed: GoalCompleted,
+    findings: Findings,
+    force: bool,
+) -> Result<Events> {
     board.known(&completed.goal)?;
     match &board.goal(&completed.goal).evidence {
         Some(known) if known.validation == completed.validation => Ok(Events::new()),
@@ -81,6 +108,36 @@ pub fn complete(board: &Board, completed: GoalCompleted) -> Result<Events> {
             known.at,
             text::block(&known.validation, 400)
         ),
-        None => guard_holder(board, &completed.goal).map(|()| vec![completed.into()]),
+        None => guard_holder(board, &completed.goal)
+            .and_then(|()| judged(board, completed, findings, force)),
     }
+}
+
+fn judged(
+    board: &Board,
+    mut completed: GoalCompleted,
+    findings: Findings,
+    force: bool,
+) -> Result<Events> {
+    let Findings { proofs, mut objections, weakenings } = findings;
+    if !objections.is_empty() && !force {
+        let list: String =
+            objections.iter().take(20).map(|objection| format!("- {objection}\n")).collect();
+        refuse!(
+            "goal {} is not complete, because of {}:\n{list}Fix what fails and run the checks with task_run. \
+             With force: true it completes anyway, and is recorded as overridden.",
+            text::name(&completed.goal),
+            text::count(objections.len(), "check")
+        );
+    }
+    objections.extend(
+        board
+            .goal(&completed.goal)
+            .dropped_checks()
+            .map(|check| format!("check {} was removed after the goal started", text::name(check))),
+    );
+    objections.extend(weakenings);
+    completed.proofs = Some(proofs).filter(|proofs| !proofs.is_empty());
+    completed.overridden = Some(objections).filter(|objections| !objections.is_empty());
+    Ok(vec![completed.into()])
 }

@@ -33,6 +33,7 @@ pub fn block(board: &Board, text: &str, goal: Option<&str>) -> Result<BlockerRec
             text::name(goal)
         );
     }
+    goal.map_or(Ok(()), |goal| super::goals::guard_holder(board, goal))?;
     Ok(BlockerRecorded {
         number: board.track.blockers + 1,
         text: text.into(),

@@ -18,6 +18,7 @@ pub struct GoalChange {
     pub description: Option<String>,
     pub status: Option<Status>,
     pub depends_on: Option<Vec<String>>,
+    pub checks: Option<Vec<String>>,
 }
 
 #[derive(Default)]
@@ -112,6 +113,7 @@ fn current_spec(board: &Board, plan: &Plan, id: &str) -> Option<GoalSpec> {
         title: goal.title.clone(),
         description: goal.description.clone(),
         depends_on,
+        checks: Some(goal.checks.clone()).filter(|checks| !checks.is_empty()),
     })
 }
 
@@ -153,6 +155,7 @@ fn changed_spec(
         title: change.title.clone().unwrap_or(old.title),
         description: description.filter(|text| !text.is_empty()),
         depends_on: depends_on.into_iter().collect(),
+        checks: change.checks.clone().or(old.checks).filter(|checks| !checks.is_empty()),
     })
 }
 

@@ -6,13 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::events::{CoverageItem, Progress};
-use crate::log::{Actor, Row, Seq, TrackId};
+use super::events::{CoverageItem, Progress, Proof};
+use crate::log::{Actor, Seq, TrackId};
 use crate::time::Time;
 
 pub const DEFAULT_TRACK: &str = "default";
 /// The default track needs no event to begin it.
 pub const FIRST_TRACK: TrackId = 1;
+/// The check that stands for whatever a goal's changes call for.
+pub const AFFECTED: &str = "affected";
 pub const DECISIONS_PER_PAGE: u64 = 256;
 
 /// One row for the project.
@@ -99,7 +101,29 @@ pub struct Plan(pub IndexMap<String, Step>);
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Step {
     pub status: Status,
+    pub basis: Basis,
     pub depends_on: Vec<String>,
+}
+
+/// What a completed goal's completion rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// Only the agent's word.
+    #[default]
+    Asserted,
+    Verified,
+    Overridden,
+}
+
+impl Basis {
+    pub fn label(self) -> &'static str {
+        match self {
+            Basis::Asserted => "asserted",
+            Basis::Verified => "verified",
+            Basis::Overridden => "overridden",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -121,7 +145,27 @@ pub struct Goal {
     pub checkout: Option<String>,
     /// HEAD when it was first started.
     pub start_commit: Option<String>,
+    pub checks: Vec<String>,
+    /// Set when it is first started.
+    pub promise: Option<Promise>,
     pub evidence: Option<Evidence>,
+}
+
+/// What was asked of a goal once work on it had begun. To ask less later is an override.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Promise {
+    pub checks: BTreeSet<String>,
+    pub terms: BTreeSet<String>,
+}
+
+impl Goal {
+    /// The checks that were taken away after it started.
+    pub fn dropped_checks(&self) -> impl Iterator<Item = &String> {
+        self.promise
+            .iter()
+            .flat_map(|promise| &promise.checks)
+            .filter(|check| !self.checks.contains(check))
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,6 +174,9 @@ pub struct Evidence {
     pub validation: String,
     pub notes: Option<String>,
     pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub proofs: Vec<Proof>,
+    pub overridden: Vec<String>,
 }
 
 /// By [`goal_key`], with an empty goal for the project's own.
@@ -173,15 +220,7 @@ pub struct Decision {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Coverage(pub IndexMap<String, (CoverageItem, Seq)>);
 
-macro_rules! tables {
-    ($($row:ty = $table:literal,)*) => {
-        $(impl Row for $row {
-            const TABLE: &'static str = $table;
-        })*
-    };
-}
-
-tables! {
+crate::log::tables! {
     Tracks = "tracks",
     Named = "named",
     Binding = "binding",
@@ -220,6 +259,20 @@ impl Status {
             Status::Active => "active",
             Status::Completed => "completed",
             Status::Blocked => "blocked",
+        }
+    }
+}
+
+impl Evidence {
+    /// What it rests on, in words.
+    pub fn basis(&self) -> String {
+        match (
+            self.overridden.join("; "),
+            crate::text::names(self.proofs.iter().map(|proof| &proof.task), 3),
+        ) {
+            (what, _) if !what.is_empty() => format!("overridden: {what}"),
+            (_, tasks) if !tasks.is_empty() => format!("verified by {tasks}"),
+            _ => "asserted".to_owned(),
         }
     }
 }

@@ -326,3 +326,14 @@ fn a_hook_that_cannot_write_still_denies() {
     has!(edit("x"), "\"deny\"", "session a");
     has!(b.run(&["doctor"]).fails(1), "cannot claim");
 }
+
+#[test]
+fn an_interrupted_subagent_ends_with_its_parents_turn() {
+    let project = Project::repo();
+    project.by("p#1").edit("x");
+    has!(project.by("p#2").edit("x"), "sibling subagent"; not "next_goal");
+    project.by("p").hook("Stop", json!({"background_tasks": [{"id": "1"}]}));
+    has!(project.by("other").edit("x"), "p#1");
+    project.by("p").hook("Stop", json!({"background_tasks": []}));
+    assert_eq!(project.by("p#2").edit("x"), "");
+}

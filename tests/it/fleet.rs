@@ -99,7 +99,7 @@ fn a_next_action_that_falls_behind_brings_one_reminder() {
     for n in 0..4 {
         a.edit(format!("f{n}"));
     }
-    has!(a.context("UserPromptSubmit"), "edited 5 files since");
+    has!(a.context("UserPromptSubmit"), "5 edits to 5 files since");
     assert_eq!(a.context("UserPromptSubmit"), "");
     a.call("checkpoint", json!({"next_action": "second"}));
     a.edit("f1");
@@ -110,8 +110,8 @@ fn a_next_action_that_falls_behind_brings_one_reminder() {
 fn next_goal_says_when_a_dependency_is_not_merged_here() {
     let main = Project::repo().planned(1);
     let side = main.worktree("side");
-    side.commit();
     side.by("a").call("complete_goal", json!({"goal_id": "g1", "validation": "ran"}));
+    side.commit();
     main.call("set_goals", json!({"goals": [{"id": "g2", "title": "Next", "depends_on": ["g1"]}]}));
     has!(main.by("b").call("next_goal", json!({})), "dependency g1", "not in this checkout");
     main.git(&["merge", "-q", "--no-ff", "-m", "merge", "side"]);

@@ -54,7 +54,7 @@ fn explicit_claims_and_releases_post_literal_text() {
     for verb in ["claimed", "released"] {
         let (headers, request) = requests.try_recv().unwrap();
         has!(headers, format!("authorization: {KEY}"));
-        let body = format!("An agent {verb} 1 path.\n\n````\nsession a\n```@all\n````");
+        let body = format!("scope: 1 path {verb}.\n\n````\nsession a\n```@all\n````");
         assert_eq!(request["variables"]["input"], json!({"issueId": "ENG-1", "body": body}));
     }
 }

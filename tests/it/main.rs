@@ -1,15 +1,20 @@
 //! Tests of the real binary. They are one program, because each would otherwise be linked anew.
 
 mod arguments;
+mod checks;
 mod claims;
 mod commands;
+mod corpus;
 mod fleet;
 mod format;
 mod goals;
+mod jobs;
 mod linear;
 mod location;
 mod mcp;
 mod payloads;
+mod proof;
+mod real_tools;
 mod resume;
 mod scope;
 mod store;

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, has, parse};
 
-struct Client {
+pub struct Client {
     service: RunningService<RoleClient, ClientConfig>,
-    server: tokio::process::Child,
+    pub server: tokio::process::Child,
 }
 
 impl Client {
-    async fn connect(project: &Project, version: ProtocolVersion) -> Client {
+    pub async fn connect(project: &Project, version: ProtocolVersion) -> Client {
         let mut server = tokio::process::Command::from(project.command(&["serve"]))
             .kill_on_drop(true)
             .spawn()
@@ -32,7 +32,7 @@ impl Client {
     }
 
     /// Whether it was refused, and the reply.
-    async fn call(&self, tool: &'static str, arguments: Value) -> (bool, String) {
+    pub async fn call(&self, tool: &'static str, arguments: Value) -> (bool, String) {
         let request =
             CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
         let result = self.service.call_tool(request).await.unwrap();

@@ -63,7 +63,7 @@ fn completion_is_refused_for_each_gap() {
         "coverage",
         json!({"items": [{"requirement": "Speed", "status": "deferred", "note": "Next quarter"}]}),
     );
-    has!(project.call("complete_project", json!({})), "Project complete", "Speed: Next quarter", "g1: ran"; not "force");
+    has!(project.call("complete_project", json!({})), "Project complete", "Speed: Next quarter", "g1 [asserted]: ran"; not "force");
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod stage;
 
 use serde_json::json;
 
-use self::stage::Stage;
+use self::stage::{Server, Stage};
 use super::output::Output;
 use crate::error::{Result, refuse};
 
@@ -68,15 +68,12 @@ fn resume(stage: &mut Stage) -> Result<()> {
     stage.call(
         agent,
         "set_goals",
-        json!({"merge": true, "goals": [{"id": "g3", "title": "Count lines"}]}),
+        json!({"merge": true, "goals": [{"id": "g3", "title": "Count lines", "checks": ["scope:lines"]}]}),
     )?;
     expect(&stage.call_refused(agent, "complete_project", json!({}))?, "stale")?;
     stage.call(agent, "next_goal", json!({}))?;
-    stage.call(
-        agent,
-        "complete_goal",
-        json!({"goal_id": "g3", "validation": "agrees with wc -l on 12 samples"}),
-    )?;
+    prove(stage, agent)?;
+    stage.scene("The project is complete")?;
     stage.call(
         agent,
         "coverage",
@@ -92,4 +89,28 @@ fn collide(stage: &mut Stage) -> Result<()> {
     stage.hook("pre-tool-use", "agent-2", edit.clone())?;
     expect(&stage.hook("pre-tool-use", "agent-3", edit)?, "Denied")?;
     stage.scene("The first agent finishes undisturbed")
+}
+
+const TASKS: &str = r#"
+[[tasks.declare]]
+name = "lines"
+purpose = "test"
+command = ["git", "diff", "--no-index", "--exit-code", "expected.txt", "actual.txt"]
+"#;
+
+fn prove(stage: &mut Stage, agent: &mut Server) -> Result<()> {
+    stage.scene("The agent says that the goal is done, but its check fails")?;
+    stage.write("scope.toml", TASKS)?;
+    stage.write("expected.txt", "3 lines\n")?;
+    stage.write("actual.txt", "2 lines\n")?;
+    let (run, done) = (
+        json!({"task_id": "scope:lines"}),
+        json!({"goal_id": "g3", "validation": "the tests pass"}),
+    );
+    expect(&stage.call(agent, "task_run", run.clone())?, "failed")?;
+    stage.call_refused(agent, "complete_goal", done.clone())?;
+    stage.scene("It fixes the work, and a receipt backs its word")?;
+    stage.write("actual.txt", "3 lines\n")?;
+    stage.call(agent, "task_run", run)?;
+    expect(&stage.call(agent, "complete_goal", done)?, "verified")
 }

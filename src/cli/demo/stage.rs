@@ -13,7 +13,7 @@ use crate::error::{Result, refuse};
 pub struct Stage<'a> {
     out: &'a mut Output,
     home: TempDir,
-    pub workspace: PathBuf,
+    workspace: PathBuf,
 }
 
 pub struct Server {
@@ -34,6 +34,10 @@ impl<'a> Stage<'a> {
 
     pub fn scene(&mut self, title: &str) -> Result<()> {
         Ok(self.out.styled_line(BOLD, format!("\n== {title}"))?)
+    }
+
+    pub fn write(&self, file: &str, content: &str) -> Result<()> {
+        Ok(std::fs::write(self.workspace.join(file), content)?)
     }
 
     fn show(&mut self, action: &str, result: &str, refused: bool) -> Result<()> {

@@ -122,6 +122,12 @@ impl Shell<'_> {
                     .script(script);
                 }
             }
+            "timeout"
+                if arguments.get(1).is_some_and(|word| word.as_deref() != Some("timeout"))
+                    && arguments.len() < 1_000 =>
+            {
+                return self.command(&arguments[1..]);
+            }
             "git" => self.git(arguments),
             program => self.program(program, arguments),
         }

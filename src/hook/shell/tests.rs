@@ -32,6 +32,7 @@ fn check(cases: &[(&str, &str)]) {
 fn certain_writes_are_found() {
     check(&[
         ("echo x > a", "a"),
+        ("timeout 5 rm a", "a"),
         ("echo x>>a 2>err &>both", "a err both"),
         ("cat <<'EOF' > \"my file\"\nrm other\nEOF\nrm a", "my file a"),
         ("make 2>&1 | tee -a a sub/../c", "a c"),

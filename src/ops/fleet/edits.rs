@@ -6,7 +6,7 @@ use super::route::{self, Batch, Target};
 use super::{messages, trail};
 use crate::fleet::rules::{self, Conflict, Intent, Reason};
 use crate::ops::Door;
-use crate::presence::{Presence, who};
+use crate::presence::{Liveness, Presence, who};
 use crate::text::{self, block};
 use crate::time::Time;
 
@@ -77,7 +77,7 @@ pub fn guard_batches(
 
 /// Undoes the claims in one log after losing a race in another. If that fails too, they lapse.
 fn give_back(batch: &Batch, files: &[crate::fleet::events::File]) {
-    let _ = batch.context.log_claims(|tx| {
+    let _ = batch.context.transact(|tx| {
         let is_new = |claim: &crate::fleet::Claim| {
             !claim.id.explicit && claim.by.is(&tx.by) && files.contains(&claim.id.file)
         };
@@ -147,12 +147,19 @@ fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
         Some(goal) => {
             format!("take its goal and files with next_goal (goal_id: {})", text::name(&goal))
         }
+        // Other sessions may be at work under the same issue.
+        None if !worst.claim.id.explicit && !worst.claim.issue.starts_with("adhoc:") => {
+            format!(
+                "run `scope release --session {}`",
+                text::name(&worst.standing.holder.id().unwrap_or_default())
+            )
+        }
         None => format!(
             "call release (issue_id: {}, all_sessions: true)",
             text::name(&worst.claim.issue)
         ),
     };
-    let ends = match worst.claim.id.explicit {
+    let ends = match worst.claim.id.explicit || worst.standing.seen.liveness != Liveness::Working {
         true => format!("The claim ends when it is released, or at {}.", worst.claim.expires()),
         false => "The claim gives way when that session's turn is over.".to_owned(),
     };
@@ -163,6 +170,9 @@ fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
         }
         Reason::Discards => {
             "Limit the command to your own files, or use a worktree of your own.".into()
+        }
+        Reason::Held if worst.standing.holder.session == batch.context.by.session => {
+            "It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.".into()
         }
         Reason::Held => format!(
             "Work on other files and retry later; do not get around this through the shell. {ends} \

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::log::Actor;
 use crate::text;
 
 pub const POSTED: &str = "comment posted";
@@ -16,10 +15,10 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 const FILES_SHOWN: usize = 50;
 
 /// How it went, or `None` if Linear is not set up. Call it with the log released.
-pub fn comment(issue: &str, by: &Actor, verb: &str, files: &[&str]) -> Option<String> {
+pub fn comment(issue: &str, holder: Option<&str>, verb: &str, files: &[&str]) -> Option<String> {
     let key = env::var("LINEAR_API_KEY").ok()?;
     let key = Some(key.trim()).filter(|key| !key.is_empty() && !files.is_empty())?;
-    Some(match post(key, issue, &body(by, verb, files)) {
+    Some(match post(key, issue, &body(holder, verb, files)) {
         Ok(()) => POSTED.to_owned(),
         // A server may quote the key back.
         Err(why) => format!("the comment failed: {}", text::line(&why.replace(key, "[key]"), 300)),
@@ -27,13 +26,13 @@ pub fn comment(issue: &str, by: &Actor, verb: &str, files: &[&str]) -> Option<St
 }
 
 /// All that a caller chose goes in a code block, where it can neither format nor mention anyone.
-fn body(by: &Actor, verb: &str, files: &[&str]) -> String {
-    let session = format!("session {}", by.id().as_deref().unwrap_or("unknown"));
+fn body(holder: Option<&str>, verb: &str, files: &[&str]) -> String {
+    let session = format!("session {}", holder.unwrap_or("unknown"));
     let lines = [session.as_str()].into_iter().chain(files.iter().copied().take(FILES_SHOWN));
     let lines = lines.map(|line| text::line(line, 500)).collect::<Vec<_>>().join("\n");
     let longest_run = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("An agent {verb} {}.\n\n{fence}\n{lines}\n{fence}", text::count(files.len(), "path"))
+    format!("scope: {} {verb}.\n\n{fence}\n{lines}\n{fence}", text::count(files.len(), "path"))
 }
 
 fn post(key: &str, issue: &str, body: &str) -> Result<(), String> {

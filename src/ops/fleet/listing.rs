@@ -170,21 +170,26 @@ pub fn release(
     reason: &'static str,
     wanted: impl Fn(&Claim, &Standing) -> bool,
 ) -> Result<Vec<Rc<Claim>>> {
-    context.log_claims(|tx| {
+    context.transact(|tx| {
         let (events, freed) = rules::release(&tx.desk(), reason, &wanted);
         tx.emit_claims(events).map(|()| freed)
     })
 }
 
 /// Tells Linear of the explicit claims among those freed.
-pub fn announce_release(by: &crate::log::Actor, freed: &[Rc<Claim>]) -> Released {
+pub fn announce_release(freed: &[Rc<Claim>]) -> Released {
     let mut by_issue = BTreeMap::<_, Vec<_>>::new();
     for claim in freed.iter().filter(|claim| claim.id.explicit) {
-        by_issue.entry(claim.issue.as_str()).or_default().push(claim.id.file.shown());
+        by_issue
+            .entry((claim.issue.as_str(), claim.by.id()))
+            .or_default()
+            .push(claim.id.file.shown());
     }
     let outcomes: Vec<_> = by_issue
         .iter()
-        .filter_map(|(issue, files)| linear::comment(issue, by, "released", files))
+        .filter_map(|((issue, holder), files)| {
+            linear::comment(issue, holder.as_deref(), "released", files)
+        })
         .collect();
     let failure = outcomes.iter().find(|outcome| *outcome != linear::POSTED);
     Released { released: freed.len(), linear: failure.or(outcomes.first()).cloned() }

@@ -112,7 +112,7 @@ impl Batch {
         let policy = policy(&self.context.place);
         let (mut changes, reached) = (None, Cell::new(None));
         loop {
-            let recorded = self.context.log_claims(|tx| {
+            let recorded = self.context.transact(|tx| {
                 let mut desk = tx.desk();
                 (desk.policy, desk.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());

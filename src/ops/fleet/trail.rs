@@ -74,11 +74,12 @@ pub fn reminder(context: &Context) -> crate::error::Result<Option<String>> {
         let Some(written) = board.position(Some(goal)).written.clone() else { return Ok(None) };
         let edits = since(board, session, board.caller.by.checkout.as_deref(), written.at);
         let files = edits.iter().map(|(_, path)| path).collect::<IndexSet<_>>().len();
-        Ok((files >= FILES_BEHIND || edits.len() >= EDITS_BEHIND).then_some((written, files)))
+        Ok((files >= FILES_BEHIND || edits.len() >= EDITS_BEHIND)
+            .then_some((written, (edits.len(), files))))
     })?;
-    Ok(behind.filter(|(written, _)| messages::is_news(context, "reminded", written.seq)).map(|(written, files)| {
+    Ok(behind.filter(|(written, _)| messages::is_news(context, "reminded", written.seq)).map(|(written, (edits, files))| {
         format!(
-            "[scope] Your saved next action was written {}, and you have edited {} since. Call checkpoint with a new next_action.",
+            "[scope] Your saved next action was written {}, and you have made {edits} edits to {} since. Call checkpoint with a new next_action.",
             written.at.ago(Time::now()),
             text::count(files, "file")
         )

@@ -93,6 +93,9 @@ impl Operation for Claim {
         if context.by.session.is_none() && context.by.harness.as_deref() != Some("cli") {
             notes.push("With no session_id this claim stops other claims but no edit, since the editor could be you.".into());
         }
+        if self.file_paths.iter().any(|path| path.contains('*')) {
+            notes.push("Globs are not expanded. Claim the directory instead.".into());
+        }
         granted.sort();
         let claimed: Vec<_> = granted.iter().map(|index| &*self.file_paths[*index]).collect();
         let mut reply = json!({"claimed": claimed, "conflicts": conflicts});
@@ -100,7 +103,9 @@ impl Operation for Claim {
             reply["notes"] = json!(notes);
         }
         let taken: Vec<_> = taken.iter().map(|file| file.shown()).collect();
-        if let Some(outcome) = linear::comment(&self.issue_id, &context.by, "claimed", &taken) {
+        if let Some(outcome) =
+            linear::comment(&self.issue_id, context.by.id().as_deref(), "claimed", &taken)
+        {
             reply["linear"] = outcome.into();
         }
         Ok(json_reply(reply, "check reports on any one path"))
@@ -132,7 +137,7 @@ impl Operation for Release {
                 released => freed.extend(released?),
             }
         }
-        Ok(json!(listing::announce_release(by, &freed)).to_string())
+        Ok(json!(listing::announce_release(&freed)).to_string())
     }
 }
 

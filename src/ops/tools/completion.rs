@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::ops::arguments::Text;
+use crate::ops::checks::proof::Inquiry;
 use crate::ops::registry::{Operation, REPLY_ROOM, page};
 use crate::ops::{Context, status};
 use crate::project::events::{CoverageItem, Covered};
@@ -99,8 +100,13 @@ impl Operation for CompleteProject {
     const ABOUT: &str = "Complete the project, or learn what is left.";
 
     fn run(self, context: &Context) -> Result<String> {
+        let inquiry = Inquiry::for_project(context)?;
         context.write(|tx| {
-            let completed = completion::complete(&tx.board(), self.force.unwrap_or(false))?;
+            let completed = completion::complete(
+                &tx.board(),
+                &inquiry.findings(&tx.board()).objections,
+                self.force.unwrap_or(false),
+            )?;
             let mut reply =
                 if tx.emit(completed)? { String::new() } else { "Nothing changed. ".to_owned() };
             let board = tx.board();

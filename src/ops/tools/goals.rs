@@ -3,15 +3,18 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::error::{Error, Result};
+use crate::checks::terms;
+use crate::error::{Error, Result, refuse};
 use crate::fleet::rules;
 use crate::ops::arguments::{Id, Text};
+use crate::ops::checks::proof::Inquiry;
 use crate::ops::registry::Operation;
 use crate::ops::{Context, Tx, status};
 use crate::presence::who;
 use crate::project::events::GoalCompleted;
+use crate::project::goals::Outset;
 use crate::project::plan::{self, GoalChange};
-use crate::project::rows::Status;
+use crate::project::rows::{AFFECTED, Status};
 use crate::project::{Board, Focus, goals};
 use crate::text;
 
@@ -29,6 +32,8 @@ struct GoalArgument {
     description: Option<Text>,
     status: Option<Status>,
     depends_on: Option<Vec<Id>>,
+    /// Task ids that must pass, or "affected"
+    checks: Option<Vec<Text>>,
 }
 
 impl Operation for SetGoals {
@@ -42,11 +47,18 @@ impl Operation for SetGoals {
                 title: goal.title.map(Into::into),
                 description: goal.description.map(Into::into),
                 status: goal.status,
+                checks: goal.checks.map(|ids| {
+                    ids.iter()
+                        .map(|id| {
+                            if text::same(id, AFFECTED) { AFFECTED } else { id.trim() }.into()
+                        })
+                        .collect()
+                }),
                 depends_on: goal.depends_on.map(|ids| ids.into_iter().map(Into::into).collect()),
             })
             .collect();
         let starts = changes.iter().any(|change| change.status == Some(Status::Active));
-        let commit = starts.then(|| context.head_commit()).flatten();
+        let outset = if starts { outset(context) } else { Outset::default() };
         context.write(|tx| {
             let was_complete = tx.board().track.completion.is_some();
             let mut outcome = plan::set_goals(&tx.board(), &changes, self.merge.unwrap_or(false))?;
@@ -55,7 +67,7 @@ impl Operation for SetGoals {
             }
             tx.emit(outcome.events)?;
             if let Some(goal) = outcome.start {
-                match take(tx, &goal, commit.as_deref()) {
+                match take(tx, &goal, &outset) {
                     Err(Error::Refused(_)) => outcome.unmoved.push(goal),
                     taken => _ = taken?,
                 }
@@ -77,6 +89,11 @@ impl Operation for SetGoals {
                     text::names(&outcome.unmoved, 20)
                 );
             }
+            let given_checks = changes.iter().filter(|change| change.checks.is_some()).map(|change| &change.id);
+            let weakened = text::names(given_checks.filter(|id| board.goal(id).dropped_checks().next().is_some()), 20);
+            if !weakened.is_empty() {
+                reply += &format!("Checks were removed from {weakened} after work began, which shows as an override.\n");
+            }
             outcome.rewritten.retain(|goal| board.position(Some(goal)).written.is_some());
             if !outcome.rewritten.is_empty() {
                 let goals = text::names(&outcome.rewritten, 20);
@@ -89,6 +106,10 @@ impl Operation for SetGoals {
             Ok(reply)
         })
     }
+}
+
+fn outset(context: &Context) -> Outset {
+    Outset { commit: context.head_commit(), terms: terms::read(&context.place.root) }
 }
 
 /// One line on where the caller stands.
@@ -113,11 +134,11 @@ impl Operation for NextGoal {
     const ABOUT: &str = "Get your current goal and its next action, or take the next ready one.";
 
     fn run(self, context: &Context) -> Result<String> {
-        let commit = context.head_commit();
+        let outset = outset(context);
         write_taking(context, |tx| {
             let offered = || tx.board().focus().goal().map(str::to_owned);
             match self.goal_id.as_deref().map(str::to_owned).or_else(offered) {
-                Some(goal) => take(tx, &goal, commit.as_deref()),
+                Some(goal) => take(tx, &goal, &outset),
                 None => Ok(nothing_ready(&tx.board())),
             }
         })
@@ -130,7 +151,7 @@ fn write_taking(
     context: &Context,
     mut decide: impl FnMut(&mut Tx) -> Result<String>,
 ) -> Result<String> {
-    let (mut reply, mut commits) = context.write(|tx| {
+    let (mut reply, needs) = context.write(|tx| {
         let reply = decide(tx)?;
         let (board, plan) = (tx.board(), tx.board().plan());
         let needs = board
@@ -138,26 +159,31 @@ fn write_taking(
             .and_then(|goal| plan.0.get(goal))
             .into_iter()
             .flat_map(|step| &step.depends_on);
-        let commits = needs
-            .filter_map(|need| Some((need.clone(), board.goal(need).evidence.clone()?.commit?)));
-        Ok((reply, commits.take(10).collect::<Vec<_>>()))
+        let needs =
+            needs.filter_map(|need| Some((need.clone(), board.goal(need).evidence.clone()?)));
+        Ok((reply, needs.take(10).collect::<Vec<_>>()))
     })?;
-    if let Some(git) = context.place.git.as_ref().filter(|_| !commits.is_empty()) {
-        let head = git.head();
-        commits.retain(|(_, commit)| head.as_ref() != Some(commit) && !git.has_commit(commit));
-        reply.extend(commits.iter().map(|(need, commit)| {
-            let (need, commit) = (text::name(need), text::name(text::head(commit, 12)));
-            format!("\nIts dependency {need} was completed at commit {commit}, which is not in this checkout. Merge that work first.")
-        }));
-    }
+    let missing = needs.iter().filter_map(|(need, evidence)| {
+        let (git, commit) = (context.place.git.as_ref()?, evidence.commit.as_deref()?);
+        // Agents often complete a goal and only then commit it.
+        let branch = evidence
+            .branch
+            .as_deref()
+            .filter(|branch| context.by.branch.as_deref() != Some(branch));
+        let commit =
+            branch.and_then(|branch| git.commit_after(commit, branch)).unwrap_or(commit.to_owned());
+        let is_here = git.head().as_ref() == Some(&commit) || git.has_commit(&commit);
+        (!is_here).then(|| (text::name(need), text::name(text::head(&commit, 12))))
+    });
+    reply.extend(missing.map(|(need, commit)| format!("\nThe work of its dependency {need} reaches commit {commit}, which is not in this checkout. Merge it first.")));
     Ok(reply)
 }
 
 /// Starts `goal` for the caller, and describes it.
-fn take(tx: &mut Tx, goal: &str, commit: Option<&str>) -> Result<String> {
+fn take(tx: &mut Tx, goal: &str, outset: &Outset) -> Result<String> {
     let holder =
         tx.board().track.holds.get(goal).map(|hold| hold.by.clone()).filter(|it| !it.is(&tx.by));
-    let events = goals::start(&tx.board(), goal, commit)?;
+    let events = goals::start(&tx.board(), goal, outset)?;
     let moved = tx.emit(events)?;
     let claims =
         holder.as_ref().filter(|_| moved).and_then(|from| rules::hand_over(&tx.desk(), from, goal));
@@ -174,6 +200,7 @@ fn take(tx: &mut Tx, goal: &str, commit: Option<&str>) -> Result<String> {
     if let Some(description) = &board.goal(goal).description {
         reply += &status::long_block(description, 12_000);
     }
+    reply.extend(status::checks_of(&board.goal(goal)).map(|checks| format!("Its {checks}.\n")));
     if board.position(Some(goal)).saved.is_some() {
         reply += &status::position(&board, Some(goal));
     }
@@ -214,6 +241,8 @@ pub struct CompleteGoal {
     /// What you ran and what it showed
     validation: Text,
     notes: Option<Text>,
+    /// Override checks; this is logged
+    force: Option<bool>,
 }
 
 impl Operation for CompleteGoal {
@@ -221,11 +250,14 @@ impl Operation for CompleteGoal {
     const ABOUT: &str = "Complete a goal with evidence, and take the next ready one.";
 
     fn run(self, context: &Context) -> Result<String> {
+        let (outset, inquiry) = (outset(context), Inquiry::for_goal(context, &self.goal_id)?);
         let completed = GoalCompleted {
             goal: self.goal_id.into(),
             validation: self.validation.into(),
             notes: self.notes.map(Into::into),
-            commit: context.head_commit(),
+            commit: outset.commit.clone(),
+            proofs: None,
+            overridden: None,
         };
         write_taking(context, |tx| {
             let name = text::name(&completed.goal);
@@ -235,7 +267,22 @@ impl Operation for CompleteGoal {
                 .holds
                 .get(&completed.goal)
                 .map_or(tx.by.clone(), |hold| hold.by.clone());
-            let events = goals::complete(&tx.board(), completed.clone())?;
+            let (goal, mut findings) =
+                (tx.board().goal(&completed.goal), inquiry.findings(&tx.board()));
+            if goal.checks != inquiry.checks {
+                refuse!("the checks of goal {name} changed just now. Call complete_goal again");
+            }
+            if let Some(promise) =
+                goal.promise.as_ref().filter(|promise| !promise.checks.is_empty())
+            {
+                findings.weakenings = terms::weakenings(&promise.terms, &outset.terms);
+            }
+            let events = goals::complete(
+                &tx.board(),
+                completed.clone(),
+                findings,
+                self.force.unwrap_or(false),
+            )?;
             if !tx.emit(events)? {
                 return Ok(format!(
                     "Goal {name} was already completed.\n{}",
@@ -244,8 +291,13 @@ impl Operation for CompleteGoal {
             }
             tx.emit_claims(rules::end_goal(&tx.desk(), &holder))?;
             let board = tx.board();
-            let mut reply =
-                format!("Goal {name} completed. Now {}.\n", status::goal_counts(&board.plan()));
+            let basis =
+                board.goal(&completed.goal).evidence.as_ref().map(|evidence| evidence.basis());
+            let mut reply = format!(
+                "Goal {name} completed ({}). Now {}.\n",
+                text::line(&basis.unwrap_or_default(), 600),
+                status::goal_counts(&board.plan())
+            );
             let open =
                 text::names(board.track.blockers_of(&completed.goal).map(|n| format!("#{n}")), 10);
             if !open.is_empty() {
@@ -253,7 +305,7 @@ impl Operation for CompleteGoal {
                     &format!("Its blocker {open} is still open: close it with resolve_blocker.\n");
             }
             let next = match board.focus() {
-                Focus::Ready(goal) => take(tx, &goal, completed.commit.as_deref())?,
+                Focus::Ready(goal) => take(tx, &goal, &outset)?,
                 Focus::Nothing => nothing_ready(&board),
                 _ => next_step(&board),
             };

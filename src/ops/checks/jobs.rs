@@ -1,0 +1,158 @@
+//! Starting jobs, waiting for them, and reading their receipts.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Shelf;
+use super::runner::{self, Answer, Order};
+use crate::checks::events::{Outcome, TaskFinished};
+use crate::checks::gate::Job;
+use crate::error::{Error, Result, refuse};
+use crate::log::{LogError, Seq};
+use crate::ops::Context;
+use crate::{private, text};
+
+const POLL: Duration = Duration::from_millis(10);
+const TAIL_LINES: usize = 40;
+const TAIL_BYTES: usize = 6_000;
+
+/// The runners that this process has started. Each one's open stdin keeps its job alive.
+fn runners() -> MutexGuard<'static, Vec<Child>> {
+    static RUNNERS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+    let mut runners = RUNNERS.lock().unwrap_or_else(PoisonError::into_inner);
+    runners.retain_mut(|runner| matches!(runner.try_wait(), Ok(None)));
+    runners
+}
+
+/// Ends this process's jobs, and gives them a moment to write their receipts.
+pub fn shut_down() {
+    runners().iter_mut().for_each(|runner| drop(runner.stdin.take()));
+    let began = Instant::now();
+    while !runners().is_empty() && began.elapsed() < Duration::from_secs(2) {
+        std::thread::sleep(POLL);
+    }
+}
+
+/// Starts a job, or finds the one that is already running the task. A tied job ends with this
+/// process.
+pub fn start(
+    context: &Context,
+    task: &str,
+    manifest_digest: Option<&str>,
+    is_tied: bool,
+) -> Result<Seq> {
+    let place = &context.place;
+    if let Err(cause) = private::check_writable(&place.log) {
+        return Err(LogError::Reported(format!(
+            "nothing was run, because its receipt could not be written to {}: {cause}. In a sandbox, use the \
+             task_run tool, or let the sandbox write that folder (in Codex, add it to writable_roots). For a \
+             new project, `scope init --here` keeps the log in the workspace",
+            place.log.display()
+        ))
+        .into());
+    }
+    let order = Order {
+        task: task.into(),
+        manifest_digest: manifest_digest.map(Into::into),
+        by: context.door.by.clone(),
+        folder: place.root.clone(),
+        is_tied,
+    };
+    let answer = ask_runner(context, &order).map_err(|error| {
+        Error::Refused(format!("the task's runner could not be started: {error}"))
+    })?;
+    match answer {
+        Answer::Job(job) => Ok(job),
+        Answer::Refused(why) => Err(Error::Refused(why)),
+        Answer::StoreFailed(why) => Err(LogError::Reported(why).into()),
+    }
+}
+
+fn ask_runner(context: &Context, order: &Order) -> io::Result<Answer> {
+    // An upgrade may have replaced the file that this server was started from.
+    let this = std::env::current_exe()?;
+    let mut command = Command::new(if this.exists() || !cfg!(target_os = "linux") {
+        this
+    } else {
+        "/proc/self/exe".into()
+    });
+    if let Some(db) = context.door.finder.named_log() {
+        command.arg("--db").arg(db);
+    }
+    command
+        .args(context.door.track.iter().map(|track| format!("--track={track}")))
+        .args(["task", "runner"]);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = runner::in_own_group(&mut command).spawn()?;
+    let (Some(mut stdin), Some(stdout)) = (child.stdin.as_ref(), child.stdout.take()) else {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    };
+    writeln!(stdin, "{}", serde_json::to_string(order)?)?;
+    runners().push(child);
+    let mut line = String::new();
+    BufReader::new(stdout).read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+/// The job of this id, which is its number.
+pub fn find(context: &Context, id: &str) -> Result<Job> {
+    match context.log.view(|state| Job::find(state, id.parse().ok()?))? {
+        Some(job) => Ok(job),
+        None => refuse!("there is no job {}. task_run gives a job's id", text::name(id)),
+    }
+}
+
+/// The job once it has ended, or as it stands after `patience`.
+pub fn wait(context: &Context, job: Seq, patience: Duration) -> Result<Job> {
+    context.door.stand_aside();
+    let (shelf, began) = (Shelf::of(&context.place), Instant::now());
+    while shelf.is_running(job) && began.elapsed() < patience {
+        std::thread::sleep(POLL);
+    }
+    let (found, was_abandoned) = context.transact(|tx| {
+        let Some(mut found) = Job::find(tx.update, job) else { refuse!("there is no job {job}") };
+        let is_abandoned = found.finished.is_none()
+            && !shelf.is_running(job)
+            && found.event.by.checkout == tx.by.checkout;
+        if is_abandoned {
+            tx.emit_checks([found.finished.insert(found.abandoned()).clone()])?;
+        }
+        Ok((found, is_abandoned))
+    })?;
+    if was_abandoned {
+        runner::end_orphan(context, job);
+    }
+    Ok(found)
+}
+
+pub fn receipt(job: &Job) -> Value {
+    let finished = job.finished.as_ref();
+    json!({
+        "job_id": job.event.seq.to_string(),
+        "task_id": job.started.task,
+        "outcome": finished.map_or("running", |it| it.outcome.label()),
+        "exit_code": finished.and_then(|it| it.exit_code),
+        "reason": finished.and_then(|it| it.reason.as_ref()),
+        "inputs_unchanged": finished.map(TaskFinished::is_steady),
+        "started_at": job.event.at.exact(),
+        "duration_ms": finished.map(|it| it.duration_ms),
+        "manifest_digest": job.started.manifest_digest,
+        "content_digest": job.started.content,
+        "platform": job.started.platform,
+    })
+}
+
+/// The last lines of a job that did not succeed.
+pub fn tail(context: &Context, job: &Job) -> Option<String> {
+    job.finished.as_ref().filter(|it| it.outcome != Outcome::Succeeded)?;
+    let output = Shelf::of(&context.place).output(job.event.seq)?;
+    let mut lines: Vec<_> = output.lines().rev().take(TAIL_LINES).collect();
+    lines.reverse();
+    let tail = lines.join("\n");
+    let start = text::head(&tail, tail.len().saturating_sub(TAIL_BYTES)).len();
+    Some(text::printable(&tail[start..]).into_owned())
+}

@@ -1,0 +1,116 @@
+//! What jobs keep beside the log: their output, their locks, and the lists of files that explain
+//! a stale receipt. All of it is disposable.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::path::PathBuf;
+
+use crate::checks::snapshot::{Entry, Part};
+use crate::log::{Seq, codec};
+use crate::place::Place;
+use crate::private;
+
+/// When a job's output reaches this size, its older half is dropped.
+const OUTPUT_CAP: usize = 1 << 20;
+const OUTPUTS_KEPT: usize = 100;
+const LISTS_KEPT: usize = 1_000;
+
+#[derive(Clone)]
+pub struct Shelf {
+    pub dir: PathBuf,
+}
+
+impl Shelf {
+    pub fn of(place: &Place) -> Shelf {
+        Shelf { dir: place.beside_log("tasks") }
+    }
+
+    fn file(&self, job: Seq, extension: &str) -> PathBuf {
+        self.dir.join(format!("{job}.{extension}"))
+    }
+
+    /// A runner holds this lock for as long as it lives. Unlike a pid, that can be seen from any
+    /// sandbox.
+    pub fn hold(&self, job: Seq) -> io::Result<File> {
+        private::create_dir(&self.dir)?;
+        let _ = fs::remove_file(self.file(job, "cancel"));
+        let lock = private::writable().open(self.file(job, "lock"))?;
+        lock.lock().map(|()| lock)
+    }
+
+    pub fn is_running(&self, job: Seq) -> bool {
+        File::open(self.file(job, "lock"))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn ask_to_cancel(&self, job: Seq) -> io::Result<()> {
+        private::replace(&self.file(job, "cancel"), b"")
+    }
+
+    pub fn is_cancelled(&self, job: Seq) -> bool {
+        self.file(job, "cancel").exists()
+    }
+
+    /// Copies until `from` ends. A full disk loses output, but never blocks the task.
+    pub fn keep_output(&self, job: Seq, mut from: impl Read) {
+        let mut file = private::writable().truncate(true).open(self.file(job, "out")).ok();
+        let (mut kept, mut chunk) = (Vec::new(), [0; 1 << 14]);
+        while let Ok(read @ 1..) = from.read(&mut chunk) {
+            let mut start = kept.len();
+            kept.extend(&chunk[..read]);
+            if kept.len() > OUTPUT_CAP {
+                kept.splice(..kept.len() - OUTPUT_CAP / 2, *b"[earlier output was dropped]\n");
+                file.take_if(|file| file.set_len(0).and_then(|()| file.rewind()).is_err());
+                start = 0;
+            }
+            file.take_if(|file| file.write_all(&kept[start..]).is_err());
+        }
+    }
+
+    /// With colours and other escape sequences taken out.
+    pub fn output(&self, job: Seq) -> Option<String> {
+        let bytes = fs::read(self.file(job, "out")).ok()?;
+        Some(anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string())
+    }
+
+    fn list_file(&self, digest: &str) -> Option<PathBuf> {
+        hex::decode(digest).ok().map(|_| self.dir.join(format!("{digest}.list")))
+    }
+
+    pub fn keep_list(&self, part: &Part) {
+        if let Some(path) = self.list_file(&part.digest).filter(|path| !path.exists()) {
+            let _ = private::replace(&path, &codec::encode_row(&part.files));
+        }
+    }
+
+    pub fn list(&self, digest: &str) -> Option<Vec<Entry>> {
+        codec::decode_row(&fs::read(self.list_file(digest)?).ok()?)
+    }
+
+    /// Removes the oldest files of each kind.
+    pub fn tidy(&self) {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        files.sort();
+        for (extension, kept) in [
+            ("out", OUTPUTS_KEPT),
+            ("lock", OUTPUTS_KEPT),
+            ("cancel", OUTPUTS_KEPT),
+            ("list", LISTS_KEPT),
+        ] {
+            for (_, path) in files
+                .iter()
+                .rev()
+                .filter(|(_, path)| path.extension().is_some_and(|it| it == extension))
+                .skip(kept)
+            {
+                let job = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+                if !job.is_some_and(|job| self.is_running(job)) {
+                    let _ = fs::remove_file(path);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Jobs that outlast a call.
+#![cfg(unix)]
+
+use std::fs;
+use std::time::Duration;
+
+use rmcp::model::ProtocolVersion;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::checks::{declare, gate, run};
+use crate::mcp::{Client, converse};
+use crate::support::{Project, has, parse};
+
+/// Its task has a child that waits for `../go`, and that holds the pipe `../alive` while it lives.
+fn waiting() -> Project {
+    let project = Project::repo();
+    assert!(project.program("mkfifo").arg("../alive").status().unwrap().success());
+    declare(
+        &project,
+        &[(
+            "slow",
+            "echo $PPID >> ../runners; (until test -e ../go; do sleep 0.02; done) > ../alive & wait",
+        )],
+    );
+    project
+}
+
+/// Returns once the task's child is running. Reading the result to its end waits for it to die.
+fn child(project: &Project) -> fs::File {
+    fs::File::open(project.home.join("alive")).unwrap()
+}
+
+fn wait_for_death(child: fs::File) {
+    std::io::read_to_string(child).unwrap();
+}
+
+fn start(project: &Project, mode: &str) -> Value {
+    parse(&project.call("task_run", json!({"task_id": "scope:slow", "mode": mode, "wait_ms": "1"})))
+}
+
+#[test]
+fn a_job_is_started_once_and_hooks_go_on_meanwhile() {
+    let project = waiting();
+    let (a, b) = (project.by("a"), project.by("b"));
+    let job = start(&a, "background");
+    let _child = child(&project);
+    assert_eq!(
+        json!([job["outcome"], start(&a, "auto")["job_id"], start(&b, "auto")["job_id"]]),
+        json!(["running", job["job_id"], job["job_id"]])
+    );
+    assert_eq!(gate(&project)["running_task_ids"], json!(["scope:slow"]));
+    a.edit("x");
+    has!(b.edit("x"), "session a");
+    has!(
+        b.refused("task_collect", json!({"job_id": job["job_id"], "cancel": true})),
+        "started by session a"
+    );
+    project.write("../go", "");
+    assert_eq!(
+        parse(&a.call("task_collect", json!({"job_id": job["job_id"], "wait_ms": 50_000})))["outcome"],
+        "succeeded"
+    );
+    assert_eq!(fs::read_to_string(project.home.join("runners")).unwrap().lines().count(), 1);
+}
+
+#[test]
+fn cancelling_ends_the_whole_group() {
+    let project = waiting();
+    let job = start(&project, "background");
+    let child = child(&project);
+    has!(
+        project.call("task_collect", json!({"job_id": job["job_id"], "cancel": true})),
+        "\"aborted\"",
+        "cancelled"
+    );
+    wait_for_death(child);
+    assert_eq!(gate(&project)["reason_codes"], json!(["task_aborted"]));
+}
+
+#[test]
+fn a_job_whose_runner_died_is_aborted() {
+    let project = waiting();
+    let job = start(&project, "background");
+    let child = child(&project);
+    let runner = fs::read_to_string(project.home.join("runners")).unwrap().trim().parse().unwrap();
+    kill_process(Pid::from_raw(runner).unwrap(), Signal::KILL).unwrap();
+    has!(
+        project.call("task_collect", json!({"job_id": job["job_id"], "wait_ms": 50_000})),
+        "\"aborted\"",
+        "runner died"
+    );
+    assert_eq!(gate(&project)["verdict"], "failed");
+    wait_for_death(child);
+}
+
+#[tokio::test]
+async fn a_waiting_call_holds_up_no_other_and_a_killed_server_ends_its_job() {
+    let project = waiting();
+    let mut client = Client::connect(&project, ProtocolVersion::V_2025_11_25).await;
+    tokio::select! {
+        biased;
+        reply = client.call("task_run", json!({"task_id": "scope:slow"})) => panic!("{reply:?}"),
+        (_, reply) = async {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            client.call("verification_gate", json!({})).await
+        } => has!(reply, "task_running"),
+    }
+    let child = child(&project);
+    client.server.kill().await.unwrap();
+    wait_for_death(child);
+    has!(project.call("task_collect", json!({"job_id": 1, "wait_ms": 50_000})), "its caller ended");
+}
+
+#[test]
+fn a_task_gets_no_input_limited_time_and_limited_room() {
+    let project = Project::new();
+    declare(
+        &project,
+        &[
+            ("loud", "cat; yes | head -c 5000000; printf '\\033[31mlast words\\n'; exit 3"),
+            ("stuck", "sleep 600"),
+        ],
+    );
+    project.write(
+        "scope.toml",
+        fs::read_to_string(project.dir.join("scope.toml")).unwrap() + "timeout_seconds = 1\n",
+    );
+    let loud = run(&project, "scope:loud");
+    assert!(
+        loud["output_tail"].as_str().unwrap().ends_with("y\nlast words") && loud["exit_code"] == 3,
+        "{loud}"
+    );
+    assert!((500_000..=1 << 20).contains(&project.run(&["task", "output", "1"]).ok().len()));
+    has!(run(&project, "scope:stuck"), "\"failed\"", "timed out after 1 s");
+}
+
+#[test]
+fn a_server_can_be_limited() {
+    let project = waiting();
+    let calls = || {
+        [
+            json!({"name": "task_run", "arguments": {"task_id": "scope:slow"}}),
+            json!({"name": "task_list"}),
+        ]
+    };
+    let replies = converse(&project, &["serve", "--no-run"], calls());
+    assert!(replies[1]["error"].is_object() && replies[2]["result"].is_object());
+    has!(
+        converse(&project, &["serve", "--tools", "fleet"], calls())[2],
+        "The tools are claim, release, check\""
+    );
+}

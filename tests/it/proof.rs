@@ -1,0 +1,84 @@
+//! Goals that rest on checks.
+#![cfg(unix)]
+
+use serde_json::{Value, json};
+
+use crate::checks::{checked, declare, run};
+use crate::support::{Project, has};
+
+fn started(checks: Value) -> Project {
+    let project = checked().planned(2);
+    project.call("set_goals", json!({"merge": true, "goals": [{"id": "g1", "checks": checks}]}));
+    project.call("next_goal", json!({}));
+    project
+}
+
+fn done(goal: &str) -> Value {
+    json!({"goal_id": goal, "validation": "trust me"})
+}
+
+#[test]
+fn a_goal_with_checks_waits_for_them_and_so_does_the_project() {
+    for checks in [json!(["scope:check"]), json!("affected")] {
+        let project = started(checks);
+        project.refused("complete_goal", done("g1"));
+        project.write("value", "evil");
+        project.commit();
+        has!(project.refused("complete_goal", done("g1")), "scope:check: not run");
+        run(&project, "scope:check");
+        has!(project.refused("complete_goal", done("g1")), "scope:check: failed");
+        project.write("value", "good");
+        run(&project, "scope:check");
+        has!(project.call("complete_goal", done("g1")), "verified by scope:check");
+
+        project.write("value", "still good");
+        project.call("complete_goal", done("g2"));
+        project.call("coverage", json!({"items": [{"requirement": "r", "status": "fulfilled"}]}));
+        has!(project.brief(), "g1 [verified by scope:check]", "g2 [asserted]");
+        has!(project.refused("complete_project", json!({})), "scope:check is stale: value changed");
+        run(&project, "scope:check");
+        has!(project.call("complete_project", json!({})), "1 verified, 1 asserted");
+    }
+}
+
+#[test]
+fn a_failed_check_stops_even_a_goal_without_checks_until_forced() {
+    let project = started(Value::Null);
+    run(&project, "scope:check");
+    has!(project.refused("complete_goal", done("g1")), "failed on the current content");
+    project
+        .call("complete_goal", json!({"goal_id": "g1", "validation": "trust me", "force": true}));
+    has!(
+        project.call("status", json!({})),
+        "[completed, overridden] g1",
+        "overridden: scope:check failed"
+    );
+    has!(project.run(&["replay"]).ok(), "overrode scope:check failed");
+}
+
+#[test]
+fn weakening_the_checks_shows_as_an_override() {
+    type Weaken = fn(&Project);
+    let weakenings: [(&str, Weaken); 3] = [
+        ("check scope:check was removed", |project| {
+            has!(
+                project.call("set_goals", json!({"goals": [{"id": "g1", "checks": []}]})),
+                "shows as an override"
+            );
+        }),
+        ("check scope:check was removed", |project| {
+            project.call("set_goals", json!({"goals": []}));
+            project.call("set_goals", json!({"goals": [{"id": "g1", "title": "Goal 1"}]}));
+        }),
+        ("scope.toml lost or changed: declare check", |project| {
+            declare(project, &[("check", "test -e value")]);
+            run(project, "scope:check");
+        }),
+    ];
+    for (shown, weaken) in weakenings {
+        let project = started(json!(["scope:check"]));
+        weaken(&project);
+        has!(project.call("complete_goal", done("g1")), "overridden", shown);
+        assert_eq!(project.status()["goals"][0]["basis"], "overridden");
+    }
+}
