@@ -1,0 +1,120 @@
+//! What the words of a command or a task's name say about it.
+
+use super::Purpose;
+
+/// The simple commands in `text` as words, without leading assignments. Nothing is expanded.
+pub fn commands(text: &str) -> Vec<Vec<String>> {
+    let mut all = Vec::new();
+    for line in text.replace("\\\n", " ").lines() {
+        let (mut words, mut word, mut quote, mut last) = (Vec::new(), String::new(), None, ' ');
+        for c in line.trim().trim_start_matches(['@', '-', '+']).chars() {
+            match c {
+                _ if quote == Some(c) => quote = None,
+                _ if quote.is_some() => word.push(c),
+                '"' | '\'' => quote = Some(c),
+                '#' if word.is_empty() => break,
+                '&' if last == '>' => word.push(c),
+                ' ' | '\t' => words.push(std::mem::take(&mut word)),
+                ';' | '&' | '|' => {
+                    words.push(std::mem::take(&mut word));
+                    all.push(std::mem::take(&mut words));
+                }
+                _ => word.push(c),
+            }
+            last = c;
+        }
+        words.push(word);
+        all.push(words);
+    }
+    let prefix = |word: &String| {
+        let assigns = word.contains('=') && !word.contains("$(") && !word.contains('`');
+        assigns
+            || ["cross-env", "env", "then", "else", "do", "npx", "bunx"].contains(&word.as_str())
+    };
+    let tidy = |words: Vec<String>| {
+        words.into_iter().filter(|word| !word.is_empty()).skip_while(prefix).collect::<Vec<_>>()
+    };
+    all.into_iter().map(tidy).filter(|words| !words.is_empty()).collect()
+}
+
+/// Whether a command checks nothing.
+pub fn idle(words: &[String]) -> bool {
+    let idle =
+        ["echo", "printf", "true", ":", "exit", "cd", "set", "export", "$(info", "$(warning"];
+    words.first().is_none_or(|first| idle.contains(&first.as_str()))
+}
+
+/// Whether a command watches, rewrites sources, publishes or waits for a person.
+pub fn hazardous(words: &[String]) -> bool {
+    // A quoted argument can be a command of its own, as with `sh -c` and `concurrently`.
+    let all: Vec<_> = words.iter().flat_map(|word| word.split_whitespace()).collect();
+    let all: Vec<_> = all
+        .iter()
+        .map(|word| {
+            word.rsplit_once("bin/").map_or(*word, |(_, name)| name).trim_end_matches("=true")
+        })
+        .collect();
+    let any = |wanted: &str| all.iter().any(|word| wanted.split(' ').any(|one| one == *word));
+    let pair = |first: &str, second: &str| {
+        all.windows(2).any(|two| {
+            first.split(' ').any(|one| one == two[0]) && second.split(' ').any(|one| one == two[1])
+        })
+    };
+    let formats = pair("cargo go deno ruff", "fmt format")
+        || any("rustfmt black isort oxfmt")
+        || pair("dprint terraform", "fmt")
+        || (any("cargo") && any("fmt"));
+    !idle(words)
+        && (any(
+            "--watch --watchAll --watch-all --looponfail nodemon watchexec entr cargo-watch ptw bacon",
+        ) || any(
+            "--fix --fix-only --write --apply --apply-unsafe --in-place --updateSnapshot --bless",
+        ) || any(
+            "--ui --open --headed --interactive --inspect-brk --pdb semantic-release release-it",
+        ) || (any("-w")
+            && any(
+                "tsc rollup webpack vitest mocha tsup ava babel gofmt goimports gofumpt prettier shfmt",
+            ))
+            || (any("-u --update") && any("jest vitest"))
+            || (formats && !any("--check --check-only --diff -check --list-different install add"))
+            || all.first() == Some(&"watch")
+            || pair("cargo vitest tsx turbo", "watch fix")
+            || pair("vite vitest next nuxt astro webpack", "dev serve preview start")
+            || pair("npm pnpm yarn bun cargo uv poetry changeset lerna", "publish")
+            || pair("git docker", "push commit")
+            || pair("git", "tag") && !any("-l --list --points-at")
+            || pair("gh goreleaser", "release")
+            || pair("twine", "upload")
+            || pair("cypress", "open"))
+}
+
+fn name_words(name: &str) -> Vec<&str> {
+    name.split([':', '-', '_', '.', '/', ' ']).collect()
+}
+
+pub fn hazardous_name(name: &str) -> bool {
+    let hazards = ["watch", "fix", "publish", "deploy", "interactive"];
+    name_words(name).iter().any(|word| hazards.contains(word))
+}
+
+/// Words that rule a task out, but not those that call it: `dev:prepare` is a harmless step.
+pub fn manual_name(name: &str) -> bool {
+    let words =
+        ["dev", "serve", "ui", "open", "debug", "release", "update", "write", "clean", "headed"];
+    name_words(name).iter().any(|word| words.contains(word))
+}
+
+/// What a name says a task is for, and whether it is the usual name for that.
+pub fn purpose(name: &str) -> (Purpose, bool) {
+    match name_words(name).as_slice() {
+        ["typecheck" | "typechecks" | "tsc" | "mypy", rest @ ..]
+        | ["type", "check", rest @ ..]
+        | ["check" | "test", "types", rest @ ..] => (Purpose::Typecheck, rest.is_empty()),
+        ["test" | "tests", rest @ ..] => (Purpose::Test, rest.is_empty()),
+        ["lint" | "clippy" | "vet" | "check", rest @ ..] => (Purpose::Lint, rest.is_empty()),
+        ["build" | "compile", rest @ ..] => (Purpose::Build, rest.is_empty()),
+        ["format" | "fmt", "check"] => (Purpose::Lint, true),
+        ["format" | "fmt", ..] => (Purpose::Format, false),
+        _ => (Purpose::Other, false),
+    }
+}

@@ -1,0 +1,122 @@
+use super::*;
+
+fn catalog(files: &[(&str, &str)]) -> Catalog {
+    let root = tempfile::tempdir().unwrap();
+    for (file, text) in files {
+        let path = root.path().join(file);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    Catalog::discover(root.path())
+}
+
+fn planned(catalog: &Catalog, file: &str, goal: Goal) -> String {
+    let plan = catalog.plan(Some(&[file.into()]), goal);
+    plan.tasks.iter().map(|(task, _)| task.id.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn node_plans_dependents_in_place_of_a_fan_out() {
+    let found = catalog(&[
+        ("package.json", r#"{"workspaces":["p/!(x)"],"scripts":{"test":"turbo run test"}}"#),
+        ("yarn.lock", ""),
+        (
+            "p/a/package.json",
+            r#"{"name":"a","dependencies":{"b":"*"},"scripts":{"test":"jest","build":"tsc"}}"#,
+        ),
+        (
+            "p/b/package.json",
+            r#"{"name":"b","devDependencies":{"a":"*"},"scripts":{"build":"tsc","test":"true"}}"#,
+        ),
+        ("p/c/package.json", "\u{feff}{}"),
+        ("p/x/package.json", "broken"),
+    ]);
+    assert_eq!(found.diagnostics, []);
+    assert_eq!(planned(&found, "p/b/i.js", Goal::Verify), "node:test@p/a");
+    assert_eq!(planned(&found, "p/c/i.js", Goal::Verify), "node:test");
+    assert_eq!(planned(&found, "p/a/i.js", Goal::Build), "node:build@p/b node:build@p/a");
+    assert_eq!(found.task("node:test").unwrap().command, ["yarn", "run", "test"]);
+    assert!(found.task("node:test@p/b").unwrap().unrunnable.is_some());
+}
+
+#[test]
+fn hazards_are_found_through_calls_by_whole_words() {
+    let scripts = r#"{"scripts":{"test":"npm run w","w":"jest --watch","test-watchman":"jest","test:e2e:ui":"x","test-release-workflow":"x","lint":"eslint","prelint":"prettier --write .","typecheck":"npm run typecheck"}}"#;
+    assert_eq!(
+        planned(&catalog(&[("package.json", scripts)]), "a", Goal::All),
+        "node:test-watchman"
+    );
+}
+
+#[test]
+fn make_follows_includes_and_forces_recipes() {
+    let rules = "include Makefile\nunit:\n\tpytest\nfmt:\n\tcargo fmt\n";
+    let text =
+        ".PHONY: test check build\ninclude a.mk\ntest: unit\nlint: fmt\n\tx\nbuild:\n\t@echo hi\n";
+    let found = catalog(&[("Makefile", text), ("a.mk", rules)]);
+    assert_eq!(planned(&found, "a", Goal::All), "make:test");
+    let test = found.task("make:test").unwrap();
+    assert_eq!(test.command, ["make", "-B", "test"]);
+    let saved = catalog(&[("Makefile", &text.replace('\n', "\r\n\r\n")), ("a.mk", rules)]);
+    assert_eq!(saved.task("make:test").unwrap().manifest_digest, test.manifest_digest);
+}
+
+#[test]
+fn just_runs_recipes_with_optional_parameters() {
+    let text = "x := 'a:b'\ntest f='a: b' *rest:\n  t\nlint file:\n  l\nbuild: w\n  b\nw:\n  cargo watch\n";
+    assert_eq!(planned(&catalog(&[("justfile", text)]), "a", Goal::All), "just:test");
+}
+
+#[test]
+fn ecosystems_mix_and_plans_agree_with_inputs() {
+    let found = catalog(&[
+        ("Cargo.toml", "[workspace]\nmembers=['a']\n[workspace.dependencies]\nb={path='b'}"),
+        ("a/Cargo.toml", "[package]\nname='a'\n[dependencies]\nb.workspace=true"),
+        ("b/Cargo.toml", "[package]\nname='b'"),
+        ("go.work", "use (\n./g\n./h\n)"),
+        ("g/go.mod", "module g\nrequire h v1"),
+        ("h/go.mod", "module h"),
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers=['y']"),
+        ("y/pyproject.toml", "[dependency-groups]\ndev=['pytest>=8']"),
+    ]);
+    assert_eq!(planned(&found, "b/x", Goal::Build), "cargo:build@a cargo:build@b");
+    assert_eq!(planned(&found, "h/x", Goal::Build), "go:build@g go:build@h");
+    assert_eq!(planned(&found, "uv.lock", Goal::All), "python:pytest@y");
+    for file in ["a/x", "b/x", "g/x", "h/x", "y/x", "x", "Cargo.lock", "go.sum"] {
+        let plan = planned(&found, file, Goal::All);
+        for task in &found.tasks {
+            let input = found.inputs(task).contains(found.part(file).unwrap());
+            assert_eq!(input, plan.split(' ').any(|id| id == task.id), "{file} {}", task.id);
+        }
+    }
+}
+
+#[test]
+fn settings_declare_require_and_ignore() {
+    let text = "[tasks]\nrequire=['scope:a']\nignore=['*.md','*.toml']\n[[tasks.declare]]\nname='a'\ncommand='x'\npurpose='test'\n[[tasks.declare]]\nname='b'\ncommand=['y']\npurpose='lint'";
+    let found = catalog(&[("scope.toml", text)]);
+    assert_eq!(planned(&found, "a.md", Goal::Verify), "scope:a");
+    assert_eq!(planned(&found, "scope.toml", Goal::Verify), "scope:b scope:a");
+}
+
+#[test]
+fn diagnostics_name_the_file_and_quote_no_command() {
+    for (file, text) in [
+        ("package.json", "{\0}\0"),
+        ("Cargo.toml", "secret secret"),
+        ("scope.toml", "[tasks]\ndeclare='secret'"),
+        ("scope.toml", "[tasks]\nrequires=[]"),
+        ("scope.toml", "[tasks]\nrequire=['none']"),
+    ] {
+        let found = catalog(&[(file, text)]).diagnostics;
+        assert!(found.len() == 1 && found[0].file == file, "{found:?}");
+        assert!(!found[0].message.contains("secret"), "{found:?}");
+    }
+}
+
+#[test]
+fn long_chains_are_followed() {
+    let chain: String = (0..10_000).map(|at| format!("t{at}: t{}\n", at + 1)).collect();
+    let found = catalog(&[("Makefile", &format!("test: t0\n{chain}t10000: test\n\tx\n"))]);
+    assert_eq!(planned(&found, "a", Goal::All), "make:test");
+}
