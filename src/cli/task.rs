@@ -129,6 +129,7 @@ impl Shell {
         mut ids: Vec<String>,
         question: &Question,
     ) -> Result<Passed> {
+        jobs::check_recordable(context)?;
         let survey = Survey::take(context)?;
         let mut passed = true;
         if ids.is_empty() {

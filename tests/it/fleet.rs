@@ -86,8 +86,8 @@ fn a_takeover_moves_the_claims_and_tells_the_holder_once() {
         "held by session a"
     );
     has!(b.call("next_goal", json!({"goal_id": "g1"})), "from session a, with its claims on x");
-    has!(a.edit("x"), "session b");
     has!(a.context("UserPromptSubmit"), "g1 was taken over by session b");
+    has!(a.edit("x"), "x: session b");
     has!(a.call("next_goal", json!({})), "current goal: g2"; not "taken over");
 }
 

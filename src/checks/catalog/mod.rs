@@ -1,9 +1,30 @@
 //! What a repository declares: its members, their dependencies and their tasks.
 
-use std::collections::BTreeSet;
+mod cargo;
+mod files;
+mod go;
+mod graph;
+mod just;
+mod make;
+mod node;
+mod plan;
+mod python;
+mod scripts;
+mod settings;
+mod shell;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use globset::GlobSet;
 use serde::{Deserialize, Serialize};
+
+use files::Files;
+
+const ROOT: &str = ".";
+const MEMBERS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -12,6 +33,15 @@ pub struct Catalog {
     pub tasks: Vec<Task>,
     /// Any of these keeps the gate from passing.
     pub diagnostics: Vec<Diagnostic>,
+    /// The members in each directory. There is one for each ecosystem at most.
+    by_dir: HashMap<String, Vec<usize>>,
+    /// For each member, the members that it depends on in any way.
+    edges: Vec<Vec<usize>>,
+    /// For each root task that only fans out, the names of the members' tasks that it runs.
+    fan_outs: HashMap<String, BTreeSet<String>>,
+    manifests: BTreeSet<String>,
+    outputs: GlobSet,
+    ignored: GlobSet,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -101,28 +131,80 @@ pub struct Plan<'a> {
     pub tasks: Vec<(&'a Task, String)>,
 }
 
+/// A member as its manifest describes it.
+struct Package {
+    dir: String,
+    ecosystem: Ecosystem,
+    /// Directories that it depends on, each with whether it has to be built first.
+    needs: Vec<(String, bool)>,
+}
+
 impl Catalog {
     /// Reads the manifests under `root`, and executes nothing.
-    pub fn discover(_root: &Path) -> Catalog {
-        Catalog::default()
+    pub fn discover(root: &Path) -> Catalog {
+        let mut catalog = Catalog::default();
+        let mut files = Files::new(root);
+        let mut packages = node::discover(&mut files, &mut catalog);
+        packages.extend(cargo::discover(&mut files, &mut catalog.tasks));
+        packages.extend(python::discover(&mut files, &mut catalog.tasks));
+        packages.extend(go::discover(&mut files, &mut catalog.tasks));
+        catalog.tasks.extend(make::discover(&mut files));
+        catalog.tasks.extend(just::discover(&mut files));
+        packages.sort_by(|a, b| (&a.dir, a.ecosystem).cmp(&(&b.dir, b.ecosystem)));
+        catalog.link(&packages);
+        let declared = settings::apply(&mut files, &mut catalog);
+        catalog.order_builds(&packages);
+        for id in catalog.sort_tasks().iter().filter(|id| declared.contains(*id)) {
+            files.report(crate::config::FILE, format!("depends_on of {id} forms a cycle"));
+        }
+        catalog.manifests = files.seen;
+        catalog.diagnostics = files.diagnostics;
+        catalog
     }
 
     pub fn task(&self, id: &str) -> Option<&Task> {
         self.tasks.iter().find(|task| task.id == id)
     }
+}
 
-    /// `changed` is `None` if it is not known what changed.
-    pub fn plan(&self, _changed: Option<&[String]>, _goal: Goal) -> Plan<'_> {
-        Plan { affected_workspaces: Vec::new(), tasks: Vec::new() }
+impl Task {
+    fn new(source: &'static str, name: &str, dir: &str, manifest: &str, purpose: Purpose) -> Task {
+        let place = if dir == ROOT { String::new() } else { format!("@{dir}") };
+        Task {
+            id: format!("{source}:{name}{place}"),
+            name: name.into(),
+            description: None,
+            source,
+            manifest: manifest.into(),
+            workspace: dir.into(),
+            package_name: None,
+            purpose,
+            automatic: !matches!(purpose, Purpose::Format | Purpose::Other),
+            required: false,
+            unrunnable: None,
+            depends_on: Vec::new(),
+            command: Vec::new(),
+            manifest_digest: String::new(),
+            timeout_seconds: None,
+        }
     }
 
-    /// The part of the project that a file belongs to, or `None` if it affects nothing.
-    pub fn part(&self, _file: &str) -> Option<&str> {
-        Some(".")
+    fn running(mut self, command: &[impl AsRef<str>], definition: &str) -> Task {
+        self.command = command.iter().map(|word| word.as_ref().to_owned()).collect();
+        self.manifest_digest = digest(self.command.iter().map(String::as_str).chain([definition]));
+        self
     }
+}
 
-    /// The parts whose content `task` can depend on.
-    pub fn inputs(&self, _task: &Task) -> BTreeSet<&str> {
-        BTreeSet::from(["."])
+/// Blank lines are left out, since they change nothing that a task does.
+fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for text in texts {
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            hasher.update(line.as_bytes()).update(b"\n");
+        }
+        // No UTF-8 text holds this byte.
+        hasher.update(&[0xff]);
     }
+    hasher.finalize().to_hex().to_string()
 }

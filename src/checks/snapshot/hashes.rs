@@ -101,7 +101,10 @@ fn see(root: &Path, name: OsString, known: &Known, now: Time) -> Result<Option<S
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        Err(error) => Err(format!("{} cannot be read: {error}", crate::text::name(&name))),
+        Err(error) => Err(format!(
+            "{} cannot be read ({error}); fix that, or ignore the file",
+            crate::text::name(&name)
+        )),
     }
 }
 

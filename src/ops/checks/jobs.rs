@@ -37,14 +37,8 @@ pub fn shut_down() {
     }
 }
 
-/// Starts a job, or finds the one that is already running the task. A tied job ends with this
-/// process.
-pub fn start(
-    context: &Context,
-    task: &str,
-    manifest_digest: Option<&str>,
-    is_tied: bool,
-) -> Result<Seq> {
+/// A run without a receipt would be wasted.
+pub fn check_recordable(context: &Context) -> Result<()> {
     let place = &context.place;
     if let Err(cause) = private::check_writable(&place.log) {
         return Err(LogError::Reported(format!(
@@ -55,11 +49,23 @@ pub fn start(
         ))
         .into());
     }
+    Ok(())
+}
+
+/// Starts a job, or finds the one that is already running the task. A tied job ends with this
+/// process.
+pub fn start(
+    context: &Context,
+    task: &str,
+    manifest_digest: Option<&str>,
+    is_tied: bool,
+) -> Result<Seq> {
+    check_recordable(context)?;
     let order = Order {
         task: task.into(),
         manifest_digest: manifest_digest.map(Into::into),
         by: context.door.by.clone(),
-        folder: place.root.clone(),
+        folder: context.place.root.clone(),
         is_tied,
     };
     let answer = ask_runner(context, &order).map_err(|error| {

@@ -34,11 +34,8 @@ impl Survey {
         } else {
             Snapshot::take(&context.place, &catalog)
         };
-        let snapshot = snapshot.map_err(|why| {
-            Error::Refused(format!(
-                "the content cannot be hashed, since {why}. Fix or ignore that file"
-            ))
-        })?;
+        let snapshot = snapshot
+            .map_err(|why| Error::Refused(format!("the content cannot be hashed: {why}")))?;
         Ok(Survey { catalog, snapshot, shelf: Shelf::of(&context.place) })
     }
 
