@@ -43,6 +43,21 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Attach scope to your agents: the MCP server, the hooks and the skills
+    #[command(after_help = "Example:\n  scope install claude codex --dry-run")]
+    Install {
+        #[command(flatten)]
+        targets: Targets,
+
+        /// Only print the MCP entry, for any other client
+        #[arg(long, conflicts_with_all = ["harnesses", "project", "profile", "dry_run"])]
+        print: bool,
+    },
+
+    /// Remove what install added, and never a log
+    #[command(after_help = "Example:\n  scope uninstall codex")]
+    Uninstall(Targets),
+
     /// Serve the tools over MCP on stdio
     #[command(
         visible_alias = "mcp",
@@ -62,6 +77,10 @@ pub enum Command {
         /// The harness that is calling [default: told from the payload]
         #[arg(long, ignore_case = true)]
         harness: Option<Harness>,
+
+        /// Which install this hook belongs to, so that two of them give one brief
+        #[arg(long, hide = true)]
+        origin: Option<String>,
     },
 
     /// Call any tool from a shell
@@ -141,9 +160,37 @@ pub enum Command {
     #[command(after_help = "Example:\n  scope on")]
     On,
 
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  scope completions bash > ~/.local/share/bash-completion/completions/scope"
+    )]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+
     /// Run a small project from start to finish in a temporary folder
     #[command(after_help = "Example:\n  scope demo")]
     Demo,
+}
+
+#[derive(Args)]
+pub struct Targets {
+    /// [default: every one that is found]
+    #[arg(ignore_case = true, value_name = "HARNESS")]
+    pub harnesses: Vec<Harness>,
+
+    /// In this project's files, and not the user's
+    #[arg(long)]
+    pub project: bool,
+
+    /// In this dsh profile, and not in all of them
+    #[arg(long, value_name = "NAME", conflicts_with = "project")]
+    pub profile: Vec<String>,
+
+    /// Show the changes as a diff, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod args;
 mod claims;
 mod demo;
+mod install;
 mod log;
 mod output;
 mod project;
@@ -20,6 +21,7 @@ use self::output::Output;
 use crate::error::{Error, Result};
 use crate::hook::{self, Invocation};
 use crate::ops::Door;
+use crate::ops::install::Direction;
 use crate::ops::registry::{Effect, TOOLS, Tool};
 use crate::place::Finder;
 use crate::{harness, mcp, text};
@@ -104,8 +106,16 @@ impl Shell {
                 };
                 mcp::serve(self.door.clone(), TOOLS.iter().filter(is_wanted).collect())?;
             }
-            Command::Hook { event, harness } => {
-                hook::run(self.door.clone(), Invocation { event, harness, misuse: None })
+            Command::Hook { event, harness, origin } => {
+                hook::run(self.door.clone(), Invocation { event, harness, origin, misuse: None })
+            }
+            Command::Install { print: true, .. } => self.print_entry()?,
+            Command::Install { targets, .. } => return self.install(&targets, Direction::Install),
+            Command::Uninstall(targets) => return self.install(&targets, Direction::Uninstall),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "scope", &mut script);
+                self.out.line(String::from_utf8_lossy(&script))?;
             }
             Command::Call { tool, arguments } => self.call(&tool, arguments)?,
             Command::Init { here } => self.init(here)?,

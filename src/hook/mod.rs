@@ -8,6 +8,7 @@ mod reply;
 mod shell;
 mod tools;
 mod turn;
+mod twice;
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
@@ -16,6 +17,7 @@ use self::payload::{Event, Payload};
 use self::reply::Reply;
 use self::turn::Moment;
 use crate::harness::Harness;
+use crate::ops::install::health;
 use crate::ops::{Door, faults};
 use crate::place::Place;
 use crate::{limits, panics, text};
@@ -30,6 +32,7 @@ const PATIENCE_AT_SESSION_END: Duration = Duration::from_secs(1);
 pub struct Invocation {
     pub event: Option<String>,
     pub harness: Option<Harness>,
+    pub origin: Option<String>,
     /// What was wrong with the command line, if anything.
     pub misuse: Option<String>,
 }
@@ -138,7 +141,23 @@ impl Run {
             self.door.by = subagent;
             context = self.door.at(context.place);
         }
-        Moment { context: &context, harness: self.harness, event: self.event, payload: &payload }
-            .handle(&mut self.reply)
+        let outcome = Moment {
+            context: &context,
+            harness: self.harness,
+            event: self.event,
+            payload: &payload,
+        }
+        .handle(&mut self.reply);
+        if matches!(self.event, Event::SessionStart | Event::PromptSubmit | Event::Stop)
+            && context.by.session.is_some()
+        {
+            health::note_fired(&context, self.harness);
+        }
+        let event = format!("{:?} {:?}", self.event, payload.source);
+        let is_repeated = |origin: &String| {
+            self.event != Event::PreToolUse && twice::is_answered(&context, &event, origin)
+        };
+        self.reply.context.take_if(|_| invocation.origin.as_ref().is_some_and(is_repeated));
+        outcome
     }
 }

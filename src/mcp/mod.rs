@@ -18,6 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use self::order::{Ordered, Ticket};
 use crate::harness::Harness;
 use crate::ops::checks::jobs;
+use crate::ops::install::health;
 use crate::ops::registry::{self, Tool};
 use crate::ops::{Door, Served};
 use crate::presence::Process;
@@ -135,6 +136,7 @@ impl ServerHandler for Server {
         });
         let arguments = request.arguments.unwrap_or_default().into();
         let call = tokio::task::spawn_blocking(move || {
+            door.by.harness.iter().for_each(|harness| health::note_served(&door.finder, harness));
             match panics::catch(|| tool.call(&door, arguments)) {
                 Ok(reply) => reply.map_err(|error| error.to_string()),
                 Err(panic) => Err(format!("scope failed on this call: {panic}")),

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::install::health::{self, Health};
 use super::{Context, faults};
+use crate::harness::Harness;
 use crate::log::{LogError, Seq};
 use crate::private;
 use crate::time::{HOUR, Time};
@@ -28,6 +30,7 @@ pub struct Report {
     /// Whether the content can be hashed for receipts.
     snapshot_ready: bool,
     hooks_on: bool,
+    harnesses: Vec<Health>,
     hook_faults: Vec<HookFault>,
     /// Each with its fix.
     pub problems: Vec<String>,
@@ -75,6 +78,9 @@ pub fn examine(context: &Context) -> Report {
         }
         Err(error) => report.problems.push(error.to_string()),
     }
+    report.harnesses =
+        Harness::ALL.into_iter().filter_map(|harness| health::examine(context, harness)).collect();
+    report.problems.extend(report.harnesses.iter().flat_map(|health| health.problems.clone()));
     let faults = faults::recent(&context.door.finder, place);
     if let Some(last) = faults.first().filter(|last| Time::now().since(last.at) < HOUR) {
         report.problems.push(format!(
@@ -134,6 +140,7 @@ impl fmt::Display for Report {
             "hooks      {}",
             if self.hooks_on { "on" } else { "off; `scope on` switches them on" }
         )?;
+        self.harnesses.iter().try_for_each(|health| health.fmt(f))?;
         for HookFault { at, message } in &self.hook_faults {
             writeln!(f, "fault      {at} {message}")?;
         }
