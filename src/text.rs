@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 /// Starts every line of stored text in a reply, so that it cannot pose as one of `scope`'s own.
 pub const MARK: &str = "| ";
-const CUT: &str = "…";
+pub const CUT: &str = "…";
 
 /// Whether a terminal or a reader would act on the character instead of showing it.
 pub fn is_active(c: char) -> bool {

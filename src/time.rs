@@ -46,6 +46,11 @@ impl Time {
         self.rfc3339(SecondsFormat::Millis)
     }
 
+    /// Reads what [`Time::exact`] wrote, and no other spelling.
+    pub fn from_exact(text: &str) -> Option<Time> {
+        Some(Time(DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis())).filter(|time| time.exact() == text)
+    }
+
     /// "5 min ago", as seen from `now`.
     pub fn ago(self, now: Time) -> String {
         match now.since(self) {

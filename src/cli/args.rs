@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::checks::catalog::Goal;
 use crate::harness::Harness;
+use crate::log::Anchor;
 use crate::ops::history::Moment;
 use crate::ops::registry::Group;
 
@@ -136,13 +137,33 @@ pub enum Command {
     #[command(after_help = "Example:\n  scope tracks --json")]
     Tracks,
 
+    /// Find past decisions, evidence, dead ends, blockers and scope text, newest first
+    #[command(after_help = "Example:\n  scope search retry timeout --kind decision")]
+    Search(Search),
+
     /// Show the history
     #[command(after_help = "Example:\n  scope replay --since 2h --kind decision_recorded")]
     Replay(Replay),
 
     /// Check every hash and link, and every cache against a full fold
-    #[command(after_help = "Example:\n  scope verify --json")]
-    Verify,
+    #[command(after_help = "Example:\n  scope verify --git")]
+    Verify(Verify),
+
+    /// Print a token for the present head, to keep somewhere else
+    #[command(after_help = "Example:\n  git commit --trailer \"Scope-Anchor: $(scope anchor)\"")]
+    Anchor,
+
+    /// Write the whole log to stdout as JSON Lines
+    #[command(after_help = "Example:\n  scope export > backup.jsonl")]
+    Export,
+
+    /// Remove a secret, read from stdin, from the whole log
+    #[command(after_help = "Example:\n  printf %s \"$LEAKED_KEY\" | scope redact")]
+    Redact,
+
+    /// Copy what can be verified from a damaged log into a new one, keeping the original
+    #[command(after_help = "Example:\n  scope recover")]
+    Recover,
 
     /// Remake the caches from the events
     #[command(after_help = "Example:\n  scope rebuild")]
@@ -191,6 +212,50 @@ pub struct Targets {
     /// Show the changes as a diff, and write nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Check this export, and not the log
+    pub file: Option<PathBuf>,
+
+    /// Also check that the history includes what `scope anchor` printed
+    #[arg(long, value_name = "TOKEN")]
+    pub anchor: Vec<Anchor>,
+
+    /// Also check every Scope-Anchor trailer in the branch's history
+    #[arg(long)]
+    pub git: bool,
+
+    /// Pass even if events were redacted after an anchor was taken
+    #[arg(long)]
+    pub allow_redacted: bool,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// All of these must appear, in any letter case
+    pub words: Vec<String>,
+
+    /// decision, evidence, dead_end, checkpoint, blocker, scope, coverage, goal, claim or check
+    #[arg(long)]
+    pub kind: Option<String>,
+
+    /// Only what concerns this goal
+    #[arg(long, value_name = "ID")]
+    pub goal: Option<String>,
+
+    /// Only what names this file
+    #[arg(long)]
+    pub file: Option<String>,
+
+    /// Only events before this one
+    #[arg(long, value_name = "SEQ")]
+    pub before: Option<u64>,
+
+    /// How many to show [default: 20]
+    #[arg(long, value_name = "COUNT")]
+    pub limit: Option<usize>,
 }
 
 #[derive(Args)]

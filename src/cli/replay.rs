@@ -1,13 +1,14 @@
-//! `scope replay`.
+//! `scope replay` and `scope search`.
 
 use std::time::Duration;
 
 use super::Shell;
-use super::args::Replay;
+use super::args::{Replay, Search};
 use super::output::{BOLD, DIM, PLAIN};
 use crate::error::Result;
 use crate::log::{Event, Seq};
 use crate::ops::history::{self, Entry, Filter, Moment};
+use crate::ops::search::{self, Query};
 use crate::project::rows::FIRST_TRACK;
 use crate::time::Time;
 
@@ -22,12 +23,7 @@ impl Shell {
             kinds: options.kind.iter().map(|kind| history::kind(kind)).collect::<Result<_>>()?,
             goal: options.goal,
             session: options.session,
-            track: self
-                .door
-                .track
-                .as_ref()
-                .map(|_| context.read(|board| Ok(board.id)))
-                .transpose()?,
+            track: history::chosen_track(&context)?,
         };
         let mut seen = options.since.map_or(Ok(0), |since| since.before(&context))?;
         let mut shown = 0;
@@ -55,6 +51,12 @@ impl Shell {
             self.out.styled_line(DIM, "No events.")?;
         }
         Ok(())
+    }
+
+    pub fn search(&mut self, Search { words, kind, goal, file, before, limit }: Search) -> Result<()> {
+        let query = Query { words: words.join(" "), kind, goal, file, before, limit };
+        let results = search::search(&self.door.open()?, &query, Seq::MAX)?;
+        self.report(&results, results.text("--before"))
     }
 
     fn show(&mut self, event: &Event, full: bool) -> Result<()> {

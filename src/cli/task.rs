@@ -19,7 +19,7 @@ use crate::text::{self, count};
 use crate::time;
 
 const NOTHING_PLANNED: &str =
-    "Nothing is planned. --base REF looks further back, and --all plans everything.";
+    "Nothing is planned. --base REF looks further back, --all plans every task, and scope.toml can declare one.";
 
 impl From<Changes> for Question {
     fn from(Changes { changed, base, all, goal }: Changes) -> Question {
@@ -106,6 +106,9 @@ impl Shell {
         for (id, standing) in &gate.standings {
             let why = gate.stale_because.get(id).map(|why| format!(": {why}")).unwrap_or_default();
             self.out.line(format!("{:11} {}{why}", standing.label(), text::name(id)))?;
+        }
+        for id in &gate.skipped_task_ids {
+            self.out.styled_line(DIM, format!("{:11} {}: never planned; `require` in scope.toml brings it in", "skipped", text::name(id)))?;
         }
         self.diagnostics(&gate.diagnostics)?;
         let next = if passed {

@@ -31,7 +31,17 @@ impl Chain {
         Chain { head: record.head(), open: (!header.ends_operation).then_some(header.operation) }
     }
 
-    fn extend(&mut self, record: &Record) -> Result<()> {
+    /// Whether it stands in the middle of an operation.
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    /// For a chain that has been read to its end.
+    pub fn check_closed(&self) -> Result<()> {
+        if self.is_open() { Err(cut_short(self.head.seq)) } else { Ok(()) }
+    }
+
+    pub fn extend(&mut self, record: &Record) -> Result<()> {
         let header = &record.header;
         let why = if header.prev != self.head.hash {
             mismatch("it does not follow the event before it", &self.head.hash, &header.prev)
@@ -74,8 +84,8 @@ impl Chain {
         if self.head.seq < until && !full(self, spent) {
             return Err(missing(self.head.seq + 1));
         }
-        if self.head.seq == last && self.open.is_some() {
-            return Err(cut_short(last));
+        if self.head.seq == last {
+            self.check_closed()?;
         }
         Ok(self.head.seq >= until)
     }

@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
         str::from_utf8(self.take(length)?).map_err(|_| "text is not UTF-8")
     }
 
-    fn value(&mut self, depth: usize) -> Result<Value, Malformed> {
+    pub fn value(&mut self, depth: usize) -> Result<Value, Malformed> {
         if depth > MAX_DEPTH {
             return Err("values are nested too deeply");
         }

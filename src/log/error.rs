@@ -52,13 +52,17 @@ pub enum LogError {
     #[error("{0}")]
     Reported(String),
 
+    /// A redaction came between two pages of a scan.
+    #[error("the log was redacted meanwhile. Try again")]
+    Moved,
+
     /// A read-only attempt has something to append. [`super::Log::update`] never lets this out.
     #[error("an event was recorded outside a write transaction")]
     NeedsWrite,
 }
 
 const KEEP: &str = "Nothing was changed. `scope verify` shows how much is intact";
-const REMEDY: &str = "Restore the file from a backup, or move it aside to start a new log";
+const REMEDY: &str = "`scope recover` saves what is intact, and keeps the original";
 
 impl LogError {
     pub fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> LogError {
@@ -68,6 +72,11 @@ impl LogError {
     /// The message as `scope verify` gives it, which must not advise running `scope verify`.
     pub fn diagnosis(&self) -> String {
         self.to_string().replace(KEEP, REMEDY)
+    }
+
+    /// The message with no advice, for a copy that is not the log.
+    pub fn finding(&self) -> String {
+        self.to_string().replace(&format!(". {KEEP}"), "")
     }
 
     /// Whether the log's content is at fault, and not access to it.

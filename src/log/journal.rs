@@ -36,7 +36,11 @@ impl<'a> Deref for Update<'a> {
     }
 }
 
-impl Update<'_> {
+impl<'a> Update<'a> {
+    pub(super) fn writing(state: State<'a>) -> Update<'a> {
+        Update { state, rehearsal: false, events: Vec::new() }
+    }
+
     /// Whether this is the attempt that holds the write lock.
     pub fn is_writing(&self) -> bool {
         !self.rehearsal
@@ -69,7 +73,7 @@ impl Update<'_> {
     }
 
     /// Chains the emitted events onto the head.
-    fn into_changes(mut self, txn: &dyn Txn) -> Result<Changes> {
+    pub(super) fn into_changes(mut self, txn: &dyn Txn) -> Result<Changes> {
         let mut changes = Changes::default();
         let events = self.events;
         let Some(last) = events.last().map(|event| event.seq) else { return Ok(changes) };
@@ -111,7 +115,7 @@ impl Log {
     }
 
     /// Reads, decides and appends as one transaction. On `Ok` the events are on disk; on `Err`
-    /// none of them is.
+    /// none of them is, unless the disk failed at the very end of the commit, and then all are.
     ///
     /// `decide` first runs read-only, and again under the write lock only if it emits something.
     /// So a refusal or a repeat costs no fsync and creates no file, and `decide` must have no
@@ -133,7 +137,7 @@ impl Log {
             let mut outcome = None;
             self.store.write(&mut |txn| {
                 let state = self.cached(txn).and_then(to_head)?;
-                let mut update = Update { state, rehearsal: false, events: Vec::new() };
+                let mut update = Update::writing(state);
                 let accepted = outcome.insert(decide(&mut update)).is_ok();
                 update.state.check()?;
                 if accepted { update.into_changes(txn) } else { Ok(Changes::default()) }
@@ -180,7 +184,7 @@ impl Log {
     }
 
     /// Folds the cache forward to the head, a page at a time. Progress survives an interruption.
-    fn catch_up(&self) -> Result<Head> {
+    pub(super) fn catch_up(&self) -> Result<Head> {
         let (mut head, mut done) = (Head::default(), false);
         while !done {
             self.store.write(&mut |txn| {
@@ -282,7 +286,11 @@ impl Log {
         loop {
             let mut page = Vec::new();
             let done = self.read(|txn| {
-                if txn.last_record()?.map_or(0, |(last, _)| last) <= after {
+                let last = txn.last_record()?.map_or(0, |(last, _)| last);
+                // Damage can hide the newest events, and only the cache shows that there were more.
+                if let Err(error @ LogError::Rewound { .. }) = chain::head(txn).and_then(|head| self.projection.cached_head(txn, head)) {
+                    return Err(error);
+                } else if last <= after {
                     return Ok(true);
                 }
                 let chain = match &mut resumed {

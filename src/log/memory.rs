@@ -90,8 +90,12 @@ impl Store for MemoryStore {
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
         let changes = work(&*self.0.borrow())?;
         let mut memory = self.0.borrow_mut();
-        memory.records.extend(changes.records);
-        if changes.clear_rows {
+        if let Some(id) = changes.start_over {
+            *memory = Memory { id, now: memory.now, ..Memory::default() };
+        }
+        let clear_rows = changes.clear_rows || !changes.replaced.is_empty();
+        memory.records.extend(changes.replaced.into_iter().chain(changes.records));
+        if clear_rows {
             memory.rows.clear();
         }
         for (key, row) in changes.rows {

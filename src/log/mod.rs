@@ -10,14 +10,18 @@
 //!
 //! docs/log-format.md specifies the bytes.
 
+mod anchor;
 mod chain;
 pub mod codec;
 mod error;
 mod event;
+pub mod export;
 mod journal;
 mod local;
 mod memory;
 mod record;
+mod redact;
+mod restore;
 mod state;
 mod store;
 mod verify;
@@ -26,7 +30,7 @@ pub use error::{LogError, Result};
 pub(crate) use event::events;
 pub use event::{Actor, Draft, Event, Kind, TrackId};
 pub use journal::{Log, Update};
-pub use local::{LocalStore, Notes, sibling};
+pub use local::{LocalStore, Notes, Recovery, sibling};
 pub use memory::Barred;
 #[cfg(test)]
 pub use memory::MemoryStore;
@@ -36,4 +40,7 @@ pub use record::{Header, body_digest};
 pub(crate) use state::tables;
 pub use state::{Projection, Row, State};
 pub use store::{Note, Store};
-pub use verify::KINDS;
+pub use anchor::Anchor;
+pub use redact::Secret;
+pub use restore::{Kinship, Source};
+pub use verify::{KINDS, Verdict};

@@ -133,6 +133,21 @@ impl Record {
         Ok(record)
     }
 
+    /// The valid record that `bytes` begins with, if there is one, and its length.
+    pub fn at_start_of(log: &LogId, bytes: &[u8]) -> Option<(Record, usize)> {
+        let mut from = Reader(bytes);
+        let seq = Header::decode(&mut from).ok()?.seq;
+        let header = &bytes[..bytes.len() - from.0.len()];
+        (from.bytes() == Ok(header_hash(log, header))).then_some(())?;
+        let [.., is_replaced] = from.bytes::<17>().ok()?;
+        if is_replaced == 1 {
+            from.bytes::<32>().ok()?;
+        }
+        from.value(0).ok()?;
+        let length = bytes.len() - from.0.len();
+        Some((Record::open(log, seq, &bytes[..length]).ok()?, length))
+    }
+
     fn decode(bytes: &[u8]) -> Result<(Record, &[u8]), Malformed> {
         let mut from = Reader(bytes);
         let header = Header::decode(&mut from)?;

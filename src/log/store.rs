@@ -51,6 +51,10 @@ pub struct Note {
 #[derive(Default)]
 pub struct Changes {
     pub records: Vec<(Seq, Vec<u8>)>,
+    /// New bytes for stored records. The old bytes must not survive, and every cache row goes too.
+    pub replaced: Vec<(Seq, Vec<u8>)>,
+    /// Sets the log aside and begins an empty one with this id. Nothing else may go with it.
+    pub start_over: Option<LogId>,
     /// Removes every cache row, of every version, before `rows` is applied.
     pub clear_rows: bool,
     /// `None` removes the row.
@@ -59,6 +63,6 @@ pub struct Changes {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        self.records.is_empty() && self.rows.is_empty() && !self.clear_rows
+        self.records.is_empty() && self.rows.is_empty() && !self.clear_rows && self.replaced.is_empty()
     }
 }

@@ -1,15 +1,16 @@
-//! Checking the whole log: every hash and link, and the cache against a full fold.
+//! Checking a whole log: every hash and link, the cache against a full fold, and any anchors.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::chain::{self, PAGE_BYTES};
-use super::record::Hash;
+use super::chain::{self, Chain, PAGE_BYTES};
+use super::memory::Memory;
+use super::record::{Hash, LogId};
 use super::state::Fold;
 use super::store::Txn;
-use super::{Event, Head, Kind, Log, LogError, Record, Result, Seq, State};
+use super::{Anchor, Event, Head, Kind, Log, LogError, Projection, Record, Result, Seq, Source, State};
 
 /// Accounts for records whose bodies were replaced.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,9 +37,28 @@ pub struct Verdict {
     pub head: Head,
     /// The first thing found wrong.
     pub damage: Option<LogError>,
+    id: LogId,
+    /// The hashes of the events that anchors name.
+    anchored: BTreeMap<Seq, Option<Hash>>,
+    /// By record: the redaction that gave it its present body.
+    redacted: BTreeMap<Seq, Seq>,
 }
 
 impl Verdict {
+    /// Verifies records that are in no store.
+    pub fn of_records(projection: &Projection, id: LogId, anchors: &[Anchor], source: Source) -> Result<Verdict> {
+        let (mut audit, mut chain) = (Audit::new(id, anchors), Chain::default());
+        let mut take_all = || {
+            while let Some(record) = source()? {
+                chain.extend(&record)?;
+                audit.take_alone(projection, &record)?;
+            }
+            chain.check_closed()
+        };
+        let outcome = take_all();
+        audit.finish(outcome)
+    }
+
     pub fn first_bad_seq(&self) -> Option<Seq> {
         match self.damage {
             Some(LogError::BadRecord { seq, .. }) => Some(seq),
@@ -46,12 +66,29 @@ impl Verdict {
             _ => None,
         }
     }
+
+    /// If the log holds what an anchor names, the records that the anchor cannot vouch for because
+    /// they were redacted after it was taken. It must be one of those that the audit was given.
+    pub fn check(&self, anchor: &Anchor) -> Result<Vec<Seq>, String> {
+        let seq = anchor.seq;
+        match self.anchored.get(&seq).copied().flatten() {
+            _ if self.id != anchor.log && self.head.seq > 0 => Err("the anchor is of another log".to_owned()),
+            None => Err(format!("the tail was cut: the anchor names event {seq}, but the log ends at {}", self.head.seq)),
+            Some(hash) if hash != anchor.hash => Err(format!("the chain was rewritten: event {seq} has another hash than the anchor's")),
+            Some(_) => Ok(self.redacted.range(..=seq).filter(|(_, by)| **by > seq).map(|(record, _)| *record).collect()),
+        }
+    }
 }
 
 #[derive(Default)]
-struct Audit {
+pub(super) struct Audit {
+    id: LogId,
+    /// The last event when the audit began.
+    began: Seq,
     fold: Fold,
     head: Head,
+    anchored: BTreeMap<Seq, Option<Hash>>,
+    redacted: BTreeMap<Seq, Seq>,
     /// Records with a replaced body that no redaction has accounted for so far.
     unaccounted: BTreeMap<Seq, Hash>,
     /// What the comparison with the cache found, once it has been made. A bad cache does not end
@@ -62,23 +99,30 @@ struct Audit {
 impl Log {
     /// Fails only when the log cannot be examined. Damage is part of the verdict.
     pub fn verify(&self) -> Result<Verdict> {
-        let mut audit = Audit::default();
+        self.verify_with(&[])
+    }
+
+    pub fn verify_with(&self, anchors: &[Anchor]) -> Result<Verdict> {
+        let mut audit = Audit::new(LogId::default(), anchors);
         let outcome = loop {
             match self.read(|txn| self.audit_page(txn, &mut audit)) {
                 Ok(false) => {}
-                Ok(true) => break audit.finish(),
-                Err(error) => break Err(error),
+                outcome => break outcome.map(drop),
             }
         };
         match outcome {
-            Err(error) if !error.is_damage() => Err(error),
-            outcome => Ok(Verdict { head: audit.head, damage: outcome.err() }),
+            // The pages that were read before a redaction are not those of the log any more.
+            Err(LogError::Moved) => self.verify_with(anchors),
+            outcome => audit.finish(outcome),
         }
     }
 
     /// Writers move the cache's head between pages, so the comparison happens in whichever
     /// transaction finds the fold level with it.
     fn audit_page(&self, txn: &dyn Txn, audit: &mut Audit) -> Result<bool> {
+        if audit.head.seq == 0 {
+            (audit.id, audit.began) = (txn.log_id(), txn.last_record()?.map_or(0, |(seq, _)| seq));
+        }
         let mut cached = None;
         if audit.cache.is_none() {
             match chain::head(txn).and_then(|head| self.projection.cached_head(txn, head)) {
@@ -90,9 +134,10 @@ impl Log {
         let mut chain = state.fold.chain;
         let until = cached.map_or(Seq::MAX, |head| head.seq);
         let reached = chain.read(txn, until, PAGE_BYTES, |record| {
-            let event = Event::decode(&record)?;
-            state.apply(&event)?;
-            audit.note(&record, &event)
+            if record.header.seq > audit.began && record.header.kind == RecordsRedacted::KIND.name {
+                return Err(LogError::Moved);
+            }
+            audit.take(&mut state, &record)
         })?;
         state.fold.chain = chain;
         if reached && cached.is_some() {
@@ -104,25 +149,45 @@ impl Log {
 }
 
 impl Audit {
-    fn note(&mut self, record: &Record, event: &Event) -> Result<()> {
-        if let Some(digest) = record.replaced {
-            self.unaccounted.insert(event.seq, digest);
-        } else if let Some(LogEvent::RecordsRedacted(redaction)) = LogEvent::parse(event)? {
+    fn new(id: LogId, anchors: &[Anchor]) -> Audit {
+        Audit { id, anchored: anchors.iter().map(|anchor| (anchor.seq, None)).collect(), ..Audit::default() }
+    }
+
+    pub fn take_alone(&mut self, projection: &Projection, record: &Record) -> Result<()> {
+        let nothing = Memory::default();
+        let mut state = State::new(&nothing, projection, std::mem::take(&mut self.fold));
+        let taken = self.take(&mut state, record);
+        self.fold = state.fold;
+        taken
+    }
+
+    fn take(&mut self, state: &mut State, record: &Record) -> Result<()> {
+        let event = Event::decode(record)?;
+        state.apply(&event)?;
+        if let Some(LogEvent::RecordsRedacted(redaction)) = LogEvent::parse(&event)? {
             for Replacement { seq, digest } in redaction.records {
                 if self.unaccounted.get(&seq).is_some_and(|found| hex::encode(found) == digest) {
                     self.unaccounted.remove(&seq);
+                    self.redacted.insert(seq, event.seq);
                 }
             }
         }
+        self.unaccounted.extend(record.replaced.map(|digest| (event.seq, digest)));
+        self.anchored.entry(event.seq).and_modify(|hash| *hash = Some(record.hash));
         self.head = record.head();
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
-        if let Some((&seq, _)) = self.unaccounted.first_key_value() {
-            let why = "its body was replaced, and no redaction accounts for that".to_owned();
-            return Err(LogError::BadRecord { seq, why });
+    pub fn is_accounted_for(&self) -> bool {
+        self.unaccounted.is_empty()
+    }
+
+    fn finish(self, outcome: Result<()>) -> Result<Verdict> {
+        let why = "its body was replaced, and no redaction accounts for that".to_owned();
+        let unaccounted = self.unaccounted.keys().next().map(|&seq| LogError::BadRecord { seq, why });
+        match outcome.err().or(unaccounted).or(self.cache.and_then(Result::err)) {
+            Some(error) if !error.is_damage() => Err(error),
+            damage => Ok(Verdict { head: self.head, damage, id: self.id, anchored: self.anchored, redacted: self.redacted }),
         }
-        self.cache.take().unwrap_or(Ok(()))
     }
 }

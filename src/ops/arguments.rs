@@ -74,6 +74,8 @@ pub struct Common {
 
 /// Gemini CLI adds this to every tool.
 const ADDED_BY_HARNESS: &str = "wait_for_previous";
+/// Names that models use for an argument, taken where the tool has none of that name.
+const SYNONYMS: &[(&str, &str)] = &[("goal", "goal_id"), ("words", "query"), ("file_path", "file")];
 /// A blank optional argument counts as left out, except these, which a blank clears.
 const CLEARABLE: &[&str] = &[
     "description",
@@ -160,6 +162,8 @@ fn normalise_object(
     let mut object = Map::new();
     for (spelled, value) in given {
         let key = spelled.to_snake_case();
+        let synonym = SYNONYMS.iter().find(|(typed, _)| *typed == key && schema["properties"].get(&key).is_none());
+        let key = synonym.map_or(key, |(_, meant)| meant.to_string());
         let Some(property) = schema["properties"].get(&key) else {
             if key != ADDED_BY_HARNESS && unknown.len() < 20 && !unknown.contains(&spelled) {
                 unknown.push(spelled);

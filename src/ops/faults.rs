@@ -73,3 +73,10 @@ pub fn recent(finder: &Finder, place: &Place) -> Vec<Fault> {
     faults.sort_by_key(|fault| std::cmp::Reverse(fault.at));
     faults
 }
+
+/// Removes any record that has something unwanted in it.
+pub fn forget(finder: &Finder, place: &Place, is_unwanted: impl Fn(&str) -> bool) {
+    for file in files(finder, Some(place)).filter(|file| fs::read_to_string(file).is_ok_and(|text| is_unwanted(&text))) {
+        let _ = fs::remove_file(file);
+    }
+}

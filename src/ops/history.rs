@@ -70,6 +70,11 @@ pub fn kind(typed: &str) -> Result<String> {
     )))
 }
 
+/// The track that `--track` names. Without it, the history is that of all tracks.
+pub fn chosen_track(context: &Context) -> Result<Option<TrackId>> {
+    context.door.track.as_ref().map(|_| context.read(|board| Ok(board.id))).transpose()
+}
+
 impl Filter {
     /// The event, if it passes. A body is decoded only when the header has passed.
     pub fn select(&self, record: &Record) -> Result<Option<Event>> {

@@ -16,10 +16,12 @@ mod projection;
 pub mod registry;
 #[cfg(test)]
 mod schema;
+pub mod search;
 pub mod status;
 #[cfg(test)]
 mod tests;
 mod tools;
+pub mod trust;
 pub mod turns;
 
 pub use context::{Context, Door, Served, Tx};

@@ -72,6 +72,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<notes::Checkpoint>(),
     tool::<completion::Coverage>(),
     tool::<completion::CompleteProject>(),
+    tool::<super::search::History>(),
     tool::<claims::Claim>(),
     tool::<claims::Release>(),
     tool::<claims::Check>(),
@@ -86,7 +87,7 @@ pub const TOOLS: &[Tool] = &[
 
 /// Sent to the model with the tool list.
 pub const INSTRUCTIONS: &str = "scope keeps this project's state across contexts and agents. \
-To resume: status, then get_effective_scope. \
+To resume: status, then get_effective_scope; history finds anything older. \
 To begin: init_project, record_scope, set_goals. \
 Loop: next_goal, work, task_run what verification_gate lacks, complete_goal with the evidence. \
 Your edits claim their files; if one is denied, work on something else. \

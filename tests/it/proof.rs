@@ -59,7 +59,7 @@ fn a_failed_check_stops_even_a_goal_without_checks_until_forced() {
 #[test]
 fn weakening_the_checks_shows_as_an_override() {
     type Weaken = fn(&Project);
-    let weakenings: [(&str, Weaken); 3] = [
+    let weakenings: [(&str, Weaken); 4] = [
         ("check scope:check was removed", |project| {
             has!(
                 project.call("set_goals", json!({"goals": [{"id": "g1", "checks": []}]})),
@@ -69,6 +69,14 @@ fn weakening_the_checks_shows_as_an_override() {
         ("check scope:check was removed", |project| {
             project.call("set_goals", json!({"goals": []}));
             project.call("set_goals", json!({"goals": [{"id": "g1", "title": "Goal 1"}]}));
+        }),
+        ("scope:other failed and was then removed", |project| {
+            let original = std::fs::read(project.dir.join("scope.toml")).unwrap();
+            declare(project, &[("other", "false")]);
+            run(project, "scope:other");
+            project.write("scope.toml", original);
+            project.write("value", "good");
+            has!(project.run(&["task", "run"]).ok(), "scope:check succeeded");
         }),
         ("scope.toml lost or changed: declare check", |project| {
             declare(project, &[("check", "test -e value")]);

@@ -3,8 +3,11 @@
 //! The file is open for one transaction at a time and closed in between, so an idle server holds
 //! nothing.
 
+#[cfg(test)]
+mod faults;
 mod lock;
 mod notes;
+mod recover;
 mod scratch;
 mod tables;
 
@@ -13,13 +16,15 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use redb::{Builder, DatabaseError, ReadableDatabase};
+use redb::{Builder, Database, DatabaseError, ReadableDatabase};
 
 use self::lock::{Lock, Mode};
 pub use self::notes::Notes;
+pub use self::recover::Recovery;
 use self::scratch::Scratch;
 use self::tables::{Explain, Tables};
 use super::memory::Memory;
+use super::record::LogId;
 use super::store::{Changes, Txn};
 use super::{LogError, Note, Result, Store, random_id};
 use crate::time::Time;
@@ -35,6 +40,8 @@ pub struct LocalStore {
     notes: Notes,
     /// How long a transaction waits for the lock.
     patience: Duration,
+    #[cfg(test)]
+    disk: Option<std::sync::Arc<std::sync::Mutex<faults::Disk>>>,
 }
 
 /// `log.redb.lock` for `log.redb`.
@@ -49,7 +56,7 @@ impl LocalStore {
         // Every route to the file must lead to the same lock.
         let path = if path.is_symlink() { dunce::canonicalize(path).ok() } else { None }
             .unwrap_or_else(|| path.to_owned());
-        LocalStore { notes: Notes { dir: sibling(&path, "notes") }, path, patience }
+        LocalStore { notes: Notes { dir: sibling(&path, "notes") }, path, patience, #[cfg(test)] disk: None }
     }
 
     /// Whether there is a log. Fails if something else is in its place.
@@ -89,15 +96,22 @@ impl LocalStore {
         self.read(&mut |_| Ok(()))
     }
 
-    /// Builds an empty log under another name and then renames it, so that a crash leaves either
-    /// no log or a whole one. The caller holds the write lock.
-    fn create(&self) -> Result<()> {
-        let failed = || LogError::io("create", &self.path);
-        let draft = private::draft(&self.path).map_err(failed())?.into_temp_path();
-        let db = Builder::new().create(&draft).explain("create", &self.path)?;
-        tables::initialise(&db, &random_id()).explain("create", &self.path)?;
-        db.close().explain("create", &self.path)?;
-        draft.persist_noclobber(&self.path).map_err(|error| failed()(error.error))?;
+    /// Builds a log under another name and then renames it, so that a crash leaves the old file or
+    /// the new one, whole. The old one lives on as `keep_as`. The caller holds the write lock.
+    fn publish(&self, id: &LogId, keep_as: Option<&Path>, fill: impl FnOnce(&Database) -> Result<(), redb::Error>) -> Result<()> {
+        let (draft, failed) = (sibling(&self.path, "draft"), || LogError::io("create", &self.path));
+        private::writable().truncate(true).open(&draft).map_err(failed())?;
+        let build = || -> Result<(), redb::Error> {
+            let db = Builder::new().set_cache_size(PAGE_CACHE).create(&draft)?;
+            tables::initialise(&db, id)?;
+            fill(&db)?;
+            Ok(db.close()?)
+        };
+        build().explain("create", &self.path).inspect_err(|_| _ = fs::remove_file(&draft))?;
+        if let Some(kept) = keep_as {
+            fs::hard_link(&self.path, kept).or_else(|_| fs::copy(&self.path, kept).map(drop)).map_err(failed())?;
+        }
+        fs::rename(&draft, &self.path).map_err(failed())?;
         // The folder may be new as well, so its own entry is synced too.
         #[cfg(unix)]
         for dir in self.path.ancestors().skip(1).take(2).filter_map(|dir| File::open(dir).ok()) {
@@ -194,12 +208,25 @@ impl Store for LocalStore {
         let deadline = Instant::now() + self.patience;
         let _lock = self.lock(Mode::Write, deadline)?;
         if !self.exists()? {
-            self.create()?;
+            self.publish(&random_id(), None, |_| Ok(()))?;
         }
         self.guarded(|| {
-            let db = self.open(Mode::Write, deadline, |builder| builder.open(&self.path))?;
-            let changes = self.run(&db, work)?;
-            if !changes.is_empty() {
+            let db = self.open(Mode::Write, deadline, |builder| {
+                #[cfg(test)]
+                if let Some(disk) = &self.disk {
+                    return builder.create_with_backend(faults::Faulty::over(&self.path, disk)?);
+                }
+                builder.open(&self.path)
+            })?;
+            let (id, is_empty, changes) = self.run(&db, &mut |txn| Ok((txn.log_id(), txn.last_record()?.is_none(), work(txn)?)))?;
+            if let Some(id) = changes.start_over {
+                drop(db);
+                let kept = (!is_empty).then(|| sibling(&self.path, &format!("set-aside-{}", Time::now().0)));
+                return self.publish(&id, kept.as_deref(), |_| Ok(()));
+            } else if !changes.replaced.is_empty() {
+                // Free pages of the old file may hold the old bodies, so only a new file will do.
+                return self.publish(&id, None, |new| tables::copy(db, new, &changes));
+            } else if !changes.is_empty() {
                 tables::commit(&db, &changes).explain("write", &self.path)?;
             }
             // The commit is durable. A failed close only leaves the next writer a repair.

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition};
+use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::notes::Notes;
 use crate::log::record::LogId;
@@ -29,6 +29,28 @@ pub fn initialise(db: &Database, id: &LogId) -> Result<(), redb::Error> {
     txn.open_table(EVENTS)?;
     txn.open_table(CACHE)?;
     Ok(txn.commit()?)
+}
+
+pub fn append(db: &Database, records: &[(Seq, Vec<u8>)]) -> Result<(), redb::Error> {
+    let txn = db.begin_write()?;
+    let mut events = txn.open_table(EVENTS)?;
+    records.iter().try_for_each(|(seq, record)| events.insert(seq, record.as_slice()).map(drop))?;
+    drop(events);
+    Ok(txn.commit()?)
+}
+
+/// Fills a new file with the events of `old`, as `changes` has them.
+pub fn copy(old: Database, new: &Database, changes: &Changes) -> Result<(), redb::Error> {
+    let replaced: std::collections::HashMap<_, _> = changes.replaced.iter().map(|(seq, record)| (*seq, record.as_slice())).collect();
+    let (source, txn) = (old.begin_read()?.open_table(EVENTS)?, new.begin_write()?);
+    let mut events = txn.open_table(EVENTS)?;
+    for entry in source.iter()? {
+        let (seq, record) = entry?;
+        events.insert(seq.value(), replaced.get(&seq.value()).copied().unwrap_or(record.value()))?;
+    }
+    drop(events);
+    txn.commit()?;
+    commit(new, changes)
 }
 
 pub fn commit(db: &Database, changes: &Changes) -> Result<(), redb::Error> {

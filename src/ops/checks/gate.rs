@@ -14,7 +14,7 @@ use crate::checks::gate::{Job, Judge, Standing, Verdict};
 use crate::checks::snapshot;
 use crate::error::Result;
 use crate::log::Seq;
-use crate::ops::Context;
+use crate::ops::{Context, status};
 use crate::text;
 
 /// What to plan for.
@@ -40,7 +40,15 @@ pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> R
     let changes = changed.as_ref().map_or(changes.clone(), |files| {
         format!("{} {changes}", text::count(files.len(), "changed file"))
     });
-    let plan = survey.catalog.plan(changed.as_deref(), question.goal);
+    let mut plan = survey.catalog.plan(changed.as_deref(), question.goal);
+    if question.changed.is_none() && matches!(question.since, Since::Goal) && question.goal != Goal::Build {
+        let checks = context.read(|board| Ok(status::current_goal(board).map(|goal| board.goal(&goal).checks.clone())))?;
+        for task in checks.iter().flatten().filter_map(|id| survey.catalog.task(id)) {
+            if plan.tasks.iter().all(|(planned, _)| planned.id != task.id) {
+                plan.tasks.push((task, "a check of the current goal".to_owned()));
+            }
+        }
+    }
     let contents: Vec<_> = plan
         .tasks
         .iter()
@@ -99,6 +107,8 @@ pub struct Gate {
     running_task_ids: Vec<String>,
     failed_task_ids: Vec<String>,
     stale_task_ids: Vec<String>,
+    /// Tests of the affected members that no plan chooses. `require` in `scope.toml` brings one in.
+    pub skipped_task_ids: Vec<String>,
     /// For each stale task, the change that made it so.
     pub stale_because: IndexMap<String, String>,
     pub diagnostics: Vec<Diagnostic>,
@@ -181,7 +191,10 @@ pub fn gate(
     let ids = |wanted: fn(&Standing) -> bool| {
         standings.iter().filter(|(_, it)| wanted(it)).map(|(id, _)| id.clone()).collect()
     };
+    let is_affected = |task: &Task| task.workspace == "." || planned.plan.affected_workspaces.contains(&task.workspace);
+    let skipped = survey.catalog.tasks.iter().filter(|task| task.name == "test" && !task.automatic && is_affected(task) && !tasks.contains_key(&task.id));
     Ok(Gate {
+        skipped_task_ids: skipped.map(|task| task.id.clone()).collect(),
         verdict: findings.iter().map(|(verdict, _)| *verdict).max().unwrap_or(Verdict::Pending),
         reason_codes: findings.iter().filter_map(|(_, code)| *code).collect(),
         plan_digest: planned.digest,

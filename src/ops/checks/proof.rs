@@ -6,8 +6,8 @@ use super::changes::{self, Since};
 use super::{Survey, gate};
 use crate::checks::catalog::Goal;
 use crate::checks::events::Outcome;
-use crate::checks::gate::Standing;
-use crate::checks::rows::EverFailed;
+use crate::checks::gate::{Job, Standing};
+use crate::checks::rows::{EverFailed, Latest, latest_key};
 use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::project::Board;
@@ -20,6 +20,7 @@ use crate::text;
 #[derive(Default)]
 pub struct Inquiry {
     survey: Option<Survey>,
+    goal: Option<String>,
     /// The tasks that must have passed.
     required: IndexSet<String>,
     /// What is wrong whatever the receipts say.
@@ -32,7 +33,7 @@ impl Inquiry {
     pub fn for_goal(context: &Context, id: &str) -> Result<Inquiry> {
         let (goal, any_failed) = context
             .read(|board| Ok((board.goal(id), !board.state.get::<EverFailed>("").0.is_empty())))?;
-        let mut inquiry = Inquiry { checks: goal.checks.clone(), ..Inquiry::default() };
+        let mut inquiry = Inquiry { goal: Some(id.into()), checks: goal.checks.clone(), ..Inquiry::default() };
         if goal.evidence.is_none() && (any_failed || !goal.checks.is_empty()) {
             inquiry.gather(
                 context,
@@ -95,12 +96,13 @@ impl Inquiry {
                 continue;
             }
             let (changed, _) = changes::from_git(context, &Since::Commit(commit))?;
-            let plan = survey.catalog.plan(changed.as_deref(), Goal::Verify);
+            let mut plan = survey.catalog.plan(changed.as_deref(), Goal::Verify);
+            // An empty plan vouches for nothing, but a full run does.
             if plan.tasks.is_empty() {
-                self.objections.push(
-                    "no check is affected by the goal's changes, so nothing vouches for them"
-                        .to_owned(),
-                );
+                plan = survey.catalog.plan(None, Goal::Verify);
+            }
+            if plan.tasks.is_empty() {
+                self.objections.push("the project has no checks. Declare one in scope.toml".to_owned());
             }
             self.required.extend(plan.tasks.iter().map(|(task, _)| task.id.clone()));
         }
@@ -130,8 +132,13 @@ impl Inquiry {
                     None => findings.objections.push(format!("{name} is not a declared task")),
                 }
             }
+            let failed = board.state.get::<EverFailed>("");
+            // A check that failed during this goal, and was then disabled instead of mended.
+            let disabled = failed.0.iter().filter(|id| !self.required.contains(*id) && survey.catalog.task(id).is_none_or(|task| task.unrunnable.is_some()));
+            let last_jobs = disabled.filter_map(|id| Job::find(board.state, board.state.find::<Latest>(latest_key(board.caller.by, id))?.job)?.finished);
+            let shed = last_jobs.filter(|job| job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal);
+            findings.weakenings.extend(shed.map(|job| format!("{} failed and was then removed", text::name(&job.task))));
             if self.required.is_empty() {
-                let failed = board.state.get::<EverFailed>("");
                 let tasks = failed.0.iter().filter_map(|id| survey.catalog.task(id));
                 let failing = tasks.filter(|task| {
                     task.automatic

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 
 use crate::checks::snapshot::{Entry, Part};
-use crate::log::{Seq, codec};
+use crate::log::{Secret, Seq, codec};
 use crate::place::Place;
 use crate::private;
 
@@ -85,6 +85,27 @@ impl Shelf {
 
     pub fn list(&self, digest: &str) -> Option<Vec<Entry>> {
         codec::decode_row(&fs::read(self.list_file(digest)?).ok()?)
+    }
+
+    /// Returns how many outputs held the secret. The hashes of files go too, since they could
+    /// confirm a guess.
+    pub fn redact(&self, secret: &Secret) -> io::Result<usize> {
+        let mut outputs = 0;
+        for path in fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            match path.extension().and_then(|extension| extension.to_str()) {
+                Some("lock" | "cancel") => {}
+                Some("out") => {
+                    let job = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+                    if let Some(clean) = job.and_then(|job| secret.remove_from(&self.output(job)?)) {
+                        // A job that is still running keeps writing to the file that this unlinks.
+                        private::replace(&path, clean.as_bytes())?;
+                        outputs += 1;
+                    }
+                }
+                _ => fs::remove_file(path)?,
+            }
+        }
+        Ok(outputs)
     }
 
     /// Removes the oldest files of each kind.

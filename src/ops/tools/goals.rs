@@ -275,7 +275,7 @@ impl Operation for CompleteGoal {
             if let Some(promise) =
                 goal.promise.as_ref().filter(|promise| !promise.checks.is_empty())
             {
-                findings.weakenings = terms::weakenings(&promise.terms, &outset.terms);
+                findings.weakenings.extend(terms::weakenings(&promise.terms, &outset.terms));
             }
             let events = goals::complete(
                 &tx.board(),

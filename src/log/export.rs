@@ -1,0 +1,124 @@
+//! The log as JSON Lines. Every field is there once and readable, and the bytes are rebuilt from
+//! those fields, so what a person reads is what the hashes cover.
+
+use std::io::{BufRead, Read};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::record::{Hash, Header, LogId};
+use super::{LogError, Record, Result, Seq, TrackId, codec};
+use crate::text;
+use crate::time::Time;
+
+/// An event holds at most one 16 MiB message, which JSON's escapes can make six times longer.
+const LONGEST_LINE: u64 = 128 << 20;
+
+/// The first line. It names the head, so that a file cut short is noticed.
+#[derive(Serialize, Deserialize)]
+pub struct Preamble {
+    pub scope_export: u32,
+    #[serde(with = "hex")]
+    pub log_id: LogId,
+    pub events: Seq,
+    #[serde(with = "hex")]
+    pub head: Hash,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Line {
+    seq: Seq,
+    at: String,
+    kind: String,
+    version: u64,
+    track: TrackId,
+    body: Value,
+    required: bool,
+    ends_operation: bool,
+    #[serde(with = "hex")]
+    operation: [u8; 16],
+    #[serde(with = "hex")]
+    salt: [u8; 16],
+    #[serde(with = "hex")]
+    digest: Hash,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaced: Option<Replaced>,
+    #[serde(with = "hex")]
+    prev: Hash,
+    #[serde(with = "hex")]
+    hash: Hash,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Replaced(#[serde(with = "hex")] Hash);
+
+impl Line {
+    pub fn of(record: Record) -> Result<Line> {
+        let Record { header, hash, salt, replaced, body } = record;
+        let Header { seq, prev, at, operation, ends_operation, required, track, kind, version, digest } = header;
+        let body = codec::decode_tree(&body).map_err(|why| LogError::BadRecord { seq, why: why.into() })?;
+        let (at, replaced) = (at.exact(), replaced.map(Replaced));
+        Ok(Line { seq, at, kind, version, track, body, required, ends_operation, operation, salt, digest, replaced, prev, hash })
+    }
+
+    fn stored(self) -> Result<Vec<u8>, String> {
+        let Line { seq, at, kind, version, track, body, required, ends_operation, operation, salt, digest, replaced, prev, hash } = self;
+        let at = Time::from_exact(&at).ok_or("its time is not in the form that scope writes")?;
+        let header = Header { seq, prev, at, operation, ends_operation, required, track, kind, version, digest };
+        Ok(Record { header, hash, salt, replaced: replaced.map(|it| it.0), body: codec::encode_tree(&body)? }.encode())
+    }
+}
+
+/// Gives an export's records, each checked against its own hashes.
+pub struct Reader<R> {
+    from: R,
+    pub preamble: Preamble,
+    line: u64,
+    seq: Seq,
+}
+
+/// Whether a file that starts with these bytes is an export.
+pub fn is_export(start: &[u8]) -> bool {
+    String::from_utf8_lossy(start).lines().find(|line| !text::without_bom(line).trim().is_empty()).is_some_and(|line| line.contains("\"scope_export\""))
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn new(from: R) -> Result<Reader<R>, String> {
+        let preamble = Preamble { scope_export: 0, log_id: [0; 16], events: 0, head: [0; 32] };
+        let mut reader = Reader { from, preamble, line: 0, seq: 0 };
+        reader.preamble = reader.parse_line()?.ok_or("it is empty")?;
+        match reader.preamble.scope_export {
+            1 => Ok(reader),
+            newer => Err(format!("it is an export of format {newer}. Upgrade scope")),
+        }
+    }
+
+    fn parse_line<T: serde::de::DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
+        loop {
+            let mut line = String::new();
+            self.line += 1;
+            let wrong = |why: String| format!("line {} is malformed: {}", self.line, text::line(&why, 200));
+            if (&mut self.from).take(LONGEST_LINE).read_line(&mut line).map_err(|error| wrong(error.to_string()))? == 0 {
+                return Ok(None);
+            } else if !text::without_bom(&line).trim().is_empty() {
+                return serde_json::from_str(text::without_bom(&line)).map(Some).map_err(|error| wrong(error.to_string()));
+            }
+        }
+    }
+
+    pub fn next(&mut self) -> Result<Option<Record>> {
+        let seq = self.seq + 1;
+        let bad = |why| LogError::BadRecord { seq, why };
+        let Some(line) = self.parse_line::<Line>().map_err(bad)? else {
+            let is_whole = self.seq == self.preamble.events;
+            return if is_whole { Ok(None) } else { Err(bad(format!("it is missing: the file was cut short of its {} events", self.preamble.events))) };
+        };
+        let record = Record::open(&self.preamble.log_id, seq, &line.stored().map_err(bad)?)?;
+        if seq > self.preamble.events || (seq == self.preamble.events && record.hash != self.preamble.head) {
+            return Err(bad("it does not match the head that the first line names".to_owned()));
+        }
+        self.seq = seq;
+        Ok(Some(record))
+    }
+}

@@ -1,0 +1,89 @@
+//! Getting the records out of a damaged file.
+//!
+//! This reads raw bytes and does not ask redb, whose own structures may be what is damaged. A
+//! record proves itself by its hash, wherever it is found, and redb often still has an older copy
+//! of a page.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::lock::Mode;
+use super::{LocalStore, sibling, tables};
+use crate::log::chain::Chain;
+use crate::log::record::LogId;
+use crate::log::verify::Audit;
+use crate::log::{LogError, Projection, Record, Result, Seq};
+use crate::time::Time;
+
+/// In the leaf of the meta table the keys lie side by side, and then the values.
+const BEFORE_ID: &[u8] = b"formatid\x01";
+
+pub struct Recovery {
+    /// How many events the new log has.
+    pub kept: Seq,
+    /// Intact events after the break, which cannot join the chain.
+    pub stranded: Vec<Record>,
+    pub original: PathBuf,
+}
+
+impl LocalStore {
+    /// Puts the longest verifiable start of the history in the damaged file's place.
+    pub fn recover(&self, projection: &Projection) -> Result<Recovery> {
+        let _lock = self.lock(Mode::Write, Instant::now() + self.patience)?;
+        let bytes = fs::read(&self.path).map_err(LogError::io("read", &self.path))?;
+        let ids = (0..bytes.len()).filter_map(|at| bytes[at..].strip_prefix(BEFORE_ID)?.first_chunk().copied());
+        let ids: std::collections::BTreeSet<LogId> = ids.take(64).collect();
+        let found = ids.into_iter().map(|id| (id, carve(&bytes, &id))).max_by_key(|(_, records)| records.len());
+        let (id, mut records) = found.unwrap_or_default();
+        let kept = verifiable(&records, projection);
+        if kept == 0 {
+            let why = "not even its first event can be verified, so there is nothing to recover. Restore an export or a backup";
+            return Err(LogError::Reported(format!("{} is unchanged: {why}", self.path.display())));
+        }
+        let stranded = records.split_off(&(kept + 1)).into_values().collect();
+        let original = sibling(&self.path, &format!("damaged-{}", Time::now().0));
+        let records: Vec<_> = records.into_iter().map(|(seq, record)| (seq, record.encode())).collect();
+        self.publish(&id, Some(&original), |db| tables::append(db, &records))?;
+        Ok(Recovery { kept, stranded, original })
+    }
+}
+
+/// Every record in the file that matches its hashes, one for each number.
+fn carve(bytes: &[u8], id: &LogId) -> BTreeMap<Seq, Record> {
+    let mut candidates = BTreeMap::<Seq, Vec<Record>>::new();
+    let mut at = 0;
+    while at < bytes.len() {
+        let Some((record, length)) = Record::at_start_of(id, &bytes[at..]) else {
+            at += 1;
+            continue;
+        };
+        at += length;
+        let known = candidates.entry(record.header.seq).or_default();
+        if !known.contains(&record) {
+            known.push(record);
+        }
+    }
+    // A killed writer can leave a record that was never committed. The committed one of that
+    // number is the one that the next follows, or else the later one.
+    let mut chosen = BTreeMap::<Seq, Record>::new();
+    for (seq, rivals) in candidates.into_iter().rev() {
+        let wanted = chosen.get(&seq.wrapping_add(1)).map(|next| next.header.prev);
+        chosen.extend(rivals.into_iter().max_by_key(|it| (Some(it.hash) == wanted, it.header.at)).map(|record| (seq, record)));
+    }
+    chosen
+}
+
+/// The length of the longest start that would pass `scope verify`.
+fn verifiable(records: &BTreeMap<Seq, Record>, projection: &Projection) -> Seq {
+    let (mut chain, mut audit, mut kept) = (Chain::default(), Audit::default(), 0);
+    for (seq, record) in (1..).map_while(|seq| records.get_key_value(&seq)) {
+        if chain.extend(record).and_then(|()| audit.take_alone(projection, record)).is_err() {
+            break;
+        } else if !chain.is_open() && audit.is_accounted_for() {
+            kept = *seq;
+        }
+    }
+    kept
+}

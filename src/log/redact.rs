@@ -1,0 +1,140 @@
+//! Taking a secret out of the bodies that hold it. No hash changes, since a hash covers only the
+//! salted digest of the first body, and that salt goes with it.
+
+use serde_json::Value;
+
+use super::chain::PAGE_BYTES;
+use super::record::body_digest;
+use super::state::Fold;
+use super::store::Txn;
+use super::verify::{RecordsRedacted, Replacement};
+use super::{Actor, Draft, Event, Log, LogError, Record, Result, Seq, State, Update, codec, random_id};
+use crate::text;
+
+const MARK: &str = "[redacted]";
+/// A summary that was cut inside a secret gives away less than this of it.
+const SHORTEST_PIECE: usize = 4;
+
+pub struct Secret {
+    /// As given, and as line ends and summaries may have changed it.
+    spellings: Vec<String>,
+}
+
+impl Secret {
+    pub fn new(secret: &str) -> Secret {
+        let plain = secret.replace("\r\n", "\n");
+        let mut spellings = vec![secret.to_owned(), plain.replace('\n', "\r\n"), text::line(secret, usize::MAX), plain];
+        spellings.extend([secret.escape_debug().to_string(), text::printable(secret).into_owned()]);
+        spellings.sort_by_key(|spelling| std::cmp::Reverse((spelling.len(), spelling.clone())));
+        spellings.dedup();
+        Secret { spellings }
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.spellings.iter().any(|spelling| text.contains(spelling))
+    }
+
+    /// `None` if the secret is not there.
+    pub fn remove_from(&self, text: &str) -> Option<String> {
+        if !self.is_in(text) && !text.contains(text::CUT) {
+            return None;
+        }
+        let whole = self.spellings.iter().fold(text.to_owned(), |text, spelling| text.replace(spelling, MARK));
+        let without_piece = |part: &str| {
+            let Some(before) = part.strip_suffix(text::CUT) else { return part.to_owned() };
+            let starts = self.spellings.iter().flat_map(|spelling| (SHORTEST_PIECE..spelling.len().min(1_000)).rev().filter_map(|end| spelling.get(..end)));
+            starts.filter_map(|start| before.strip_suffix(start)).min_by_key(|kept| kept.len()).map_or(part.to_owned(), |kept| format!("{kept}{MARK}"))
+        };
+        Some(whole.split_inclusive(text::CUT).map(without_piece).collect()).filter(|clean| clean != text)
+    }
+
+    /// Returns whether it changed anything.
+    fn remove_within(&self, value: &mut Value) -> bool {
+        match value {
+            Value::String(text) => self.remove_from(text).map(|clean| *text = clean).is_some(),
+            Value::Array(items) => items.iter_mut().fold(false, |changed, item| self.remove_within(item) | changed),
+            Value::Object(map) => {
+                let keys: Vec<_> = map.keys().filter_map(|key| Some((key.clone(), self.remove_from(key)?))).collect();
+                for (key, clean) in &keys {
+                    let moved = map.remove(key).unwrap_or_default();
+                    map.insert(clean.clone(), moved);
+                }
+                map.values_mut().fold(!keys.is_empty(), |changed, item| self.remove_within(item) | changed)
+            }
+            _ => false,
+        }
+    }
+
+    /// Returns whether the record held the secret.
+    fn scrub(&self, record: &mut Record) -> Result<bool> {
+        let bad = |why: &str| LogError::BadRecord { seq: record.header.seq, why: why.into() };
+        let mut body = codec::decode_tree(&record.body).map_err(bad)?;
+        if record.header.kind == RecordsRedacted::KIND.name {
+            // Its digests have to stay, and only its actor can hold text.
+            let has_secret = body.get_mut("by").is_some_and(|by| self.remove_within(by));
+            if !has_secret {
+                return Ok(false);
+            }
+        } else if !self.remove_within(&mut body) {
+            return Ok(false);
+        }
+        (record.body, record.salt) = (codec::encode_tree(&body).map_err(bad)?, random_id());
+        record.replaced = Some(body_digest(&record.salt, &record.body));
+        Ok(true)
+    }
+}
+
+/// A pass over the log that folds the redacted history, to be sure that it still folds.
+#[derive(Default)]
+struct Sweep {
+    fold: Fold,
+    scrubbed: Vec<Record>,
+}
+
+impl Log {
+    /// Returns the numbers of the records that changed. It lands whole or not at all.
+    pub fn redact(&self, secret: &Secret, by: &Actor) -> Result<Vec<Seq>> {
+        let (mut sweep, began) = (Sweep::default(), self.head()?.seq);
+        while !self.read(|txn| self.sweep(txn, &mut sweep, secret, began))? {}
+        if sweep.scrubbed.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.store.write(&mut |txn| {
+            while !self.sweep(txn, &mut sweep, secret, began)? {}
+            let mut update = Update::writing(State::new(txn, self.projection, std::mem::take(&mut sweep.fold)));
+            let replacement = |record: &Record| Some(Replacement { seq: record.header.seq, digest: hex::encode(record.replaced?) });
+            let redaction = RecordsRedacted { records: sweep.scrubbed.iter().filter_map(replacement).collect() };
+            // The caller's own session or branch may be what holds the secret.
+            let by = Actor { harness: by.harness.clone(), checkout: by.checkout.clone(), ..Actor::default() };
+            update.emit(&by, 0, [Draft::new(&RecordsRedacted::KIND, &redaction)])?;
+            let mut changes = update.into_changes(txn)?;
+            changes.rows.retain(|(_, row)| row.is_some());
+            changes.replaced = sweep.scrubbed.iter().map(|record| (record.header.seq, record.encode())).collect();
+            Ok(changes)
+        })?;
+        Ok(sweep.scrubbed.iter().map(|record| record.header.seq).collect())
+    }
+
+    fn sweep(&self, txn: &dyn Txn, sweep: &mut Sweep, secret: &Secret, began: Seq) -> Result<bool> {
+        let mut state = State::new(txn, self.projection, std::mem::take(&mut sweep.fold));
+        let mut chain = state.fold.chain;
+        let done = chain.read(txn, Seq::MAX, PAGE_BYTES, |mut record| {
+            let seq = record.header.seq;
+            if seq > began && record.header.kind == RecordsRedacted::KIND.name {
+                return Err(LogError::Reported("another redaction ran meanwhile. Nothing was changed; run this one again".into()));
+            }
+            let is_scrubbed = secret.scrub(&mut record)?;
+            let folded = Event::decode(&record).and_then(|event| state.apply(&event));
+            if !is_scrubbed {
+                return folded;
+            } else if folded.is_err() || secret.is_in(&String::from_utf8_lossy(&record.body)) {
+                return Err(LogError::Reported(format!("that text is part of the structure of event {seq}, so it cannot be removed. Nothing was changed")));
+            }
+            sweep.scrubbed.push(record);
+            Ok(())
+        })?;
+        state.fold.chain = chain;
+        sweep.fold = state.fold;
+        Ok(done)
+    }
+}

@@ -1,0 +1,85 @@
+//! Bringing the records of another copy of a log into this one, with their hashes.
+
+use super::chain::{self, Chain, PAGE_BYTES};
+use super::record::LogId;
+use super::store::Changes;
+use super::{Head, Log, LogError, Record, Result, Seq};
+
+/// Gives checked records in order, from the first.
+pub type Source<'a> = &'a mut dyn FnMut() -> Result<Option<Record>>;
+
+/// How another copy stands to this log.
+#[derive(Debug, PartialEq)]
+pub enum Kinship {
+    /// This log has all of it.
+    Contained,
+    /// It goes on from this log's head. Also gives the earlier records that it has redacted.
+    Continues(Head, Vec<(Seq, Vec<u8>)>),
+    /// They differ from this event on.
+    Forks(Seq),
+    Unrelated,
+}
+
+impl Log {
+    pub fn id(&self) -> Result<LogId> {
+        self.read(|txn| Ok(txn.log_id()))
+    }
+
+    /// Takes from `source` as many records as this log has. What is left continues it.
+    pub fn compare(&self, id: &LogId, events: Seq, source: Source) -> Result<Kinship> {
+        let head = self.head()?;
+        if self.id()? != *id {
+            return Ok(Kinship::Unrelated);
+        }
+        let (mut fork, mut replaced) = (None, Vec::new());
+        self.scan(0, head.seq.min(events), |ours| -> Result<()> {
+            match source()?.filter(|theirs| theirs.hash == ours.hash) {
+                Some(theirs) if theirs.replaced.is_some() && theirs != ours => replaced.push((ours.header.seq, theirs.encode())),
+                Some(_) => {}
+                None => _ = fork.get_or_insert(ours.header.seq),
+            }
+            Ok(())
+        })?;
+        Ok(match fork {
+            Some(seq) => Kinship::Forks(seq),
+            None if events > head.seq => Kinship::Continues(head, replaced),
+            None => Kinship::Contained,
+        })
+    }
+
+    /// Sets this log aside and begins an empty one with this id, unless it has moved on from `head`.
+    pub fn start_over(&self, head: Head, id: LogId) -> Result<()> {
+        self.store.write(&mut |txn| {
+            expect_head(txn, head)?;
+            Ok(Changes { start_over: Some(id), ..Changes::default() })
+        })
+    }
+
+    /// Appends what `source` gives after `head`. Each page is a transaction of whole operations,
+    /// so an interrupted copy is a valid log that a second run continues.
+    pub fn extend(&self, head: Head, mut replaced: Vec<(Seq, Vec<u8>)>, source: Source) -> Result<Head> {
+        let (mut chain, mut next) = (Chain::at(head), source()?);
+        while next.is_some() {
+            let (before, mut records, mut bytes) = (chain.head, Vec::new(), 0);
+            while let Some(record) = next.take_if(|_| bytes < 4 * PAGE_BYTES || chain.is_open()) {
+                chain.extend(&record)?;
+                records.push((record.header.seq, record.encode()));
+                bytes += record.body.len() + 200;
+                next = source()?;
+            }
+            chain.check_closed()?;
+            // The redactions that account for these come with the rest.
+            let replaced = if next.is_none() { std::mem::take(&mut replaced) } else { Vec::new() };
+            let mut changes = Some(Changes { records, replaced, ..Changes::default() });
+            self.store.write(&mut |txn| expect_head(txn, before).map(|()| changes.take().unwrap_or_default()))?;
+        }
+        self.catch_up()
+    }
+}
+
+fn expect_head(txn: &dyn super::store::Txn, head: Head) -> Result<()> {
+    if chain::head(txn)? != head {
+        return Err(LogError::Reported("something else wrote to the log meanwhile. Nothing is lost; stop the agents and try again".into()));
+    }
+    Ok(())
+}
