@@ -9,6 +9,7 @@ pub const PATH: usize = 4 << 10;
 pub const MANIFEST: usize = 8 << 20;
 pub const MESSAGE: usize = 16 << 20;
 pub const HOOK_PAYLOAD: usize = 64 << 20;
+pub const IMPORT: usize = 256 << 20;
 pub const REPLY: usize = 32_000;
 pub const BRIEF: usize = 6_000;
 

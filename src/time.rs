@@ -32,6 +32,23 @@ impl Time {
         SystemTime::now().into()
     }
 
+    /// Reads a time that another program stored. Without a zone it is UTC, so that a file means
+    /// the same on every machine.
+    pub fn from_stored(text: &str) -> Option<Time> {
+        if let Ok(time) = DateTime::parse_from_rfc2822(text.trim()) {
+            return Some(Time(time.timestamp_millis()));
+        }
+        let tidy = text.trim().to_uppercase().replace('/', "-").replace(" UTC", "Z");
+        // Since 1973, a count of seconds or of milliseconds can be told by its size.
+        match tidy.parse::<i64>() {
+            Ok(seconds @ 100_000_000..100_000_000_000) => Some(Time(seconds * SECOND)),
+            Ok(millis @ 100_000_000_000..100_000_000_000_000) => Some(Time(millis)),
+            _ => ["T00:00Z", "Z", ""]
+                .iter()
+                .find_map(|ending| Some(calendar(&format!("{tidy}{ending}"))?.first)),
+        }
+    }
+
     pub fn plus(self, millis: i64) -> Time {
         Time(self.0.saturating_add(millis))
     }

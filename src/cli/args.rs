@@ -121,6 +121,13 @@ pub enum Command {
     #[command(after_help = "Example:\n  scope replay --since 2h --kind decision_recorded")]
     Replay(Replay),
 
+    /// Bring in work from scope-mcp or beads
+    #[command(after_help = "Example:\n  scope import .scope-mcp/state.db")]
+    Import {
+        /// A scope-mcp state.db, its folder or its project, or a file from `bd export`
+        path: PathBuf,
+    },
+
     /// Check every hash and link, and every cache against a full fold
     #[command(after_help = "Example:\n  scope verify --json")]
     Verify,

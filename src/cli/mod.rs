@@ -3,6 +3,7 @@
 mod args;
 mod claims;
 mod demo;
+mod import;
 mod log;
 mod output;
 mod project;
@@ -115,6 +116,7 @@ impl Shell {
             Command::Task(command) => return self.task(command),
             Command::Tracks => self.tracks()?,
             Command::Replay(options) => self.replay(options)?,
+            Command::Import { path } => self.import(&path)?,
             Command::Verify => return self.verify(),
             Command::Rebuild => self.rebuild()?,
             Command::Doctor => return self.doctor(),

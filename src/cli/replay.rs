@@ -65,6 +65,9 @@ impl Shell {
         if event.track > FIRST_TRACK {
             self.out.put(DIM, format!("[track {}] ", event.track))?;
         }
+        if let Some(happened) = event.happened {
+            self.out.put(DIM, format!("[happened {happened}] "))?;
+        }
         self.out.styled_line(PLAIN, headline)?;
         let most = if full { usize::MAX } else { LINES_SHOWN };
         for line in more.iter().take(most) {

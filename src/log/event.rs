@@ -72,6 +72,8 @@ pub struct Kind {
 /// An event that has been decided but has no place in the log yet.
 pub struct Draft {
     pub kind: &'static Kind,
+    /// When it really happened, if that was before it is recorded.
+    pub happened: Option<Time>,
     pub data: Value,
 }
 
@@ -79,6 +81,8 @@ pub struct Draft {
 pub struct Event {
     pub seq: Seq,
     pub at: Time,
+    /// When it really happened, if it was imported. Unlike `at`, this may go backwards.
+    pub happened: Option<Time>,
     pub track: TrackId,
     pub kind: String,
     pub version: u64,
@@ -101,6 +105,7 @@ impl Event {
         Ok(Event {
             seq: header.seq,
             at: header.at,
+            happened: body.get("at").and_then(Value::as_i64).map(Time),
             track: header.track,
             kind: header.kind.clone(),
             version: header.version,
@@ -110,9 +115,16 @@ impl Event {
         })
     }
 
+    /// The time to show for it.
+    pub fn when(&self) -> Time {
+        self.happened.unwrap_or(self.at)
+    }
+
     pub fn encode_body(&self) -> Vec<u8> {
         let entries = [("by", tree(&self.by)), ("data", self.data.clone())];
-        let body: Map<_, _> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        let at = self.happened.map(|at| ("at", at.0.into()));
+        let body: Map<_, _> =
+            at.into_iter().chain(entries).map(|(key, value)| (key.into(), value)).collect();
         codec::encode_tree(&body.into()).expect("events hold shallow trees of integers and text")
     }
 
@@ -132,7 +144,7 @@ impl Event {
 
 impl Draft {
     pub fn new(kind: &'static Kind, data: &impl Serialize) -> Draft {
-        Draft { kind, data: tree(data) }
+        Draft { kind, happened: None, data: tree(data) }
     }
 }
 

@@ -49,10 +49,11 @@ impl Update<'_> {
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
         for draft in drafts {
-            let Draft { kind, data } = draft.into();
+            let Draft { kind, happened, data } = draft.into();
             let event = Event {
                 seq: self.state.head().seq + self.events.len() as Seq + 1,
                 at: self.state.now(),
+                happened,
                 track,
                 kind: kind.name.to_owned(),
                 version: kind.version,

@@ -116,6 +116,8 @@ pub struct Entry<'a> {
     hash: String,
     prev: String,
     at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    happened_at: Option<String>,
     kind: &'a str,
     version: u64,
     track: TrackId,
@@ -131,6 +133,7 @@ impl<'a> Entry<'a> {
             hash: hex::encode(record.hash),
             prev: hex::encode(record.header.prev),
             at: event.at.exact(),
+            happened_at: event.happened.map(Time::exact),
             kind: &event.kind,
             version: event.version,
             track: event.track,

@@ -11,6 +11,7 @@ pub mod doctor;
 pub mod faults;
 pub mod fleet;
 pub mod history;
+pub mod import;
 mod projection;
 pub mod registry;
 #[cfg(test)]

@@ -27,6 +27,7 @@ fn events() -> Value {
             "hash": hash,
             "prev": hash,
             "at": {"type": "string", "format": "date-time"},
+            "happened_at": {"type": "string", "format": "date-time"},
             "track": {"type": "integer", "minimum": 0},
         },
         "allOf": [generator.subschema_for::<crate::log::Actor>()],

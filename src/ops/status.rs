@@ -47,6 +47,7 @@ impl Operation for Status {
 pub fn hints(context: &Context) -> String {
     let ignored = context.place.ignored.clone().map(crate::log::LogError::NotAdopted);
     ignored.map(|why| format!("Note: {why}.\n")).unwrap_or_default()
+        + &super::import::hint(context).unwrap_or_default()
 }
 
 /// The goal that a status is about, and whether work on it has begun.

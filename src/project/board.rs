@@ -187,7 +187,12 @@ impl<'a> Board<'a> {
 
     pub fn decision(&self, number: u64) -> Option<Decision> {
         let (page, index) = decision_slot(self.id, number);
-        self.state.get::<DecisionPage>(page).0.get(index).copied().filter(|_| number > 0)
+        self.state
+            .get::<DecisionPage>(page)
+            .0
+            .get(index)
+            .copied()
+            .filter(|it| number > 0 && it.seq > 0)
     }
 
     /// The numbers and events of the decisions that still stand, newest first.

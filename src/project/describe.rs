@@ -93,6 +93,7 @@ impl ProjectEvent {
                 "completed the project by force".to_owned()
             }
             E::ProjectReopened(_) => "reopened the project".to_owned(),
+            E::WorkImported(it) => format!("imported work from {}", text(&it.format)),
         };
         [headline].into_iter().chain(more).collect()
     }

@@ -6,7 +6,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::rows::Status;
 use crate::log::{Actor, Seq, events};
+use crate::time::Time;
 
 events!(ProjectEvent {
     TrackStarted = "track_started", version 1, required true;
@@ -27,6 +29,7 @@ events!(ProjectEvent {
     CoverageRecorded = "coverage_recorded", version 1, required true;
     ProjectCompleted = "project_completed", version 1, required true;
     ProjectReopened = "project_reopened", version 1, required true;
+    WorkImported = "work_imported", version 1, required false;
 });
 
 /// The record's track begins, and takes this name from any earlier track.
@@ -202,6 +205,26 @@ pub struct ProjectCompleted {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectReopened {}
+
+/// Ends an import, and says what it took so that the next one does not take it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkImported {
+    /// `scope-mcp` or `beads`.
+    pub format: String,
+    /// Of the content, for a source that is imported whole.
+    pub digest: Option<String>,
+    /// The new and the changed goals, as the source had them.
+    pub goals: Vec<ImportedGoal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ImportedGoal {
+    pub id: String,
+    pub created: Option<Time>,
+    /// Of its title, description and dependencies.
+    pub digest: String,
+    pub status: Status,
+}
 
 impl Covered {
     pub fn label(self) -> &'static str {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::events::*;
 use super::rows::*;
-use crate::log::{Event, Result, State};
+use crate::log::{Event, Result, Seq, State};
 use crate::text;
 
 const LATELY_DONE: usize = 5;
@@ -25,7 +25,8 @@ struct Folding<'a, 's> {
 impl Folding<'_, '_> {
     fn apply(&mut self, data: ProjectEvent) {
         use ProjectEvent as E;
-        let Event { seq, at, track, .. } = *self.event;
+        let Event { seq, track, .. } = *self.event;
+        let at = self.event.when();
         let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_));
         if matches!(
             data,
@@ -55,7 +56,10 @@ impl Folding<'_, '_> {
                 self.move_goal(&goal, if blocked { Status::Blocked } else { Status::Pending });
             }
             E::GoalCompleted(data) => self.complete_goal(data),
-            E::DecisionRecorded(data) => self.decide(data.supersedes),
+            E::DecisionRecorded(data) => {
+                self.skip_decisions(data.number);
+                self.decide(self.event.seq, data.supersedes);
+            }
             E::BlockerRecorded(BlockerRecorded { number, goal, .. }) => {
                 if let Some(goal) = &goal {
                     self.move_goal(goal, Status::Blocked);
@@ -80,6 +84,11 @@ impl Folding<'_, '_> {
             E::ProjectCompleted(ProjectCompleted { overridden }) => {
                 self.track().completion = Some(Completion { at, overridden });
                 self.outdate_project_position();
+            }
+            E::WorkImported(WorkImported { format, digest, goals }) => {
+                let known = self.state.edit::<Imported>(track);
+                (known.format, known.digest) = (format, digest);
+                known.goals.extend(goals.into_iter().map(|goal| (goal.id.clone(), goal)));
             }
             E::ProjectReopened(_) => {
                 self.track().completion = None;
@@ -185,13 +194,14 @@ impl Folding<'_, '_> {
             Track { name, objective, scope_file, documents, joined, ..Track::default() };
         self.state.remove::<Plan>(id);
         self.state.remove::<Coverage>(id);
+        self.state.remove::<Imported>(id);
         self.state.remove_all::<Goal>(goal_key(id, ""));
         self.state.remove_all::<Position>(goal_key(id, ""));
         self.state.remove_all::<DecisionPage>(goal_key(id, ""));
     }
 
     fn document(&mut self, is_base: bool, title: Option<String>, text: &str) {
-        let Event { seq, at, .. } = *self.event;
+        let (seq, at) = (self.event.seq, self.event.when());
         let documents = &mut self.track().documents;
         let number = documents.last().map_or(1, |last| last.number + 1);
         if is_base {
@@ -262,7 +272,8 @@ impl Folding<'_, '_> {
     }
 
     fn start_goal(&mut self, GoalStarted { goal: id, from, commit, terms }: GoalStarted) {
-        let Event { seq, at, by, .. } = self.event;
+        let Event { seq, by, .. } = self.event;
+        let since = self.event.when();
         if self.move_goal(&id, Status::Active) {
             if let Some(from) = from.and_then(|from| from.id()) {
                 *self.state.edit(from) = TakenOver { goal: id.clone(), by: by.clone(), seq: *seq };
@@ -280,7 +291,7 @@ impl Folding<'_, '_> {
                     terms: terms.unwrap_or_default(),
                 });
             }
-            self.track().holds.insert(id, Hold { by: by.clone(), since: *at, seq: *seq });
+            self.track().holds.insert(id, Hold { by: by.clone(), since, seq: *seq });
             self.outdate_project_position();
         }
     }
@@ -295,7 +306,7 @@ impl Folding<'_, '_> {
             };
             let (proofs, overridden) = (proofs.unwrap_or_default(), overridden.unwrap_or_default());
             self.goal(&id).evidence = Some(Evidence {
-                at: self.event.at,
+                at: self.event.when(),
                 validation,
                 notes,
                 commit,
@@ -321,8 +332,16 @@ impl Folding<'_, '_> {
         }
     }
 
-    fn decide(&mut self, supersedes: Option<u64>) {
-        let Event { seq, track, .. } = *self.event;
+    /// Fills a gap in imported numbers with decisions that point to no event.
+    fn skip_decisions(&mut self, until: u64) {
+        let gap = until.saturating_sub(self.track().decisions);
+        if gap <= DECISION_GAP {
+            (1..gap).for_each(|_| self.decide(0, None));
+        }
+    }
+
+    fn decide(&mut self, seq: Seq, supersedes: Option<u64>) {
+        let track = self.event.track;
         self.track().decisions += 1;
         let number = self.track().decisions;
         let (page, _) = decision_slot(track, number);

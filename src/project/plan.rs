@@ -95,7 +95,7 @@ pub fn set_goals(board: &Board, changes: &[GoalChange], merge: bool) -> Result<O
     Ok(outcome)
 }
 
-fn check_count(goals: usize) -> Result<()> {
+pub fn check_count(goals: usize) -> Result<()> {
     if goals > limits::GOALS {
         refuse!(
             "{goals} goals are over the limit of {} on a track. Use fewer, larger goals",
@@ -105,7 +105,7 @@ fn check_count(goals: usize) -> Result<()> {
     Ok(())
 }
 
-fn current_spec(board: &Board, plan: &Plan, id: &str) -> Option<GoalSpec> {
+pub fn current_spec(board: &Board, plan: &Plan, id: &str) -> Option<GoalSpec> {
     let depends_on = plan.0.get(id)?.depends_on.clone();
     let goal = board.goal(id);
     Some(GoalSpec {

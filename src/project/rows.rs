@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::events::{CoverageItem, Progress, Proof};
+use super::events::{CoverageItem, ImportedGoal, Progress, Proof};
 use crate::log::{Actor, Seq, TrackId};
 use crate::time::Time;
 
@@ -16,6 +16,8 @@ pub const FIRST_TRACK: TrackId = 1;
 /// The check that stands for whatever a goal's changes call for.
 pub const AFFECTED: &str = "affected";
 pub const DECISIONS_PER_PAGE: u64 = 256;
+/// How far a decision's number may be past the last. Imported numbers can have gaps.
+pub const DECISION_GAP: u64 = 10_000;
 
 /// One row for the project.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -220,6 +222,14 @@ pub struct Decision {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Coverage(pub IndexMap<String, (CoverageItem, Seq)>);
 
+/// By track: the source that was imported into it, as last seen.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Imported {
+    pub format: String,
+    pub digest: Option<String>,
+    pub goals: BTreeMap<String, ImportedGoal>,
+}
+
 crate::log::tables! {
     Tracks = "tracks",
     Named = "named",
@@ -231,6 +241,7 @@ crate::log::tables! {
     DecisionPage = "decisions",
     Coverage = "coverage",
     TakenOver = "taken",
+    Imported = "imported",
 }
 
 pub fn goal_key(track: TrackId, goal: &str) -> String {

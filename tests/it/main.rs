@@ -8,6 +8,7 @@ mod corpus;
 mod fleet;
 mod format;
 mod goals;
+mod import;
 mod jobs;
 mod linear;
 mod location;

@@ -72,8 +72,8 @@ impl LocalStore {
             Ok(true)
         } else if start == SQLITE_MAGIC {
             foreign(
-                "it is a SQLite database. Point SCOPE_DB at a new file; scope-mcp's state can be \
-                 brought over only by a release that has `scope import`",
+                "it is a SQLite database. Point SCOPE_DB at a new file, then run \
+                 `scope import` on this one to bring scope-mcp's state over",
             )
         } else if start.is_empty() {
             Err(LogError::Damaged { path, why: "the file is empty".to_owned() })

@@ -24,6 +24,7 @@ fn seal(line: &Value) -> Record {
     let mut event = Event {
         seq: 300,
         at: Time(1_772_366_400_000),
+        happened: line["at"].as_i64().map(Time),
         track: 1,
         kind: kind.name.into(),
         version: line["version"].as_u64().unwrap(),

@@ -1,0 +1,42 @@
+//! `scope import`.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::Shell;
+use crate::error::Result;
+use crate::ops::import::{self, Report};
+use crate::text::{self, count};
+
+impl Shell {
+    pub fn import(&mut self, path: &Path) -> Result<()> {
+        let report = import::run(&self.door.open()?, path)?;
+        self.report(&report, words(&report))
+    }
+}
+
+fn words(report: &Report) -> String {
+    let (format, track) = (report.format, text::name(&report.track));
+    let mut out = match report.events {
+        0 if report.repeated => format!("Nothing new: track {track} already has this work."),
+        0 => "Nothing to import: the source holds no work.".to_owned(),
+        events => format!(
+            "Imported {} from {format} into {}track {track}: {} added, {} changed.",
+            count(events, "event"),
+            if report.new_track { "a new " } else { "" },
+            count(report.goals_added, "goal"),
+            report.goals_changed
+        ),
+    };
+    if !report.joined && (report.events > 0 || report.repeated) {
+        let arguments = json!({"track": report.track}).to_string().replace('\'', r"'\''");
+        out +=
+            &format!("\nYou are on another track. To join: scope call init_project '{arguments}'");
+    }
+    if !report.left_out.is_empty() {
+        out += "\nNot carried over:";
+        out.extend(report.left_out.iter().map(|line| format!("\n- {line}")));
+    }
+    out
+}

@@ -1,0 +1,129 @@
+//! Bringing in work that another tool recorded.
+//!
+//! A reader (`scope_mcp`, `beads`) turns a file into [`Work`] and never sees the log. `record`
+//! then turns that into ordinary project events, in one transaction.
+
+mod beads;
+mod dependencies;
+mod fields;
+mod record;
+mod scope_mcp;
+mod sqlite;
+mod work;
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub use self::record::Report;
+use self::work::Work;
+use super::Context;
+use crate::error::{Error, Result, refuse};
+use crate::log::State;
+use crate::project::rows::{FIRST_TRACK, Track};
+use crate::project::tracks;
+use crate::{limits, text};
+
+const OLD_FOLDER: &str = ".scope-mcp";
+const OLD_FILE: &str = "state.db";
+
+pub fn run(context: &Context, path: &Path) -> Result<Report> {
+    let path = locate(&context.door.finder.expand_from(&context.door.folder, path))?;
+    if same_file::is_same_file(&path, &context.place.log).unwrap_or(false) && sqlite::is(&path) {
+        let setting = context.place.why;
+        let fix = match setting {
+            "--db" => "Leave --db out, or give it a new file".to_owned(),
+            _ => format!(
+                "Unset {setting}, here and in your harness's configuration, or point SCOPE_DB at \
+                 a new file"
+            ),
+        };
+        refuse!(
+            "{setting} names the old database as scope's own log, so there is nowhere to import \
+             it to. {fix}. Then run: scope import {}",
+            quoted(&path)
+        );
+    }
+    let work = read(&path)?;
+    context.transact(|tx| record::record(tx, context.door.track.as_deref(), &work))
+}
+
+/// Tells the kind of file from its content.
+fn read(path: &Path) -> Result<Work> {
+    if sqlite::is(path) {
+        return scope_mcp::read(path);
+    }
+    let text = read_text(path)?;
+    match text.trim_start().chars().next() {
+        None | Some('{') => beads::read(&text),
+        Some(_) => refuse!(
+            "{} is neither a scope-mcp database nor a beads export: line {} is not a JSON object",
+            path.display(),
+            text.lines().take_while(|line| line.trim().is_empty()).count() + 1
+        ),
+    }
+}
+
+fn locate(path: &Path) -> Result<PathBuf> {
+    let choices = [path.to_owned(), path.join(OLD_FOLDER).join(OLD_FILE), path.join(OLD_FILE)];
+    match choices.iter().find(|choice| choice.is_file()) {
+        // SQLite keeps the WAL beside the real file, and not beside a link to it.
+        Some(file) => dunce::canonicalize(file).map_err(unreadable(file)),
+        None => {
+            fs::metadata(path).map_err(unreadable(path))?;
+            refuse!(
+                "{} is not a file, and holds no {OLD_FOLDER}/{OLD_FILE}. Name a scope-mcp \
+                 database or a file from `bd export`",
+                path.display()
+            )
+        }
+    }
+}
+
+/// Windows PowerShell redirects output as UTF-16, so that is read too.
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limits::IMPORT as u64 + 1).read_to_end(&mut bytes))
+        .map_err(unreadable(path))?;
+    if bytes.len() > limits::IMPORT {
+        refuse!("{} is over the limit of {}", path.display(), limits::size(limits::IMPORT));
+    }
+    if let Some(wide) = bytes.strip_prefix(b"\xff\xfe") {
+        let units: Vec<_> = wide.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
+        return Ok(String::from_utf16_lossy(&units));
+    }
+    match str::from_utf8(&bytes) {
+        Ok(text) => Ok(text::without_bom(text).to_owned()),
+        Err(error) => refuse!(
+            "{} is neither a scope-mcp database nor a beads export: line {} is not UTF-8 text",
+            path.display(),
+            bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count()
+        ),
+    }
+}
+
+fn unreadable<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |cause| Error::Refused(format!("cannot read {}: {cause}", path.display()))
+}
+
+fn quoted(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into)
+}
+
+/// Points to scope-mcp's state while the log has no work. Claims are not work.
+pub fn hint(context: &Context) -> Option<String> {
+    let here = context.door.finder.expand(&context.door.folder);
+    let olds = [&here, &context.place.root].map(|folder| folder.join(OLD_FOLDER).join(OLD_FILE));
+    let old = olds.iter().find(|old| old.is_file())?;
+    let is_empty = |state: &State| {
+        (FIRST_TRACK..=tracks::last(state)).all(|id| !state.get::<Track>(id).has_work())
+    };
+    context.log.view(is_empty).ok()?.then(|| {
+        format!(
+            "Note: scope-mcp has state here. To bring it over, run: scope import {}\n",
+            text::line(&quoted(&old.components().collect::<PathBuf>()), limits::PATH)
+        )
+    })
+}

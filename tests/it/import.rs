@@ -1,0 +1,158 @@
+//! Bringing in work from scope-mcp and beads.
+
+use std::fs;
+
+use rusqlite::Connection;
+use serde_json::{Value, json};
+
+use crate::support::{Project, has};
+
+const STATE: &str = r#"
+PRAGMA journal_mode = WAL;
+CREATE TABLE meta (key, value);
+CREATE TABLE goals (id, seq, title, description, status, validation, completed_at);
+CREATE TABLE decisions (seq, at, text);
+CREATE TABLE blockers (seq, at, text, resolved_at);
+CREATE TABLE coverage (requirement, status, note, at);
+CREATE TABLE checkpoints (seq, at, payload);
+CREATE TABLE scope_docs (seq, kind, at, title, text, active);
+INSERT INTO meta VALUES ('objective', 'Count words'), ('initialized_at', '2025-01-01T00:00:00Z'),
+  ('scope_status', 'accepted'), ('next_action', 'Handle hyphens'), ('completed_at', '');
+INSERT INTO goals VALUES ('g2', 2, 'Count', '', 'Active', '', ''),
+  ('g1', 1, 'Read', '', 'completed', '9 tests pass', '2025-01-03 10:00:00'),
+  ('g3', 3, 'Ship', '', 'blocked', '', '');
+INSERT INTO decisions VALUES (4, '2025-01-02', 'Use Rust'), (6, '2025-01-02', 'No regex');
+INSERT INTO blockers VALUES (1, '2025-01-02', 'g2: No input', '2025-01-03'),
+  (3, '2025-01-04', 'g3: No key', '');
+INSERT INTO coverage VALUES ('Old', 'fulfilled', '', '2025-01-03'), ('New', 'missing', '', '2025-01-06');
+INSERT INTO checkpoints VALUES (1, '2025-01-05', 'oops'),
+  (2, '2025-01-07T08:00:00.250Z', '{"current_goal":"g2: Count","next_action":"Earlier"}');
+INSERT INTO scope_docs VALUES (1, 'base', '2025-01-01', '', 'First', 0),
+  (2, 'base', '2025-01-02', '', 'Second', 1), (3, 'addendum', '2025-01-05', '', 'More', 1);
+"#;
+
+/// While the connection is open, everything is in the WAL.
+fn old_state(project: &Project) -> Connection {
+    let db = Connection::open(project.write(".scope-mcp/state.db", "")).unwrap();
+    db.execute_batch(STATE).unwrap();
+    db
+}
+
+fn export(project: &Project, beads: &[Value]) {
+    project.write("b.jsonl", beads.iter().map(|it| format!("{it}\n")).collect::<String>());
+}
+
+fn bead(id: &str, status: &str, needs: &[&str]) -> Value {
+    let needs =
+        needs.iter().map(|on| json!({"issue_id": id, "depends_on_id": on, "type": "blocks"}));
+    json!({"id": id, "title": id, "status": status, "dependencies": needs.collect::<Vec<_>>()})
+}
+
+#[test]
+fn a_live_database_is_carried_over_once_and_left_alone() {
+    let project = Project::repo();
+    let _db = old_state(&project);
+    let source = || {
+        let files = project.files().into_iter();
+        let files = files.filter(|it| it.parent().unwrap().ends_with(".scope-mcp"));
+        files.map(|it| (fs::read(&it).unwrap(), it)).collect::<Vec<_>>()
+    };
+    let before = source();
+    assert_eq!(project.by("s1").edit("a.txt"), "");
+    has!(project.call("status", json!({})), "scope import");
+    has!(project.run(&["import", "."]).ok(), "track default", "checkpoints row 1: skipped");
+    assert!(before == source());
+
+    assert_eq!(project.goals(), "g1:completed g2:active g3:blocked");
+    let status = project.status();
+    assert_eq!(status["next_action"], "Handle hyphens");
+    assert_eq!(status["last_checkpoint_at"], "2025-01-07T08:00:00.250Z");
+    assert_eq!(status["open_blockers"], json!([{"seq": 3, "goal_id": "g3", "text": "No key"}]));
+    assert_eq!((&status["coverage"]["stale"], &status["scope_revision"]), (&json!(1), &json!(3)));
+    has!(project.run(&["status"]).ok(), "#4 Use Rust", "#6 No regex", "9 tests"; not "scope import");
+    has!(project.by("s2").brief(), "Handle hyphens");
+    let completed = project.events(&["--kind", "goal_completed"]);
+    assert_eq!(completed[0]["happened_at"], "2025-01-03T10:00:00.000Z");
+    has!(project.call("record_decision", json!({"text": "Next"})), "#7");
+
+    let events = project.events(&[]).len();
+    has!(project.run(&["import", ".scope-mcp"]).ok(), "Nothing new");
+    assert_eq!(project.events(&[]).len(), events);
+    project.run(&["verify"]).ok();
+}
+
+#[test]
+fn an_older_completed_database_gets_its_own_track() {
+    let project = Project::repo().planned(1);
+    let change = "DROP TABLE scope_docs;
+        UPDATE meta SET value = 'complete' WHERE key = 'scope_status';
+        UPDATE meta SET value = '2025/02/01 01:00+01:00' WHERE key = 'completed_at'";
+    old_state(&project).execute_batch(change).unwrap();
+    has!(project.run(&["import", ".", "--track", "default"]).fails(1), "has work");
+    has!(project.run(&["import", ".", "--track", "old"]).ok(), "a new track old", "init_project");
+    assert_eq!(project.goals(), "g1:pending");
+    project.call("init_project", json!({"track": "old"}));
+    assert_eq!(project.status()["completed_at"], "2025-02-01T00:00:00.000Z");
+}
+
+#[test]
+fn the_old_variable_is_explained() {
+    let project = Project::new();
+    drop(old_state(&project));
+    let project = project.with("SCOPE_MCP_DB", ".scope-mcp/state.db");
+    has!(project.run(&["import", "."]).fails(1), "Unset SCOPE_MCP_DB", "scope import");
+    project.with("SCOPE_DB", "new.redb").run(&["import", "."]).ok();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_wal_in_a_read_only_folder_is_read() {
+    let project = Project::new();
+    let _db = old_state(&project);
+    let frozen = project.at(".scope-mcp").read_only().at("..");
+    has!(frozen.run(&["import", "."]).ok(), "3 goals added");
+}
+
+#[test]
+fn beads_keep_their_order_and_a_later_export_adds_what_is_new() {
+    let project = Project::repo();
+    let mut beads = vec![
+        bead("a", "open", &["b", "gone"]),
+        bead("b", "review", &["a"]),
+        json!({"id": "c", "title": "C", "status": "CLOSED", "priority": 0, "close_reason": "Shipped",
+            "labels": ["x"], "dependencies": [{"depends_on_id": "a", "type": "related"}]}),
+    ];
+    export(&project, &beads);
+    let report = project.json(&["import", "b.jsonl"]);
+    has!(report["left_out"], "gone", "cycle", "review", "related", "labels (1)");
+    assert_eq!(project.goals(), "c:completed a:pending b:pending");
+    assert_eq!(project.status()["goals"][0]["validation"], "Shipped");
+
+    let plain = fs::read_to_string(project.dir.join("b.jsonl")).unwrap();
+    project.write("other", format!("\u{feff}{}", plain.replace('\n', "\r\n\r\n")));
+    assert_eq!(project.json(&["import", "other"])["events"], 0);
+
+    beads[1]["status"] = json!("closed");
+    beads.push(bead("d", "In Progress", &["c"]));
+    export(&project, &beads);
+    has!(project.run(&["import", "b.jsonl"]).ok(), "1 goal added, 1 changed");
+    assert_eq!(project.goals(), "c:completed a:pending b:completed d:active");
+    project.run(&["verify"]).ok();
+}
+
+#[test]
+fn bad_input_writes_nothing() {
+    let project = Project::new();
+    let inputs: [(&[u8], &str); 4] = [
+        (b"{\"id\":\"a\",\"title\":\"A\"}\n\n{\"id\":", "line 3"),
+        (b"\n\xc3", "line 2"),
+        (b"hello", "line 1"),
+        (b"SQLite format 3\0 and so on", "cannot read"),
+    ];
+    for (content, message) in inputs {
+        project.write("bad", content);
+        has!(project.run(&["import", "bad"]).fails(1), message);
+    }
+    has!(project.run(&["import", "."]).fails(1), "state.db");
+    assert!(!project.log().exists());
+}
