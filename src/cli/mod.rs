@@ -4,6 +4,7 @@ mod args;
 mod claims;
 mod demo;
 mod install;
+mod import;
 mod log;
 mod output;
 mod project;
@@ -131,6 +132,8 @@ impl Shell {
  Command::Export => self.export()?,
  Command::Redact => self.redact()?,
  Command::Recover => self.recover()?,
+            Command::Import { path } => self.import(&path)?,
+            Command::Verify => return self.verify(),
             Command::Rebuild => self.rebuild()?,
             Command::Doctor => return self.doctor(),
             Command::Off => self.switch_hooks(false)?,

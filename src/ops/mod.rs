@@ -12,6 +12,7 @@ pub mod faults;
 pub mod fleet;
 pub mod history;
 pub mod install;
+pub mod import;
 mod projection;
 pub mod registry;
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod fleet;
 mod format;
 mod goals;
 mod install;
+mod import;
 mod jobs;
 mod linear;
 mod location;
