@@ -1,0 +1,214 @@
+"""What has to hold in each harness. The checks run in order, on one project."""
+
+import json
+import re
+from collections.abc import Callable
+
+import commands
+import expect
+from agent import Agent
+from expect import Failure
+from harnesses import Claude, Codex, Harness
+from model import SUMMARY, Steps
+from paths import REPOSITORY, WORKSPACE
+from sessions import Sessions
+from wire import Request
+
+Check = Callable[[Sessions], None]
+
+OBJECTIVE = "Read ledgers of every vintage"
+GOAL = "parser"
+# The quotes, backslash and accent would show any layer that escapes the text once too often.
+NEXT_ACTION = 'Make parse("a\\b") accept café, then run `make test`'
+BRIEF = "[scope] This project has saved state."
+ORIGINAL = "as committed"
+FILES = ("theirs.txt", "claimed.txt", "left.txt", "crashed.txt")
+
+
+def expect_content(file: str, line: str, result: str) -> None:
+    found = (WORKSPACE / file).read_text()
+    if found != f"{line}\n":
+        reply = expect.excerpt(result)
+        raise Failure(f"{file} holds {found!r}, and should hold {line!r}. The edit gave:{reply}")
+
+
+def expect_one_brief(request: Request, action: str) -> None:
+    expect.equal("the number of briefs in the request", request.text.count(BRIEF), 1)
+    # The heading tells the brief from an echo of the checkpoint call.
+    found = re.findall(r"^Next action.*:\n\| (.*)$", request.text.partition(BRIEF)[2], re.MULTILINE)
+    expect.equal("the brief's next action", found[:1], [action])
+
+
+def install_sets_the_harness_up(sessions: Sessions) -> None:
+    for file in FILES:
+        (WORKSPACE / file).write_text(f"{ORIGINAL}\n")
+    commands.git("init", "-q", "-b", "main")
+    commands.git("add", ".")
+    commands.git("commit", "-qm", "Begin")
+    sessions.harness.before_install()
+    commands.scope("install", sessions.harness.name)
+    sessions.harness.after_install()
+
+
+def tool_calls_record_state(sessions: Sessions) -> None:
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        result = yield from agent.use("init_project", objective=OBJECTIVE)
+        expect.holds("init_project's result", result, OBJECTIVE)
+        # With a second goal ready, a successor that is not handed the first would start that one.
+        goals = [{"id": GOAL, "title": "Parse the ledger"}, {"id": "report", "title": "Report"}]
+        yield from agent.use("set_goals", goals=goals)
+        result = yield from agent.use("next_goal")
+        expect.holds("next_goal's result", result, f"current goal: {GOAL}")
+        result = yield from agent.use("checkpoint", next_action=NEXT_ACTION)
+        expect.holds("checkpoint's result", result, "Checkpoint saved")
+
+    sessions.run(script)
+    status = commands.status()
+    expect.equal("the recorded objective", status["objective"], OBJECTIVE)
+    expect.equal("the recorded goal", status["current_goal"], GOAL)
+    expect.equal("the recorded next action", status["next_action"], NEXT_ACTION)
+
+
+def first_request_holds_the_next_action_and_skills(sessions: Sessions) -> None:
+    def script(first: Request) -> Steps:
+        expect_one_brief(first, NEXT_ACTION)
+        for skill in ("resume-work", "save-checkpoint"):
+            expect.holds("the first request", json.dumps(first.body), skill)
+        yield from ()
+
+    sessions.run(script)
+
+
+def edit_of_another_sessions_file_is_denied(sessions: Sessions) -> None:
+    commands.call("claim", session_id="rival", issue_id="THEIRS-1", file_paths=["theirs.txt"])
+
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        # Twice, because some denials give way to a retry and this one must not.
+        for _ in range(2):
+            result = yield from agent.edit("theirs.txt", ORIGINAL, "overwritten")
+            expect_content("theirs.txt", ORIGINAL, result)
+            expect.holds("the edit's result", result, "[scope] Denied: another session holds")
+            expect.holds("the denial", result, "THEIRS-1")
+
+    sessions.run(script)
+    expect.equal("the holder", commands.claim_on("theirs.txt").get("session_id"), "rival")
+
+
+def explicit_claim_does_not_block_its_owner(sessions: Sessions) -> None:
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        yield from agent.use("claim", issue_id="MINE-1", file_paths=["claimed.txt"])
+        claim = commands.claim_on("claimed.txt")
+        expect.equal("the claim's issue", claim.get("issue_id"), "MINE-1")
+        # A claim with no session blocks nobody, and would pass this check for the wrong reason.
+        if not claim["session_id"]:
+            raise Failure(f"the claim names no session: {claim}")
+        result = yield from agent.edit("claimed.txt", ORIGINAL, "by its owner")
+        expect_content("claimed.txt", "by its owner", result)
+
+    sessions.run(script)
+
+
+def hand_over(sessions: Sessions, file: str, by_crash: bool) -> None:
+    action = f"Finish {file}"
+
+    def predecessor(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        yield from agent.use("next_goal", goal_id=GOAL)
+        yield from agent.use("checkpoint", next_action=action)
+        result = yield from agent.edit(file, ORIGINAL, "half done")
+        expect_content(file, "half done", result)
+        holder = commands.claim_on(file).get("session_id", "nobody")
+        expect.equal("the edited file's holder", holder, commands.holder_of_goal(GOAL))
+        if by_crash:
+            sessions.kill()
+
+    def successor(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        before = commands.holder_of_goal(GOAL)
+        result = yield from agent.use("next_goal")
+        expect.holds("next_goal's result", result, f"current goal: {GOAL}")
+        after = commands.holder_of_goal(GOAL)
+        if after in (before, None):
+            raise Failure(f"the goal's holder was {before!r} and is {after!r}, not the successor")
+        result = yield from agent.edit_or_retry(file, "half done", "finished")
+        expect_content(file, "finished", result)
+        expect.equal("the file's holder", commands.claim_on(file).get("session_id"), after)
+        # A real model would follow the brief, so it has to offer the goal that next_goal gave.
+        expect_one_brief(first, action)
+
+    sessions.run(predecessor)
+    expect.equal("git's status", commands.git("status", "--porcelain", file), f" M {file}\n")
+    sessions.run(successor)
+
+
+def successor_carries_on_after_an_exit(sessions: Sessions) -> None:
+    hand_over(sessions, "left.txt", by_crash=False)
+
+
+def successor_carries_on_after_a_crash(sessions: Sessions) -> None:
+    hand_over(sessions, "crashed.txt", by_crash=True)
+
+
+def brief_returns_after_compaction(sessions: Sessions) -> None:
+    # Written after the session's first brief, so that one cannot pass for the second.
+    action = "Pick up after the compaction"
+
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        yield from agent.use("next_goal", goal_id=GOAL)
+        yield from agent.use("checkpoint", next_action=action)
+        yield from agent.fill_context()
+        expect.holds("the request that should follow a compaction", agent.request.text, SUMMARY)
+        expect_one_brief(agent.request, action)
+
+    sessions.run(script)
+
+
+def plugin_beside_the_install_gives_one_brief(sessions: Sessions) -> None:
+    action = commands.status()["next_action"]
+
+    def script(first: Request) -> Steps:
+        expect_one_brief(first, action)
+        expect.holds("the list of skills", json.dumps(first.body), "scope:resume-work")
+        yield from ()
+
+    options = ["--plugin-dir", str(REPOSITORY), "--output-format", "stream-json", "--verbose"]
+    printed = sessions.run(script, options, scope_on_path=True)
+    # One brief would prove nothing if only one of the two hooks had run.
+    events = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
+    outcomes = [
+        event["outcome"]
+        for event in events
+        if event.get("subtype") == "hook_response" and event["hook_event"] == "SessionStart"
+    ]
+    expect.equal("how the SessionStart hooks ended", outcomes, ["success", "success"])
+
+
+def doctor_finds_no_problem(_: Sessions) -> None:
+    commands.scope("doctor")
+
+
+def log_verifies(_: Sessions) -> None:
+    commands.scope("verify")
+
+
+GROUNDWORK: list[Check] = [install_sets_the_harness_up, tool_calls_record_state]
+
+
+def of(harness: Harness) -> list[Check]:
+    checks = [
+        *GROUNDWORK,
+        first_request_holds_the_next_action_and_skills,
+        edit_of_another_sessions_file_is_denied,
+        explicit_claim_does_not_block_its_owner,
+        successor_carries_on_after_an_exit,
+        successor_carries_on_after_a_crash,
+    ]
+    if isinstance(harness, Claude | Codex):
+        checks.append(brief_returns_after_compaction)
+    if isinstance(harness, Claude):
+        checks.append(plugin_beside_the_install_gives_one_brief)
+    return [*checks, doctor_finds_no_problem, log_verifies]

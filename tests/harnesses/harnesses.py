@@ -1,0 +1,168 @@
+"""How each harness is pointed at the scripted model and started, and what its tools are called.
+
+Nothing here configures scope: that is the work of `scope install`.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from codex_trust import trust_hooks
+from paths import HOME, PACKAGES, WORKSPACE
+from wire import Call, Json
+
+KEY = "not-a-real-key"
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+class Harness(ABC):
+    name: str
+
+    def __init__(self, model_url: str) -> None:
+        self.model_url = model_url
+
+    def before_install(self) -> None:
+        """Writes the provider and folder-trust settings."""
+        return
+
+    def after_install(self) -> None:
+        """Takes the steps that the install leaves to the user."""
+        return
+
+    @abstractmethod
+    def environment(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def command(self, prompt: str) -> list[str]: ...
+
+    @abstractmethod
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        """The calls that replace a line. The last makes the change."""
+
+    def scope_tool(self, tool: str, arguments: Json) -> Call:
+        return Call(f"mcp__scope__{tool}", arguments)
+
+
+class Claude(Harness):
+    name = "claude"
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "ANTHROPIC_BASE_URL": self.model_url,
+            "ANTHROPIC_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+    def command(self, prompt: str) -> list[str]:
+        program = PACKAGES / "claude/node_modules/@anthropic-ai/claude-code/bin/claude.exe"
+        # No --allowedTools, so scope's tools run only if the install approved them.
+        return [str(program), "-p", prompt, "--permission-mode", "acceptEdits"]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        path = {"file_path": str(WORKSPACE / file)}
+        return [Call("Read", path), Call("Edit", {**path, "old_string": old, "new_string": new})]
+
+
+class Codex(Harness):
+    name = "codex"
+    program = ("node", str(PACKAGES / "codex/node_modules/@openai/codex/bin/codex.js"))
+    config = HOME / ".codex/config.toml"
+
+    def before_install(self) -> None:
+        settings = [
+            # Later models call their tools from JavaScript, which would hide the calls in a script.
+            'model = "gpt-5.5"',
+            'model_provider = "scripted"',
+            "[model_providers.scripted]",
+            'name = "scripted"',
+            f'base_url = "{self.model_url}/v1"',
+            'env_key = "SCRIPTED_KEY"',
+            'wire_api = "responses"',
+            f'[projects."{WORKSPACE}"]',
+            'trust_level = "trusted"',
+        ]
+        write(self.config, "\n".join(settings) + "\n")
+
+    def after_install(self) -> None:
+        trust_hooks(self.program, self.config)
+
+    def environment(self) -> dict[str, str]:
+        return {"SCRIPTED_KEY": KEY}
+
+    def command(self, prompt: str) -> list[str]:
+        # Both features would spend their time trying to reach the network.
+        offline = ["-c", "features.plugins=false", "-c", "analytics.enabled=false"]
+        return [*self.program, "exec", "--sandbox", "workspace-write", *offline, prompt]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        patch = f"*** Begin Patch\n*** Update File: {file}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return [Call("apply_patch", patch)]
+
+    def scope_tool(self, tool: str, arguments: Json) -> Call:
+        return Call(tool, arguments, namespace="mcp__scope")
+
+
+class Gemini(Harness):
+    name = "gemini"
+
+    def before_install(self) -> None:
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        write(HOME / ".gemini/settings.json", json.dumps(settings, indent=2))
+        write(HOME / ".gemini/trustedFolders.json", json.dumps({str(WORKSPACE): "TRUST_FOLDER"}))
+
+    def environment(self) -> dict[str, str]:
+        return {"GOOGLE_GEMINI_BASE_URL": self.model_url, "GEMINI_API_KEY": KEY}
+
+    def command(self, prompt: str) -> list[str]:
+        program = PACKAGES / "gemini/node_modules/@google/gemini-cli/bundle/gemini.js"
+        # With nobody to ask, any other mode hides the MCP tools.
+        approval = ["--approval-mode", "yolo"]
+        return ["node", str(program), "-m", "gemini-2.5-flash", *approval, "-p", prompt]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        change = {"instruction": "Replace the line.", "old_string": old, "new_string": new}
+        return [Call("replace", {"file_path": file, **change})]
+
+    def scope_tool(self, tool: str, arguments: Json) -> Call:
+        return Call(f"mcp_scope_{tool}", arguments)
+
+
+class Dsh(Harness):
+    name = "dsh"
+
+    def before_install(self) -> None:
+        # The wheel cannot boot with this row, because it lacks a package that the row loads.
+        write(HOME / ".dsh/cordis.patch.yml", "- id: session-title-llm\n  disabled: true\n")
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "DEEPSEEK_BASE_URL": self.model_url,
+            "DEEPSEEK_API_KEY": KEY,
+            "DSH_HOME": str(HOME / ".dsh"),
+            "DSH_TELEMETRY_DISABLED": "1",
+        }
+
+    def command(self, prompt: str) -> list[str]:
+        folder = PACKAGES / "dshpy015/deepseek_harness_runtime/runtime"
+        program = folder / "deepseek-harness-sdk-runtime-linux-x64"
+        return [str(program), "--profile", "headless", prompt]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        path = {"file_path": file}
+        return [Call("read", path), Call("edit", {**path, "old_string": old, "new_string": new})]
+
+
+# The slowest come first, so that the jails that run side by side finish together.
+HARNESSES: dict[str, type[Harness]] = {
+    Gemini.name: Gemini,
+    Dsh.name: Dsh,
+    Claude.name: Claude,
+    Codex.name: Codex,
+}
