@@ -65,7 +65,8 @@ impl Time {
 
     /// Reads what [`Time::exact`] wrote, and no other spelling.
     pub fn from_exact(text: &str) -> Option<Time> {
-        Some(Time(DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis())).filter(|time| time.exact() == text)
+        Some(Time(DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis()))
+            .filter(|time| time.exact() == text)
     }
 
     /// "5 min ago", as seen from `now`.

@@ -148,7 +148,7 @@ pub enum Command {
     /// Bring in work from scope-mcp or beads
     #[command(after_help = "Example:\n  scope import .scope-mcp/state.db")]
     Import {
-        /// A scope-mcp state.db, its folder or its project, or a file from `bd export`
+        /// A file from `scope export` or `bd export`, or a scope-mcp state.db, its folder or its project
         path: PathBuf,
     },
 

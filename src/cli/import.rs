@@ -11,6 +11,10 @@ use crate::text::{self, count};
 
 impl Shell {
     pub fn import(&mut self, path: &Path) -> Result<()> {
+        let path = &self.door.finder.expand(path);
+        if crate::ops::trust::is_export(path) {
+            return self.restore(path);
+        }
         let report = import::run(&self.door.open()?, path)?;
         self.report(&report, words(&report))
     }

@@ -11,10 +11,10 @@ use super::args::Verify;
 use super::output::{BAD, GOOD};
 use super::{Passed, Shell};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::log::{Anchor, Seq};
 use crate::ops::trust;
 use crate::text::{count, names};
-use crate::limits;
 
 #[derive(Serialize)]
 struct Verification {
@@ -40,17 +40,24 @@ fn numbers<'a>(events: impl IntoIterator<Item = &'a Seq>) -> String {
 impl Shell {
     pub fn verify(&mut self, options: Verify) -> Result<Passed> {
         let context = self.door.open()?;
-        let mut anchors: Vec<_> = options.anchor.iter().map(|anchor| (String::new(), Ok(*anchor))).collect();
+        let mut anchors: Vec<_> =
+            options.anchor.iter().map(|anchor| (String::new(), Ok(*anchor))).collect();
         if options.git {
             let trailers = trust::anchors_in_git(&context)?.into_iter();
-            anchors.extend(trailers.map(|(commit, token)| (format!("in commit {commit}, "), token.parse::<Anchor>())));
+            anchors.extend(
+                trailers.map(|(commit, token)| {
+                    (format!("in commit {commit}, "), token.parse::<Anchor>())
+                }),
+            );
         }
         let valid: Vec<_> = anchors.iter().filter_map(|(_, anchor)| anchor.clone().ok()).collect();
         let verdict = match &options.file {
             Some(file) => trust::verify_export(file, &valid)?,
             None => context.log.verify_with(&valid)?,
         };
-        let mut problem = verdict.damage.as_ref().map(|damage| if options.file.is_some() { damage.finding() } else { damage.diagnosis() });
+        let mut problem = verdict.damage.as_ref().map(|damage| {
+            if options.file.is_some() { damage.finding() } else { damage.diagnosis() }
+        });
         let mut redacted = BTreeSet::new();
         for (place, anchor) in &anchors {
             match anchor.clone().and_then(|anchor| verdict.check(&anchor)) {
@@ -58,9 +65,13 @@ impl Shell {
                 Err(why) => _ = problem.get_or_insert(format!("{place}{why}")),
             }
         }
-        let unvouched = format!("redacted after an anchor was taken, which so cannot vouch for them: events {}", numbers(&redacted));
+        let unvouched = format!(
+            "redacted after an anchor was taken, which so cannot vouch for them: events {}",
+            numbers(&redacted)
+        );
         if !redacted.is_empty() && !options.allow_redacted {
-            problem.get_or_insert(format!("{unvouched}. If you expect that, pass --allow-redacted"));
+            problem
+                .get_or_insert(format!("{unvouched}. If you expect that, pass --allow-redacted"));
         } else if options.git && anchors.is_empty() {
             problem.get_or_insert("no commit of this branch has a Scope-Anchor trailer. `scope anchor --help` shows how to add one".into());
         }
@@ -74,13 +85,24 @@ impl Shell {
             redacted,
         };
         let events = count(report.events, "event");
-        let anchored = report.anchors.map(|all| format!(", {}", count(all, "anchor"))).unwrap_or_default();
+        let anchored =
+            report.anchors.map(|all| format!(", {}", count(all, "anchor"))).unwrap_or_default();
         match &report.problem {
             _ if self.json => self.out.json(&report)?,
-            Some(problem) => self.out.styled_line(BAD, format!("FAILED after {events}: {problem}"))?,
-            None if report.events == 0 => self.out.line(format!("ok: no events in {}", options.file.unwrap_or(context.place.log).display()))?,
-            None if report.redacted.is_empty() => self.out.styled_line(GOOD, format!("ok: {events}{anchored}, head {}", report.head))?,
-            None => self.out.line(format!("ok: {events}{anchored}, head {}\nAllowed, although {unvouched}.", report.head))?,
+            Some(problem) => {
+                self.out.styled_line(BAD, format!("FAILED after {events}: {problem}"))?
+            }
+            None if report.events == 0 => self.out.line(format!(
+                "ok: no events in {}",
+                options.file.unwrap_or(context.place.log).display()
+            ))?,
+            None if report.redacted.is_empty() => self
+                .out
+                .styled_line(GOOD, format!("ok: {events}{anchored}, head {}", report.head))?,
+            None => self.out.line(format!(
+                "ok: {events}{anchored}, head {}\nAllowed, although {unvouched}.",
+                report.head
+            ))?,
         }
         Ok(report.ok)
     }
@@ -102,8 +124,16 @@ impl Shell {
 
     pub fn restore(&mut self, path: &Path) -> Result<()> {
         let (added, head) = trust::restore(&self.door.open()?, path)?;
-        let words = format!("Imported {}. The log has {}, head {}.", count(added, "event"), head.seq, hex::encode(head.hash));
-        self.report(&json!({"added": added, "events": head.seq, "head": hex::encode(head.hash)}), words)
+        let words = format!(
+            "Imported {}. The log has {}, head {}.",
+            count(added, "event"),
+            head.seq,
+            hex::encode(head.hash)
+        );
+        self.report(
+            &json!({"added": added, "events": head.seq, "head": hex::encode(head.hash)}),
+            words,
+        )
     }
 
     pub fn redact(&mut self) -> Result<()> {
@@ -111,24 +141,45 @@ impl Shell {
             self.out.line("Paste the secret, and end it with Enter and Ctrl-D.")?;
             self.out.flush()?;
         }
-        let secret = limits::read_text(io::stdin(), limits::TEXT).map_err(|error| Error::Usage(format!("cannot read the secret on stdin: {error}")))?;
+        let secret = limits::read_text(io::stdin(), limits::TEXT)
+            .map_err(|error| Error::Usage(format!("cannot read the secret on stdin: {error}")))?;
         let done = trust::redact(&self.door.open()?, &secret)?;
         let mut words = match (done.events.len(), done.task_outputs) {
             (0, 0) => "That text is in no event and no saved task output.\n".to_owned(),
-            (0, outputs) => format!("It was in no event. Removed it from {}.\n", count(outputs, "task output")),
-            (events, outputs) => format!("Removed it from {} ({}) and {}.\n", count(events, "event"), numbers(&done.events), count(outputs, "task output")),
+            (0, outputs) => {
+                format!("It was in no event. Removed it from {}.\n", count(outputs, "task output"))
+            }
+            (events, outputs) => format!(
+                "Removed it from {} ({}) and {}.\n",
+                count(events, "event"),
+                numbers(&done.events),
+                count(outputs, "task output")
+            ),
         };
-        words.extend(done.still_in.iter().map(|copy| format!("It is still in {}: delete that copy.\n", copy.display())));
-        words += "Now rotate the secret: models, transcripts, exports and backups may all have seen it.";
+        words.extend(
+            done.still_in
+                .iter()
+                .map(|copy| format!("It is still in {}: delete that copy.\n", copy.display())),
+        );
+        words +=
+            "Now rotate the secret: models, transcripts, exports and backups may all have seen it.";
         self.report(&done, words)
     }
 
     pub fn recover(&mut self) -> Result<()> {
         let Some((recovery, file)) = trust::recover(&self.door.open()?)? else {
-            return self.report(&json!({"recovered": false}), "The log passes verification, so there is nothing to recover.");
+            return self.report(
+                &json!({"recovered": false}),
+                "The log passes verification, so there is nothing to recover.",
+            );
         };
-        let (kept, last) = (recovery.kept, recovery.stranded.last().map(|record| record.header.seq));
-        let mut words = format!("Recovered {} into a new log. The original is {}.\n", count(kept, "event"), recovery.original.display());
+        let (kept, last) =
+            (recovery.kept, recovery.stranded.last().map(|record| record.header.seq));
+        let mut words = format!(
+            "Recovered {} into a new log. The original is {}.\n",
+            count(kept, "event"),
+            recovery.original.display()
+        );
         words += &match (last, &file) {
             (Some(last), Some(file)) => format!(
                 "Lost from the log: events {} to {last}. Of those, {} can still be read in {}.",
@@ -136,7 +187,9 @@ impl Shell {
                 recovery.stranded.len(),
                 file.display()
             ),
-            _ => format!("No later event was found. If there were any after event {kept}, they are lost; an anchor would show that."),
+            _ => format!(
+                "No later event was found. If there were any after event {kept}, they are lost; an anchor would show that."
+            ),
         };
         let report = json!({"recovered": true, "events": kept, "last_seen_seq": last, "original": recovery.original.display().to_string(), "stranded": recovery.stranded.len()});
         self.report(&report, words)

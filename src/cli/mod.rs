@@ -3,8 +3,8 @@
 mod args;
 mod claims;
 mod demo;
-mod install;
 mod import;
+mod install;
 mod log;
 mod output;
 mod project;
@@ -127,13 +127,12 @@ impl Shell {
             Command::Tracks => self.tracks()?,
             Command::Replay(options) => self.replay(options)?,
             Command::Search(options) => self.search(options)?,
- Command::Verify(options) => return self.verify(options),
- Command::Anchor => self.anchor()?,
- Command::Export => self.export()?,
- Command::Redact => self.redact()?,
- Command::Recover => self.recover()?,
+            Command::Verify(options) => return self.verify(options),
+            Command::Anchor => self.anchor()?,
+            Command::Export => self.export()?,
+            Command::Redact => self.redact()?,
+            Command::Recover => self.recover()?,
             Command::Import { path } => self.import(&path)?,
-            Command::Verify => return self.verify(),
             Command::Rebuild => self.rebuild()?,
             Command::Doctor => return self.doctor(),
             Command::Off => self.switch_hooks(false)?,

@@ -53,7 +53,10 @@ impl Shell {
         Ok(())
     }
 
-    pub fn search(&mut self, Search { words, kind, goal, file, before, limit }: Search) -> Result<()> {
+    pub fn search(
+        &mut self,
+        Search { words, kind, goal, file, before, limit }: Search,
+    ) -> Result<()> {
         let query = Query { words: words.join(" "), kind, goal, file, before, limit };
         let results = search::search(&self.door.open()?, &query, Seq::MAX)?;
         self.report(&results, results.text("--before"))

@@ -18,8 +18,7 @@ use crate::ops::{Context, catalog_json};
 use crate::text::{self, count};
 use crate::time;
 
-const NOTHING_PLANNED: &str =
-    "Nothing is planned. --base REF looks further back, --all plans every task, and scope.toml can declare one.";
+const NOTHING_PLANNED: &str = "Nothing is planned. --base REF looks further back, --all plans every task, and scope.toml can declare one.";
 
 impl From<Changes> for Question {
     fn from(Changes { changed, base, all, goal }: Changes) -> Question {
@@ -108,7 +107,14 @@ impl Shell {
             self.out.line(format!("{:11} {}{why}", standing.label(), text::name(id)))?;
         }
         for id in &gate.skipped_task_ids {
-            self.out.styled_line(DIM, format!("{:11} {}: never planned; `require` in scope.toml brings it in", "skipped", text::name(id)))?;
+            self.out.styled_line(
+                DIM,
+                format!(
+                    "{:11} {}: never planned; `require` in scope.toml brings it in",
+                    "skipped",
+                    text::name(id)
+                ),
+            )?;
         }
         self.diagnostics(&gate.diagnostics)?;
         let next = if passed {

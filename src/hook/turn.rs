@@ -61,6 +61,11 @@ impl Moment<'_> {
             Event::SessionEnd | Event::SubagentStop => Some(Turn::Ended),
         };
         let (process, host) = (self.harness.session_process(), self.harness.host_process());
+        let is_dead = |host: &presence::Process| {
+            host.is_running().or_else(|| self.context.log.store.is_held(&presence::held_key(host)))
+                == Some(false)
+        };
+        let dead_server = self.context.presence().host.filter(is_dead);
         let is_quiet =
             self.event == Event::Stop && self.payload.background_tasks == Some(json!([]));
         move |presence| {
@@ -73,7 +78,7 @@ impl Moment<'_> {
             presence.host = presence
                 .host
                 .take()
-                .filter(|host| host.is_running() != Some(false))
+                .filter(|host| Some(host) != dead_server.as_ref())
                 .or(host.clone());
         }
     }

@@ -27,7 +27,12 @@ impl FromStr for Anchor {
 
     fn from_str(text: &str) -> Result<Anchor, String> {
         let token = crate::text::without_bom(text).trim().to_lowercase();
-        let parse = || match token.trim_start_matches("scope-anchor:").trim().split(':').collect::<Vec<_>>()[..] {
+        let parse = || match token
+            .trim_start_matches("scope-anchor:")
+            .trim()
+            .split(':')
+            .collect::<Vec<_>>()[..]
+        {
             ["scope1", log, seq, hash] => Some(Anchor {
                 seq: seq.parse().ok().filter(|seq| *seq > 0)?,
                 log: FromHex::from_hex(log).ok()?,
@@ -35,6 +40,11 @@ impl FromStr for Anchor {
             }),
             _ => None,
         };
-        parse().ok_or_else(|| format!("{} is not an anchor, which looks like scope1:LOG:NUMBER:HASH", crate::text::name(text)))
+        parse().ok_or_else(|| {
+            format!(
+                "{} is not an anchor, which looks like scope1:LOG:NUMBER:HASH",
+                crate::text::name(text)
+            )
+        })
     }
 }

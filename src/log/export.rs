@@ -56,17 +56,77 @@ struct Replaced(#[serde(with = "hex")] Hash);
 impl Line {
     pub fn of(record: Record) -> Result<Line> {
         let Record { header, hash, salt, replaced, body } = record;
-        let Header { seq, prev, at, operation, ends_operation, required, track, kind, version, digest } = header;
-        let body = codec::decode_tree(&body).map_err(|why| LogError::BadRecord { seq, why: why.into() })?;
+        let Header {
+            seq,
+            prev,
+            at,
+            operation,
+            ends_operation,
+            required,
+            track,
+            kind,
+            version,
+            digest,
+        } = header;
+        let body = codec::decode_tree(&body)
+            .map_err(|why| LogError::BadRecord { seq, why: why.into() })?;
         let (at, replaced) = (at.exact(), replaced.map(Replaced));
-        Ok(Line { seq, at, kind, version, track, body, required, ends_operation, operation, salt, digest, replaced, prev, hash })
+        Ok(Line {
+            seq,
+            at,
+            kind,
+            version,
+            track,
+            body,
+            required,
+            ends_operation,
+            operation,
+            salt,
+            digest,
+            replaced,
+            prev,
+            hash,
+        })
     }
 
     fn stored(self) -> Result<Vec<u8>, String> {
-        let Line { seq, at, kind, version, track, body, required, ends_operation, operation, salt, digest, replaced, prev, hash } = self;
+        let Line {
+            seq,
+            at,
+            kind,
+            version,
+            track,
+            body,
+            required,
+            ends_operation,
+            operation,
+            salt,
+            digest,
+            replaced,
+            prev,
+            hash,
+        } = self;
         let at = Time::from_exact(&at).ok_or("its time is not in the form that scope writes")?;
-        let header = Header { seq, prev, at, operation, ends_operation, required, track, kind, version, digest };
-        Ok(Record { header, hash, salt, replaced: replaced.map(|it| it.0), body: codec::encode_tree(&body)? }.encode())
+        let header = Header {
+            seq,
+            prev,
+            at,
+            operation,
+            ends_operation,
+            required,
+            track,
+            kind,
+            version,
+            digest,
+        };
+        Ok(Record {
+            header,
+            hash,
+            salt,
+            replaced: replaced.map(|it| it.0),
+            body: codec::encode_tree(&body)?,
+        }
+        .encode())
     }
 }
 
@@ -80,7 +140,10 @@ pub struct Reader<R> {
 
 /// Whether a file that starts with these bytes is an export.
 pub fn is_export(start: &[u8]) -> bool {
-    String::from_utf8_lossy(start).lines().find(|line| !text::without_bom(line).trim().is_empty()).is_some_and(|line| line.contains("\"scope_export\""))
+    String::from_utf8_lossy(start)
+        .lines()
+        .find(|line| !text::without_bom(line).trim().is_empty())
+        .is_some_and(|line| line.contains("\"scope_export\""))
 }
 
 impl<R: BufRead> Reader<R> {
@@ -98,11 +161,19 @@ impl<R: BufRead> Reader<R> {
         loop {
             let mut line = String::new();
             self.line += 1;
-            let wrong = |why: String| format!("line {} is malformed: {}", self.line, text::line(&why, 200));
-            if (&mut self.from).take(LONGEST_LINE).read_line(&mut line).map_err(|error| wrong(error.to_string()))? == 0 {
+            let wrong =
+                |why: String| format!("line {} is malformed: {}", self.line, text::line(&why, 200));
+            if (&mut self.from)
+                .take(LONGEST_LINE)
+                .read_line(&mut line)
+                .map_err(|error| wrong(error.to_string()))?
+                == 0
+            {
                 return Ok(None);
             } else if !text::without_bom(&line).trim().is_empty() {
-                return serde_json::from_str(text::without_bom(&line)).map(Some).map_err(|error| wrong(error.to_string()));
+                return serde_json::from_str(text::without_bom(&line))
+                    .map(Some)
+                    .map_err(|error| wrong(error.to_string()));
             }
         }
     }
@@ -112,10 +183,19 @@ impl<R: BufRead> Reader<R> {
         let bad = |why| LogError::BadRecord { seq, why };
         let Some(line) = self.parse_line::<Line>().map_err(bad)? else {
             let is_whole = self.seq == self.preamble.events;
-            return if is_whole { Ok(None) } else { Err(bad(format!("it is missing: the file was cut short of its {} events", self.preamble.events))) };
+            return if is_whole {
+                Ok(None)
+            } else {
+                Err(bad(format!(
+                    "it is missing: the file was cut short of its {} events",
+                    self.preamble.events
+                )))
+            };
         };
         let record = Record::open(&self.preamble.log_id, seq, &line.stored().map_err(bad)?)?;
-        if seq > self.preamble.events || (seq == self.preamble.events && record.hash != self.preamble.head) {
+        if seq > self.preamble.events
+            || (seq == self.preamble.events && record.hash != self.preamble.head)
+        {
             return Err(bad("it does not match the head that the first line names".to_owned()));
         }
         self.seq = seq;

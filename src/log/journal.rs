@@ -289,7 +289,9 @@ impl Log {
             let done = self.read(|txn| {
                 let last = txn.last_record()?.map_or(0, |(last, _)| last);
                 // Damage can hide the newest events, and only the cache shows that there were more.
-                if let Err(error @ LogError::Rewound { .. }) = chain::head(txn).and_then(|head| self.projection.cached_head(txn, head)) {
+                if let Err(error @ LogError::Rewound { .. }) =
+                    chain::head(txn).and_then(|head| self.projection.cached_head(txn, head))
+                {
                     return Err(error);
                 } else if last <= after {
                     return Ok(true);

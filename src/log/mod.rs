@@ -26,6 +26,7 @@ mod state;
 mod store;
 mod verify;
 
+pub use anchor::Anchor;
 pub use error::{LogError, Result};
 pub(crate) use event::events;
 pub use event::{Actor, Draft, Event, Kind, TrackId};
@@ -37,10 +38,9 @@ pub use memory::MemoryStore;
 pub use record::{Head, Record, Seq, random_id};
 #[cfg(test)]
 pub use record::{Header, body_digest};
+pub use redact::Secret;
+pub use restore::{Kinship, Source};
 pub(crate) use state::tables;
 pub use state::{Projection, Row, State};
 pub use store::{Note, Store};
-pub use anchor::Anchor;
-pub use redact::Secret;
-pub use restore::{Kinship, Source};
 pub use verify::{KINDS, Verdict};

@@ -8,7 +8,9 @@ use super::record::body_digest;
 use super::state::Fold;
 use super::store::Txn;
 use super::verify::{RecordsRedacted, Replacement};
-use super::{Actor, Draft, Event, Log, LogError, Record, Result, Seq, State, Update, codec, random_id};
+use super::{
+    Actor, Draft, Event, Log, LogError, Record, Result, Seq, State, Update, codec, random_id,
+};
 use crate::text;
 
 const MARK: &str = "[redacted]";
@@ -23,7 +25,12 @@ pub struct Secret {
 impl Secret {
     pub fn new(secret: &str) -> Secret {
         let plain = secret.replace("\r\n", "\n");
-        let mut spellings = vec![secret.to_owned(), plain.replace('\n', "\r\n"), text::line(secret, usize::MAX), plain];
+        let mut spellings = vec![
+            secret.to_owned(),
+            plain.replace('\n', "\r\n"),
+            text::line(secret, usize::MAX),
+            plain,
+        ];
         spellings.extend([secret.escape_debug().to_string(), text::printable(secret).into_owned()]);
         spellings.sort_by_key(|spelling| std::cmp::Reverse((spelling.len(), spelling.clone())));
         spellings.dedup();
@@ -39,27 +46,44 @@ impl Secret {
         if !self.is_in(text) && !text.contains(text::CUT) {
             return None;
         }
-        let whole = self.spellings.iter().fold(text.to_owned(), |text, spelling| text.replace(spelling, MARK));
+        let whole = self
+            .spellings
+            .iter()
+            .fold(text.to_owned(), |text, spelling| text.replace(spelling, MARK));
         let without_piece = |part: &str| {
             let Some(before) = part.strip_suffix(text::CUT) else { return part.to_owned() };
-            let starts = self.spellings.iter().flat_map(|spelling| (SHORTEST_PIECE..spelling.len().min(1_000)).rev().filter_map(|end| spelling.get(..end)));
-            starts.filter_map(|start| before.strip_suffix(start)).min_by_key(|kept| kept.len()).map_or(part.to_owned(), |kept| format!("{kept}{MARK}"))
+            let starts = self.spellings.iter().flat_map(|spelling| {
+                (SHORTEST_PIECE..spelling.len().min(1_000))
+                    .rev()
+                    .filter_map(|end| spelling.get(..end))
+            });
+            starts
+                .filter_map(|start| before.strip_suffix(start))
+                .min_by_key(|kept| kept.len())
+                .map_or(part.to_owned(), |kept| format!("{kept}{MARK}"))
         };
-        Some(whole.split_inclusive(text::CUT).map(without_piece).collect()).filter(|clean| clean != text)
+        Some(whole.split_inclusive(text::CUT).map(without_piece).collect())
+            .filter(|clean| clean != text)
     }
 
     /// Returns whether it changed anything.
     fn remove_within(&self, value: &mut Value) -> bool {
         match value {
             Value::String(text) => self.remove_from(text).map(|clean| *text = clean).is_some(),
-            Value::Array(items) => items.iter_mut().fold(false, |changed, item| self.remove_within(item) | changed),
+            Value::Array(items) => {
+                items.iter_mut().fold(false, |changed, item| self.remove_within(item) | changed)
+            }
             Value::Object(map) => {
-                let keys: Vec<_> = map.keys().filter_map(|key| Some((key.clone(), self.remove_from(key)?))).collect();
+                let keys: Vec<_> = map
+                    .keys()
+                    .filter_map(|key| Some((key.clone(), self.remove_from(key)?)))
+                    .collect();
                 for (key, clean) in &keys {
                     let moved = map.remove(key).unwrap_or_default();
                     map.insert(clean.clone(), moved);
                 }
-                map.values_mut().fold(!keys.is_empty(), |changed, item| self.remove_within(item) | changed)
+                map.values_mut()
+                    .fold(!keys.is_empty(), |changed, item| self.remove_within(item) | changed)
             }
             _ => false,
         }
@@ -101,15 +125,25 @@ impl Log {
         }
         self.store.write(&mut |txn| {
             while !self.sweep(txn, &mut sweep, secret, began)? {}
-            let mut update = Update::writing(State::new(txn, self.projection, std::mem::take(&mut sweep.fold)));
-            let replacement = |record: &Record| Some(Replacement { seq: record.header.seq, digest: hex::encode(record.replaced?) });
-            let redaction = RecordsRedacted { records: sweep.scrubbed.iter().filter_map(replacement).collect() };
+            let mut update =
+                Update::writing(State::new(txn, self.projection, std::mem::take(&mut sweep.fold)));
+            let replacement = |record: &Record| {
+                Some(Replacement { seq: record.header.seq, digest: hex::encode(record.replaced?) })
+            };
+            let redaction = RecordsRedacted {
+                records: sweep.scrubbed.iter().filter_map(replacement).collect(),
+            };
             // The caller's own session or branch may be what holds the secret.
-            let by = Actor { harness: by.harness.clone(), checkout: by.checkout.clone(), ..Actor::default() };
+            let by = Actor {
+                harness: by.harness.clone(),
+                checkout: by.checkout.clone(),
+                ..Actor::default()
+            };
             update.emit(&by, 0, [Draft::new(&RecordsRedacted::KIND, &redaction)])?;
             let mut changes = update.into_changes(txn)?;
             changes.rows.retain(|(_, row)| row.is_some());
-            changes.replaced = sweep.scrubbed.iter().map(|record| (record.header.seq, record.encode())).collect();
+            changes.replaced =
+                sweep.scrubbed.iter().map(|record| (record.header.seq, record.encode())).collect();
             Ok(changes)
         })?;
         Ok(sweep.scrubbed.iter().map(|record| record.header.seq).collect())

@@ -34,7 +34,9 @@ impl Log {
         let (mut fork, mut replaced) = (None, Vec::new());
         self.scan(0, head.seq.min(events), |ours| -> Result<()> {
             match source()?.filter(|theirs| theirs.hash == ours.hash) {
-                Some(theirs) if theirs.replaced.is_some() && theirs != ours => replaced.push((ours.header.seq, theirs.encode())),
+                Some(theirs) if theirs.replaced.is_some() && theirs != ours => {
+                    replaced.push((ours.header.seq, theirs.encode()))
+                }
                 Some(_) => {}
                 None => _ = fork.get_or_insert(ours.header.seq),
             }
@@ -57,7 +59,12 @@ impl Log {
 
     /// Appends what `source` gives after `head`. Each page is a transaction of whole operations,
     /// so an interrupted copy is a valid log that a second run continues.
-    pub fn extend(&self, head: Head, mut replaced: Vec<(Seq, Vec<u8>)>, source: Source) -> Result<Head> {
+    pub fn extend(
+        &self,
+        head: Head,
+        mut replaced: Vec<(Seq, Vec<u8>)>,
+        source: Source,
+    ) -> Result<Head> {
         let (mut chain, mut next) = (Chain::at(head), source()?);
         while next.is_some() {
             let (before, mut records, mut bytes) = (chain.head, Vec::new(), 0);
@@ -71,7 +78,9 @@ impl Log {
             // The redactions that account for these come with the rest.
             let replaced = if next.is_none() { std::mem::take(&mut replaced) } else { Vec::new() };
             let mut changes = Some(Changes { records, replaced, ..Changes::default() });
-            self.store.write(&mut |txn| expect_head(txn, before).map(|()| changes.take().unwrap_or_default()))?;
+            self.store.write(&mut |txn| {
+                expect_head(txn, before).map(|()| changes.take().unwrap_or_default())
+            })?;
         }
         self.catch_up()
     }

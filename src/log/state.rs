@@ -136,6 +136,11 @@ impl<'a> State<'a> {
         self.txn.note(key)
     }
 
+    /// As [`super::Store::is_held`]. The fold must not use it.
+    pub fn is_held(&self, key: &str) -> Option<bool> {
+        self.txn.is_held(key)
+    }
+
     /// An event that is already stored, for rows that point to long text instead of copying it.
     pub fn event(&self, seq: Seq) -> Option<Event> {
         self.keep_fault(chain::record(self.txn, seq).and_then(|record| Event::decode(&record)))

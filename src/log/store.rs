@@ -19,6 +19,14 @@ pub trait Store {
     /// Where there is no log this does nothing.
     fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()>;
 
+    /// Marks `key` as held for as long as this process lives, where the store can.
+    fn hold(&self, _key: &str) {}
+
+    /// Whether the process that took `key` still lives, if that can be told.
+    fn is_held(&self, _key: &str) -> Option<bool> {
+        None
+    }
+
     /// Removes the notes last set before `time`.
     fn forget_notes(&self, time: Time);
 }
@@ -40,6 +48,11 @@ pub trait Txn {
     fn rows(&self, prefix: &str, visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()>;
 
     fn note(&self, key: &str) -> Option<Note>;
+
+    /// As [`Store::is_held`].
+    fn is_held(&self, _key: &str) -> Option<bool> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +76,9 @@ pub struct Changes {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        self.records.is_empty() && self.rows.is_empty() && !self.clear_rows && self.replaced.is_empty()
+        self.records.is_empty()
+            && self.rows.is_empty()
+            && !self.clear_rows
+            && self.replaced.is_empty()
     }
 }

@@ -10,7 +10,9 @@ use super::memory::Memory;
 use super::record::{Hash, LogId};
 use super::state::Fold;
 use super::store::Txn;
-use super::{Anchor, Event, Head, Kind, Log, LogError, Projection, Record, Result, Seq, Source, State};
+use super::{
+    Anchor, Event, Head, Kind, Log, LogError, Projection, Record, Result, Seq, Source, State,
+};
 
 /// Accounts for records whose bodies were replaced.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +48,12 @@ pub struct Verdict {
 
 impl Verdict {
     /// Verifies records that are in no store.
-    pub fn of_records(projection: &Projection, id: LogId, anchors: &[Anchor], source: Source) -> Result<Verdict> {
+    pub fn of_records(
+        projection: &Projection,
+        id: LogId,
+        anchors: &[Anchor],
+        source: Source,
+    ) -> Result<Verdict> {
         let (mut audit, mut chain) = (Audit::new(id, anchors), Chain::default());
         let mut take_all = || {
             while let Some(record) = source()? {
@@ -72,10 +79,22 @@ impl Verdict {
     pub fn check(&self, anchor: &Anchor) -> Result<Vec<Seq>, String> {
         let seq = anchor.seq;
         match self.anchored.get(&seq).copied().flatten() {
-            _ if self.id != anchor.log && self.head.seq > 0 => Err("the anchor is of another log".to_owned()),
-            None => Err(format!("the tail was cut: the anchor names event {seq}, but the log ends at {}", self.head.seq)),
-            Some(hash) if hash != anchor.hash => Err(format!("the chain was rewritten: event {seq} has another hash than the anchor's")),
-            Some(_) => Ok(self.redacted.range(..=seq).filter(|(_, by)| **by > seq).map(|(record, _)| *record).collect()),
+            _ if self.id != anchor.log && self.head.seq > 0 => {
+                Err("the anchor is of another log".to_owned())
+            }
+            None => Err(format!(
+                "the tail was cut: the anchor names event {seq}, but the log ends at {}",
+                self.head.seq
+            )),
+            Some(hash) if hash != anchor.hash => Err(format!(
+                "the chain was rewritten: event {seq} has another hash than the anchor's"
+            )),
+            Some(_) => Ok(self
+                .redacted
+                .range(..=seq)
+                .filter(|(_, by)| **by > seq)
+                .map(|(record, _)| *record)
+                .collect()),
         }
     }
 }
@@ -150,7 +169,11 @@ impl Log {
 
 impl Audit {
     fn new(id: LogId, anchors: &[Anchor]) -> Audit {
-        Audit { id, anchored: anchors.iter().map(|anchor| (anchor.seq, None)).collect(), ..Audit::default() }
+        Audit {
+            id,
+            anchored: anchors.iter().map(|anchor| (anchor.seq, None)).collect(),
+            ..Audit::default()
+        }
     }
 
     pub fn take_alone(&mut self, projection: &Projection, record: &Record) -> Result<()> {
@@ -184,10 +207,17 @@ impl Audit {
 
     fn finish(self, outcome: Result<()>) -> Result<Verdict> {
         let why = "its body was replaced, and no redaction accounts for that".to_owned();
-        let unaccounted = self.unaccounted.keys().next().map(|&seq| LogError::BadRecord { seq, why });
+        let unaccounted =
+            self.unaccounted.keys().next().map(|&seq| LogError::BadRecord { seq, why });
         match outcome.err().or(unaccounted).or(self.cache.and_then(Result::err)) {
             Some(error) if !error.is_damage() => Err(error),
-            damage => Ok(Verdict { head: self.head, damage, id: self.id, anchored: self.anchored, redacted: self.redacted }),
+            damage => Ok(Verdict {
+                head: self.head,
+                damage,
+                id: self.id,
+                anchored: self.anchored,
+                redacted: self.redacted,
+            }),
         }
     }
 }

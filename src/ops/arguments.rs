@@ -162,7 +162,9 @@ fn normalise_object(
     let mut object = Map::new();
     for (spelled, value) in given {
         let key = spelled.to_snake_case();
-        let synonym = SYNONYMS.iter().find(|(typed, _)| *typed == key && schema["properties"].get(&key).is_none());
+        let synonym = SYNONYMS
+            .iter()
+            .find(|(typed, _)| *typed == key && schema["properties"].get(&key).is_none());
         let key = synonym.map_or(key, |(_, meant)| meant.to_string());
         let Some(property) = schema["properties"].get(&key) else {
             if key != ADDED_BY_HARNESS && unknown.len() < 20 && !unknown.contains(&spelled) {

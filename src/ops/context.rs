@@ -226,6 +226,9 @@ impl Context {
             Some(_) => reported,
             None => presence::report(store, &id, &change),
         };
+        if let Some(server) = self.door.served.as_ref().and_then(|served| served.process.as_ref()) {
+            store.hold(&presence::held_key(server));
+        }
         (outcome, reported.map_err(Into::into))
     }
 

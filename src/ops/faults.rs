@@ -76,7 +76,9 @@ pub fn recent(finder: &Finder, place: &Place) -> Vec<Fault> {
 
 /// Removes any record that has something unwanted in it.
 pub fn forget(finder: &Finder, place: &Place, is_unwanted: impl Fn(&str) -> bool) {
-    for file in files(finder, Some(place)).filter(|file| fs::read_to_string(file).is_ok_and(|text| is_unwanted(&text))) {
+    for file in files(finder, Some(place))
+        .filter(|file| fs::read_to_string(file).is_ok_and(|text| is_unwanted(&text)))
+    {
         let _ = fs::remove_file(file);
     }
 }

@@ -11,8 +11,8 @@ pub mod doctor;
 pub mod faults;
 pub mod fleet;
 pub mod history;
-pub mod install;
 pub mod import;
+pub mod install;
 mod projection;
 pub mod registry;
 #[cfg(test)]

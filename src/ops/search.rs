@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Context;
 use super::arguments::{Id, Text};
 use super::history::{self, Filter};
 use super::registry::{Effect, Operation};
-use super::Context;
 use crate::error::{Error, Result};
 use crate::log::{Event, Seq};
 use crate::project::rows::Status;
@@ -65,14 +65,24 @@ pub struct Results {
 }
 
 fn kinds(query: &Query) -> Result<Vec<String>> {
-    let named = |topics: &mut dyn Iterator<Item = &(&str, &[&str])>| topics.flat_map(|(_, kinds)| kinds.iter().map(|it| it.to_string())).collect::<Vec<_>>();
+    let named = |topics: &mut dyn Iterator<Item = &(&str, &[&str])>| {
+        topics.flat_map(|(_, kinds)| kinds.iter().map(|it| it.to_string())).collect::<Vec<_>>()
+    };
     let Some(typed) = query.kind.as_deref().map(heck::ToSnakeCase::to_snake_case) else {
-        return Ok(named(&mut TOPICS.iter().filter(|(topic, _)| query.file.is_some() || !["claim", "check"].contains(topic))));
+        return Ok(named(
+            &mut TOPICS
+                .iter()
+                .filter(|(topic, _)| query.file.is_some() || !["claim", "check"].contains(topic)),
+        ));
     };
     match named(&mut TOPICS.iter().filter(|(topic, _)| *topic == typed.trim_end_matches('s'))) {
         kinds if !kinds.is_empty() => Ok(kinds),
         _ => history::kind(&typed).map(|kind| vec![kind]).map_err(|_| {
-            Error::Refused(format!("there is no kind {}. Use one of {}", text::name(&typed), text::names(TOPICS.iter().map(|(topic, _)| topic), 20)))
+            Error::Refused(format!(
+                "there is no kind {}. Use one of {}",
+                text::name(&typed),
+                text::names(TOPICS.iter().map(|(topic, _)| topic), 20)
+            ))
         }),
     }
 }
@@ -83,7 +93,10 @@ fn strings<'a>(value: &'a Value, into: &mut Vec<&'a str>) {
         Value::String(text) => into.push(text),
         Value::Array(items) => items.iter().for_each(|item| strings(item, into)),
         Value::Object(map) => {
-            let written = map.iter().filter(|(key, _)| !["derived", "trigger", "commit", "checkout", "content", "content_after", "order"].contains(&key.as_str()));
+            let written = map.iter().filter(|(key, _)| {
+                !["derived", "trigger", "commit", "checkout", "content", "content_after", "order"]
+                    .contains(&key.as_str())
+            });
             written.for_each(|(_, value)| strings(value, into));
         }
         _ => {}
@@ -102,12 +115,29 @@ fn excerpt(event: &Event, needles: &[String], only_dead_ends: bool) -> Option<St
     let is_hit = |line: &str| needles.iter().any(|needle| line.to_lowercase().contains(needle));
     let mut lines = history::describe(event, EXCERPT / 2).into_iter();
     let headline = lines.next();
-    let mut shown: Vec<_> = headline.into_iter().chain(lines.filter(|line| needles.is_empty() || is_hit(line)).take(3)).collect();
+    let mut shown: Vec<_> = headline
+        .into_iter()
+        .chain(lines.filter(|line| needles.is_empty() || is_hit(line)).take(3))
+        .collect();
     if let Some(needle) = needles.first().filter(|_| !shown.iter().any(|line| is_hit(line))) {
         // Lower case can change a text's length, so the place is found by characters.
-        let line = texts.iter().flat_map(|text| text.lines()).find(|line| line.to_lowercase().contains(needle)).unwrap_or_default();
-        let before = line.to_lowercase().split(needle.as_str()).next().map_or(0, |start| start.chars().count());
-        shown.push(format!("… {}", text::line(&line.chars().skip(before.saturating_sub(80)).take(EXCERPT).collect::<String>(), EXCERPT / 2)));
+        let line = texts
+            .iter()
+            .flat_map(|text| text.lines())
+            .find(|line| line.to_lowercase().contains(needle))
+            .unwrap_or_default();
+        let before = line
+            .to_lowercase()
+            .split(needle.as_str())
+            .next()
+            .map_or(0, |start| start.chars().count());
+        shown.push(format!(
+            "… {}",
+            text::line(
+                &line.chars().skip(before.saturating_sub(80)).take(EXCERPT).collect::<String>(),
+                EXCERPT / 2
+            )
+        ));
     }
     Some(shown.join("\n"))
 }
@@ -115,33 +145,61 @@ fn excerpt(event: &Event, needles: &[String], only_dead_ends: bool) -> Option<St
 fn superseded(board: &Board, event: &Event) -> Option<String> {
     let (track, gone) = (&board.track, || Some("cleared by a reset".to_owned()));
     match ProjectEvent::parse(event).ok()?? {
-        ProjectEvent::DecisionRecorded(it) => match board.decision(it.number).filter(|known| known.seq == event.seq) {
-            Some(known) => known.superseded_by.map(|newer| format!("superseded by decision #{newer}")),
-            None => gone(),
-        },
-        ProjectEvent::ScopeRecorded(_) | ProjectEvent::AddendumAdded(_) => {
-            track.documents.iter().all(|it| it.seq != event.seq).then(|| "superseded by a later base scope".into())
+        ProjectEvent::DecisionRecorded(it) => {
+            match board.decision(it.number).filter(|known| known.seq == event.seq) {
+                Some(known) => {
+                    known.superseded_by.map(|newer| format!("superseded by decision #{newer}"))
+                }
+                None => gone(),
+            }
         }
-        ProjectEvent::ObjectiveSet(it) => (track.objective != Some(it.objective)).then(|| "superseded".into()),
-        ProjectEvent::BlockerRecorded(it) => track.open_blockers.get(&it.number).is_none_or(|open| open.seq != event.seq).then(|| "resolved".into()),
-        ProjectEvent::GoalCompleted(it) if board.plan().status(&it.goal) != Some(Status::Completed) => gone(),
-        ProjectEvent::CheckpointSaved(it) if it.given.next_action.is_some() => {
-            board.position(it.goal.as_deref()).written.as_ref().is_none_or(|it| it.seq != event.seq).then(|| "its next action is superseded".into())
+        ProjectEvent::ScopeRecorded(_) | ProjectEvent::AddendumAdded(_) => track
+            .documents
+            .iter()
+            .all(|it| it.seq != event.seq)
+            .then(|| "superseded by a later base scope".into()),
+        ProjectEvent::ObjectiveSet(it) => {
+            (track.objective != Some(it.objective)).then(|| "superseded".into())
         }
+        ProjectEvent::BlockerRecorded(it) => track
+            .open_blockers
+            .get(&it.number)
+            .is_none_or(|open| open.seq != event.seq)
+            .then(|| "resolved".into()),
+        ProjectEvent::GoalCompleted(it)
+            if board.plan().status(&it.goal) != Some(Status::Completed) =>
+        {
+            gone()
+        }
+        ProjectEvent::CheckpointSaved(it) if it.given.next_action.is_some() => board
+            .position(it.goal.as_deref())
+            .written
+            .as_ref()
+            .is_none_or(|it| it.seq != event.seq)
+            .then(|| "its next action is superseded".into()),
         _ => None,
     }
 }
 
 /// Looks back over at most `reach` events, on every track unless one was chosen.
 pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
-    let filter = Filter { kinds: kinds(query)?, goal: query.goal.clone(), session: None, track: history::chosen_track(context)? };
+    let filter = Filter {
+        kinds: kinds(query)?,
+        goal: query.goal.clone(),
+        session: None,
+        track: history::chosen_track(context)?,
+    };
     let file = query.file.as_deref().map(|file| match super::fleet::route::target(context, file) {
-        Ok(target) if target.path.starts_with(&context.place.root) => context.place.name_of(&target.path),
+        Ok(target) if target.path.starts_with(&context.place.root) => {
+            context.place.name_of(&target.path)
+        }
         _ => file.to_owned(),
     });
-    let words = query.words.split_whitespace().map(|word| word.trim_matches('"')).chain(file.as_deref());
+    let words =
+        query.words.split_whitespace().map(|word| word.trim_matches('"')).chain(file.as_deref());
     let needles: Vec<_> = words.map(str::to_lowercase).take(32).collect();
-    let only_dead_ends = query.kind.as_ref().is_some_and(|kind| kind.to_lowercase().starts_with("dead"));
+    let only_dead_ends =
+        query.kind.as_ref().is_some_and(|kind| kind.to_lowercase().starts_with("dead"));
     let (events, limit) = (context.log.head()?.seq, query.limit.unwrap_or(DEFAULT_LIMIT).max(1));
     let mut end = query.before.map_or(events, |before| before.saturating_sub(1).min(events));
     let (floor, mut found) = (end.saturating_sub(reach), Vec::new());
@@ -149,19 +207,32 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
         let (start, mut window) = (end.saturating_sub(WINDOW).max(floor), Vec::new());
         context.log.scan(start, end, |record| -> Result<()> {
             let event = filter.select(&record)?;
-            window.extend(event.and_then(|event| Some((excerpt(&event, &needles, only_dead_ends)?, event.seq))));
+            window.extend(
+                event.and_then(|event| {
+                    Some((excerpt(&event, &needles, only_dead_ends)?, event.seq))
+                }),
+            );
             Ok(())
         })?;
         found.extend(window.into_iter().rev());
         end = start;
     }
-    let next_before = if found.len() > limit { Some(found[limit - 1].1) } else { (end > 0).then_some(end + 1) };
+    let next_before =
+        if found.len() > limit { Some(found[limit - 1].1) } else { (end > 0).then_some(end + 1) };
     found.truncate(limit);
     let results = context.read(|current| {
         let hit = |(text, seq): &(String, Seq)| {
             let event = current.state.event(*seq)?;
-            let superseded = superseded(&Board::new(current.state, current.caller, event.track), &event);
-            Some(Hit { seq: *seq, at: event.at.to_string(), track: event.track, kind: event.kind, text: text.clone(), superseded })
+            let superseded =
+                superseded(&Board::new(current.state, current.caller, event.track), &event);
+            Some(Hit {
+                seq: *seq,
+                at: event.at.to_string(),
+                track: event.track,
+                kind: event.kind,
+                text: text.clone(),
+                superseded,
+            })
         };
         Ok(found.iter().filter_map(hit).collect())
     })?;
@@ -172,14 +243,26 @@ impl Results {
     /// `paging` is how the reader asks for the next page.
     pub fn text(&self, paging: &str) -> String {
         let entry = |hit: &Hit| {
-            let track = if hit.track > 1 { format!(", track {}", hit.track) } else { String::new() };
+            let track =
+                if hit.track > 1 { format!(", track {}", hit.track) } else { String::new() };
             let mark = hit.superseded.as_ref().map(|why| format!(" [{why}]")).unwrap_or_default();
-            format!("Event {}, {}{track}{mark}:\n{}", hit.seq, hit.at, text::block(&hit.text, EXCERPT + 200))
+            format!(
+                "Event {}, {}{track}{mark}:\n{}",
+                hit.seq,
+                hit.at,
+                text::block(&hit.text, EXCERPT + 200)
+            )
         };
         let entries: String = self.results.iter().map(entry).collect();
         match self.next_before {
-            Some(before) => format!("{entries}[{} shown, back to event {before} of {}. For older ones, give {paging} {before}.]", self.results.len(), self.events),
-            None if entries.is_empty() => "Nothing matches. Every word must appear; try fewer.".to_owned(),
+            Some(before) => format!(
+                "{entries}[{} shown, back to event {before} of {}. For older ones, give {paging} {before}.]",
+                self.results.len(),
+                self.events
+            ),
+            None if entries.is_empty() => {
+                "Nothing matches. Every word must appear; try fewer.".to_owned()
+            }
             None => entries,
         }
     }

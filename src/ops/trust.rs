@@ -8,7 +8,9 @@ use super::checks::Shelf;
 use super::{Context, PROJECTION, faults};
 use crate::error::{Error, Result, refuse};
 use crate::log::export::{self, Line, Preamble};
-use crate::log::{Anchor, Head, Kinship, LocalStore, LogError, Recovery, Secret, Seq, Source, Verdict};
+use crate::log::{
+    Anchor, Head, Kinship, LocalStore, LogError, Recovery, Secret, Seq, Source, Verdict,
+};
 use crate::time::{DAY, Time};
 use crate::{private, text};
 
@@ -24,14 +26,23 @@ pub fn anchor(context: &Context) -> Result<Anchor> {
 
 /// The anchors in the history of HEAD, each with its commit.
 pub fn anchors_in_git(context: &Context) -> Result<Vec<(String, String)>> {
-    let format = format!("--format=%h%x1f%(trailers:key={TRAILER},valueonly,unfold,separator=%x1f)");
-    let Some(log) = context.place.git.as_ref().and_then(|git| git.line(&["log", "--no-show-signature", &format, "HEAD", "--"])) else {
+    let format =
+        format!("--format=%h%x1f%(trailers:key={TRAILER},valueonly,unfold,separator=%x1f)");
+    let Some(log) = context
+        .place
+        .git
+        .as_ref()
+        .and_then(|git| git.line(&["log", "--no-show-signature", &format, "HEAD", "--"]))
+    else {
         refuse!("git has no history here to read {TRAILER} trailers from");
     };
     let in_commit = |line: &str| {
         let mut parts = line.split('\x1f').map(str::to_owned);
         let commit = parts.next().unwrap_or_default();
-        parts.filter(|token| !token.trim().is_empty()).map(|token| (commit.clone(), token)).collect::<Vec<_>>()
+        parts
+            .filter(|token| !token.trim().is_empty())
+            .map(|token| (commit.clone(), token))
+            .collect::<Vec<_>>()
     };
     Ok(log.lines().flat_map(in_commit).collect())
 }
@@ -40,19 +51,33 @@ pub fn anchors_in_git(context: &Context) -> Result<Vec<(String, String)>> {
 pub fn export(context: &Context, mut put: impl FnMut(String) -> Result<()>) -> Result<()> {
     let (log, head) = (&context.log, context.log.head()?);
     let mut put = |line: serde_json::Result<String>| put(line.map_err(std::io::Error::from)?);
-    put(serde_json::to_string(&Preamble { scope_export: 1, log_id: log.id()?, events: head.seq, head: head.hash }))?;
+    put(serde_json::to_string(&Preamble {
+        scope_export: 1,
+        log_id: log.id()?,
+        events: head.seq,
+        head: head.hash,
+    }))?;
     log.scan(0, head.seq, |record| put(serde_json::to_string(&Line::of(record)?)))?;
     log.scan(head.seq, Seq::MAX, |record| match record.header.kind == crate::log::KINDS[0].name {
-        true => refuse!("a redaction ran during the export. Delete what was written, and export again"),
+        true => {
+            refuse!("a redaction ran during the export. Delete what was written, and export again")
+        }
         false => Ok(()),
     })
     .map(drop)
 }
 
+pub fn is_export(path: &Path) -> bool {
+    let start = |file| BufReader::new(file).fill_buf().is_ok_and(export::is_export);
+    path.is_file() && File::open(path).is_ok_and(start)
+}
+
 fn open_export(path: &Path) -> Result<export::Reader<impl BufRead + use<>>> {
     let file = File::open(path).map_err(|error| error.to_string());
     let reader = file.and_then(|file| export::Reader::new(BufReader::with_capacity(1 << 16, file)));
-    reader.map_err(|why| Error::Refused(format!("{} cannot be read as an export of scope: {why}", path.display())))
+    reader.map_err(|why| {
+        Error::Refused(format!("{} cannot be read as an export of scope: {why}", path.display()))
+    })
 }
 
 pub fn verify_export(path: &Path, anchors: &[Anchor]) -> Result<Verdict> {
@@ -73,7 +98,12 @@ pub fn restore(context: &Context, path: &Path) -> Result<(Seq, Head)> {
 }
 
 /// Brings another copy of the log into the caller's. Returns how many events were added, and the head.
-pub fn copy_into(context: &Context, id: [u8; 16], events: Seq, source: Source) -> Result<(Seq, Head)> {
+pub fn copy_into(
+    context: &Context,
+    id: [u8; 16],
+    events: Seq,
+    source: Source,
+) -> Result<(Seq, Head)> {
     let (log, head) = (&context.log, context.log.head()?);
     let (from, replaced) = match log.compare(&id, events, source)? {
         Kinship::Continues(head, replaced) => (head, replaced),
@@ -81,8 +111,13 @@ pub fn copy_into(context: &Context, id: [u8; 16], events: Seq, source: Source) -
             log.start_over(head, id)?;
             Default::default()
         }
-        Kinship::Unrelated if events > 0 => refuse!("this is another log: the two differ from event 1. {KEEP_BOTH}"),
-        Kinship::Forks(seq) => refuse!("this is a fork: both have the same first {}, and differ from event {seq}. {KEEP_BOTH}", text::count(seq - 1, "event")),
+        Kinship::Unrelated if events > 0 => {
+            refuse!("this is another log: the two differ from event 1. {KEEP_BOTH}")
+        }
+        Kinship::Forks(seq) => refuse!(
+            "this is a fork: both have the same first {}, and differ from event {seq}. {KEEP_BOTH}",
+            text::count(seq - 1, "event")
+        ),
         _ => return Ok((0, head)),
     };
     Ok((events - from.seq, log.extend(from, replaced, source)?))
@@ -125,10 +160,20 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
     faults::forget(&context.door.finder, place, |message| secret.is_in(message));
     let shelf = Shelf::of(place);
     let task_outputs = shelf.redact(&secret).map_err(LogError::io("write", &shelf.dir))?;
-    let beside = fs::read_dir(place.log.parent().unwrap_or(Path::new("."))).into_iter().flatten().flatten().map(|entry| entry.path());
-    let copies = ["damaged-", "set-aside-"].map(|kind| place.beside_log(kind).to_string_lossy().into_owned());
-    let copies = beside.filter(|path| copies.iter().any(|start| path.to_string_lossy().starts_with(start)));
-    let still_in = copies.filter(|path| fs::read(path).is_ok_and(|bytes| secret.is_in(&String::from_utf8_lossy(&bytes)))).collect();
+    let beside = fs::read_dir(place.log.parent().unwrap_or(Path::new(".")))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let copies = ["damaged-", "set-aside-"]
+        .map(|kind| place.beside_log(kind).to_string_lossy().into_owned());
+    let copies =
+        beside.filter(|path| copies.iter().any(|start| path.to_string_lossy().starts_with(start)));
+    let still_in = copies
+        .filter(|path| {
+            fs::read(path).is_ok_and(|bytes| secret.is_in(&String::from_utf8_lossy(&bytes)))
+        })
+        .collect();
     Ok(Redaction { events, task_outputs, still_in })
 }
 
@@ -141,11 +186,17 @@ pub fn recover(context: &Context) -> Result<Option<(Recovery, Option<PathBuf>)>>
         Ok(_) | Err(LogError::Foreign { .. } | LogError::TooNew(_)) => {}
         Err(error) => return Err(error.into()),
     }
-    let recovery = LocalStore::new(&context.place.log, context.door.patience).recover(&PROJECTION)?;
+    let recovery =
+        LocalStore::new(&context.place.log, context.door.patience).recover(&PROJECTION)?;
     context.log.rebuild()?;
-    let lines = recovery.stranded.iter().filter_map(|record| serde_json::to_string(&Line::of(record.clone()).ok()?).ok());
+    let lines = recovery
+        .stranded
+        .iter()
+        .filter_map(|record| serde_json::to_string(&Line::of(record.clone()).ok()?).ok());
     let lines: String = lines.map(|line| line + "\n").collect();
     let file = (!lines.is_empty()).then(|| crate::log::sibling(&recovery.original, "jsonl"));
-    file.iter().try_for_each(|file| private::replace(file, lines.as_bytes()).map_err(LogError::io("write", file)))?;
+    file.iter().try_for_each(|file| {
+        private::replace(file, lines.as_bytes()).map_err(LogError::io("write", file))
+    })?;
     Ok(Some((recovery, file)))
 }

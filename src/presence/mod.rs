@@ -110,7 +110,10 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
         if actor.agent.is_some() { find(session).unwrap_or_default().0 } else { own.clone() };
     let last_seen = noted.max(active);
     let process = own.process.or(whole.process);
-    let running = |process: &Option<Process>| process.as_ref().and_then(Process::is_running);
+    let running = |process: &Option<Process>| {
+        let process = process.as_ref()?;
+        process.is_running().or_else(|| state.is_held(&held_key(process)))
+    };
     let alive = running(&process).or_else(|| {
         [&own.host, &whole.host].into_iter().find_map(running).filter(|running| !running)
     });
@@ -130,6 +133,11 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
         _ => Liveness::Away,
     };
     Sighting { liveness, last_seen, process }
+}
+
+/// A server holds this key, which shows a sandbox that cannot see its pid whether it lives.
+pub fn held_key(process: &Process) -> String {
+    format!("held/{}", serde_json::json!(process))
 }
 
 fn cleared_key(process: &Process) -> String {

@@ -38,7 +38,10 @@ pub struct Faulty(FileBackend, Arc<Mutex<Disk>>);
 
 impl Faulty {
     pub fn over(path: &Path, disk: &Arc<Mutex<Disk>>) -> io::Result<Faulty> {
-        Ok(Faulty(FileBackend::new(File::options().read(true).write(true).open(path)?), disk.clone()))
+        Ok(Faulty(
+            FileBackend::new(File::options().read(true).write(true).open(path)?),
+            disk.clone(),
+        ))
     }
 
     fn step(&self, is_write: bool) -> Result<(), BackendError> {
@@ -46,7 +49,9 @@ impl Faulty {
         disk.countdown -= 1;
         match disk.fault {
             Fault::Once if disk.countdown == -1 => Err(io::Error::other("injected").into()),
-            Fault::DiskFull if disk.countdown < 0 && is_write => Err(io::Error::from(ErrorKind::StorageFull).into()),
+            Fault::DiskFull if disk.countdown < 0 && is_write => {
+                Err(io::Error::from(ErrorKind::StorageFull).into())
+            }
             Fault::PowerCut(_) if disk.countdown < 0 => Err(io::Error::other("no power").into()),
             _ => Ok(()),
         }
@@ -84,9 +89,12 @@ impl StorageBackend for Faulty {
 impl Disk {
     fn after_power_cut(&self, survivors: u64) -> Vec<u8> {
         let mut file = self.synced.clone();
-        for (n, (offset, data)) in self.unsynced.iter().enumerate().filter(|(n, _)| survivors >> (n % 64) & 1 == 1) {
+        for (n, (offset, data)) in
+            self.unsynced.iter().enumerate().filter(|(n, _)| survivors >> (n % 64) & 1 == 1)
+        {
             // A sector lands whole or not at all.
-            let data = if n + 1 == self.unsynced.len() { &data[..data.len().min(512)] } else { data };
+            let data =
+                if n + 1 == self.unsynced.len() { &data[..data.len().min(512)] } else { data };
             let end = *offset as usize + data.len();
             file.resize(file.len().max(end.next_multiple_of(4096)), 0);
             file[*offset as usize..end].copy_from_slice(data);
@@ -100,23 +108,34 @@ static PROJECTION: Projection = Projection { version: 1, kinds: &[], apply: |_, 
 
 /// Three events at a time, large enough to make the file grow.
 fn append_batch(log: &Log) -> crate::log::Result<()> {
-    log.update(|update| update.emit(&Actor::default(), 1, [(); 3].map(|()| Draft::new(&FILLER, &"x".repeat(9_000)))))
+    log.update(|update| {
+        update.emit(&Actor::default(), 1, [(); 3].map(|()| Draft::new(&FILLER, &"x".repeat(9_000))))
+    })
 }
 
 #[test]
 fn whatever_operation_fails_acknowledged_batches_stay_and_others_are_whole_or_absent() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log.redb");
-    let open = |disk| Log::new(LocalStore { disk, ..LocalStore::new(&path, Duration::from_secs(5)) }, &PROJECTION);
+    let open = |disk| {
+        Log::new(LocalStore { disk, ..LocalStore::new(&path, Duration::from_secs(5)) }, &PROJECTION)
+    };
     append_batch(&open(None)).unwrap();
     let start = fs::read(&path).unwrap();
-    let power_cuts = [0, u64::MAX, 1, 0xaaaa_aaaa_aaaa_aaaa, 0x5555_5555_5555_5555].map(Fault::PowerCut);
+    let power_cuts =
+        [0, u64::MAX, 1, 0xaaaa_aaaa_aaaa_aaaa, 0x5555_5555_5555_5555].map(Fault::PowerCut);
     for fault in [Fault::Once, Fault::DiskFull].into_iter().chain(power_cuts) {
         for countdown in 0.. {
             fs::write(&path, &start).unwrap();
-            let disk = Arc::new(Mutex::new(Disk { fault, countdown, synced: start.clone(), unsynced: Vec::new() }));
+            let disk = Arc::new(Mutex::new(Disk {
+                fault,
+                countdown,
+                synced: start.clone(),
+                unsynced: Vec::new(),
+            }));
             let faulty = open(Some(disk.clone()));
-            let acknowledged = 3 + 3 * (0..2).take_while(|_| append_batch(&faulty).is_ok()).count() as u64;
+            let acknowledged =
+                3 + 3 * (0..2).take_while(|_| append_batch(&faulty).is_ok()).count() as u64;
             let disk = disk.lock().unwrap();
             if let Fault::PowerCut(survivors) = fault {
                 fs::write(&path, disk.after_power_cut(survivors)).unwrap();
@@ -124,7 +143,11 @@ fn whatever_operation_fails_acknowledged_batches_stay_and_others_are_whole_or_ab
             let (log, case) = (open(None), format!("{fault:?} at operation {countdown}"));
             let verdict = log.verify().unwrap();
             assert!(verdict.damage.is_none(), "{case}: {:?}", verdict.damage);
-            assert!([acknowledged, acknowledged + 3].contains(&verdict.head.seq), "{case}: {} of {acknowledged}", verdict.head.seq);
+            assert!(
+                [acknowledged, acknowledged + 3].contains(&verdict.head.seq),
+                "{case}: {} of {acknowledged}",
+                verdict.head.seq
+            );
             append_batch(&log).unwrap_or_else(|error| panic!("{case}: {error}"));
             if disk.countdown >= 0 {
                 assert!(countdown > 20 && acknowledged == 9);

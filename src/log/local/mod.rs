@@ -56,7 +56,13 @@ impl LocalStore {
         // Every route to the file must lead to the same lock.
         let path = if path.is_symlink() { dunce::canonicalize(path).ok() } else { None }
             .unwrap_or_else(|| path.to_owned());
-        LocalStore { notes: Notes { dir: sibling(&path, "notes") }, path, patience, #[cfg(test)] disk: None }
+        LocalStore {
+            notes: Notes { dir: sibling(&path, "notes") },
+            path,
+            patience,
+            #[cfg(test)]
+            disk: None,
+        }
     }
 
     /// Whether there is a log. Fails if something else is in its place.
@@ -98,7 +104,12 @@ impl LocalStore {
 
     /// Builds a log under another name and then renames it, so that a crash leaves the old file or
     /// the new one, whole. The old one lives on as `keep_as`. The caller holds the write lock.
-    fn publish(&self, id: &LogId, keep_as: Option<&Path>, fill: impl FnOnce(&Database) -> Result<(), redb::Error>) -> Result<()> {
+    fn publish(
+        &self,
+        id: &LogId,
+        keep_as: Option<&Path>,
+        fill: impl FnOnce(&Database) -> Result<(), redb::Error>,
+    ) -> Result<()> {
         let (draft, failed) = (sibling(&self.path, "draft"), || LogError::io("create", &self.path));
         private::writable().truncate(true).open(&draft).map_err(failed())?;
         let build = || -> Result<(), redb::Error> {
@@ -109,7 +120,9 @@ impl LocalStore {
         };
         build().explain("create", &self.path).inspect_err(|_| _ = fs::remove_file(&draft))?;
         if let Some(kept) = keep_as {
-            fs::hard_link(&self.path, kept).or_else(|_| fs::copy(&self.path, kept).map(drop)).map_err(failed())?;
+            fs::hard_link(&self.path, kept)
+                .or_else(|_| fs::copy(&self.path, kept).map(drop))
+                .map_err(failed())?;
         }
         fs::rename(&draft, &self.path).map_err(failed())?;
         // The folder may be new as well, so its own entry is synced too.
@@ -218,10 +231,13 @@ impl Store for LocalStore {
                 }
                 builder.open(&self.path)
             })?;
-            let (id, is_empty, changes) = self.run(&db, &mut |txn| Ok((txn.log_id(), txn.last_record()?.is_none(), work(txn)?)))?;
+            let (id, is_empty, changes) = self.run(&db, &mut |txn| {
+                Ok((txn.log_id(), txn.last_record()?.is_none(), work(txn)?))
+            })?;
             if let Some(id) = changes.start_over {
                 drop(db);
-                let kept = (!is_empty).then(|| sibling(&self.path, &format!("set-aside-{}", Time::now().0)));
+                let kept = (!is_empty)
+                    .then(|| sibling(&self.path, &format!("set-aside-{}", Time::now().0)));
                 return self.publish(&id, kept.as_deref(), |_| Ok(()));
             } else if !changes.replaced.is_empty() {
                 // Free pages of the old file may hold the old bodies, so only a new file will do.
@@ -247,6 +263,15 @@ impl Store for LocalStore {
             self.confirm_ours()?;
         }
         self.notes.put(key, bytes).map_err(LogError::io("write", &self.notes.dir))
+    }
+
+    fn hold(&self, key: &str) {
+        // Without it, only the pid shows whether this process lives.
+        let _ = self.notes.hold(key);
+    }
+
+    fn is_held(&self, key: &str) -> Option<bool> {
+        self.notes.is_held(key)
     }
 
     fn forget_notes(&self, time: Time) {

@@ -37,6 +37,24 @@ impl Notes {
         if repeated { Ok(()) } else { private::replace(&path, bytes) }
     }
 
+    /// The lock is taken before the file has its name, and is never let go.
+    pub fn hold(&self, key: &str) -> io::Result<()> {
+        if self.dir.exists() && !self.path(key).exists() {
+            let draft = private::draft(&self.path(key))?;
+            draft.as_file().lock()?;
+            std::mem::forget(draft.persist_noclobber(self.path(key))?);
+        }
+        Ok(())
+    }
+
+    pub fn is_held(&self, key: &str) -> Option<bool> {
+        match File::open(self.path(key)).ok()?.try_lock_shared() {
+            Ok(()) => Some(false),
+            Err(fs::TryLockError::WouldBlock) => Some(true),
+            Err(_) => None,
+        }
+    }
+
     pub fn forget(&self, time: Time) {
         for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
             let modified = entry.metadata().and_then(|metadata| metadata.modified());

@@ -33,9 +33,13 @@ impl LocalStore {
     pub fn recover(&self, projection: &Projection) -> Result<Recovery> {
         let _lock = self.lock(Mode::Write, Instant::now() + self.patience)?;
         let bytes = fs::read(&self.path).map_err(LogError::io("read", &self.path))?;
-        let ids = (0..bytes.len()).filter_map(|at| bytes[at..].strip_prefix(BEFORE_ID)?.first_chunk().copied());
+        let ids = (0..bytes.len())
+            .filter_map(|at| bytes[at..].strip_prefix(BEFORE_ID)?.first_chunk().copied());
         let ids: std::collections::BTreeSet<LogId> = ids.take(64).collect();
-        let found = ids.into_iter().map(|id| (id, carve(&bytes, &id))).max_by_key(|(_, records)| records.len());
+        let found = ids
+            .into_iter()
+            .map(|id| (id, carve(&bytes, &id)))
+            .max_by_key(|(_, records)| records.len());
         let (id, mut records) = found.unwrap_or_default();
         let kept = verifiable(&records, projection);
         if kept == 0 {
@@ -44,7 +48,8 @@ impl LocalStore {
         }
         let stranded = records.split_off(&(kept + 1)).into_values().collect();
         let original = sibling(&self.path, &format!("damaged-{}", Time::now().0));
-        let records: Vec<_> = records.into_iter().map(|(seq, record)| (seq, record.encode())).collect();
+        let records: Vec<_> =
+            records.into_iter().map(|(seq, record)| (seq, record.encode())).collect();
         self.publish(&id, Some(&original), |db| tables::append(db, &records))?;
         Ok(Recovery { kept, stranded, original })
     }
@@ -70,7 +75,12 @@ fn carve(bytes: &[u8], id: &LogId) -> BTreeMap<Seq, Record> {
     let mut chosen = BTreeMap::<Seq, Record>::new();
     for (seq, rivals) in candidates.into_iter().rev() {
         let wanted = chosen.get(&seq.wrapping_add(1)).map(|next| next.header.prev);
-        chosen.extend(rivals.into_iter().max_by_key(|it| (Some(it.hash) == wanted, it.header.at)).map(|record| (seq, record)));
+        chosen.extend(
+            rivals
+                .into_iter()
+                .max_by_key(|it| (Some(it.hash) == wanted, it.header.at))
+                .map(|record| (seq, record)),
+        );
     }
     chosen
 }

@@ -3,7 +3,9 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{
+    Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
+};
 
 use super::notes::Notes;
 use crate::log::record::LogId;
@@ -41,12 +43,14 @@ pub fn append(db: &Database, records: &[(Seq, Vec<u8>)]) -> Result<(), redb::Err
 
 /// Fills a new file with the events of `old`, as `changes` has them.
 pub fn copy(old: Database, new: &Database, changes: &Changes) -> Result<(), redb::Error> {
-    let replaced: std::collections::HashMap<_, _> = changes.replaced.iter().map(|(seq, record)| (*seq, record.as_slice())).collect();
+    let replaced: std::collections::HashMap<_, _> =
+        changes.replaced.iter().map(|(seq, record)| (*seq, record.as_slice())).collect();
     let (source, txn) = (old.begin_read()?.open_table(EVENTS)?, new.begin_write()?);
     let mut events = txn.open_table(EVENTS)?;
     for entry in source.iter()? {
         let (seq, record) = entry?;
-        events.insert(seq.value(), replaced.get(&seq.value()).copied().unwrap_or(record.value()))?;
+        events
+            .insert(seq.value(), replaced.get(&seq.value()).copied().unwrap_or(record.value()))?;
     }
     drop(events);
     txn.commit()?;
@@ -167,6 +171,10 @@ impl Txn for Tables<'_> {
             visit(key, row)?;
         }
         Ok(())
+    }
+
+    fn is_held(&self, key: &str) -> Option<bool> {
+        self.notes.is_held(key)
     }
 
     fn note(&self, key: &str) -> Option<Note> {

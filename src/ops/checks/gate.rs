@@ -41,8 +41,13 @@ pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> R
         format!("{} {changes}", text::count(files.len(), "changed file"))
     });
     let mut plan = survey.catalog.plan(changed.as_deref(), question.goal);
-    if question.changed.is_none() && matches!(question.since, Since::Goal) && question.goal != Goal::Build {
-        let checks = context.read(|board| Ok(status::current_goal(board).map(|goal| board.goal(&goal).checks.clone())))?;
+    if question.changed.is_none()
+        && matches!(question.since, Since::Goal)
+        && question.goal != Goal::Build
+    {
+        let checks = context.read(|board| {
+            Ok(status::current_goal(board).map(|goal| board.goal(&goal).checks.clone()))
+        })?;
         for task in checks.iter().flatten().filter_map(|id| survey.catalog.task(id)) {
             if plan.tasks.iter().all(|(planned, _)| planned.id != task.id) {
                 plan.tasks.push((task, "a check of the current goal".to_owned()));
@@ -191,8 +196,12 @@ pub fn gate(
     let ids = |wanted: fn(&Standing) -> bool| {
         standings.iter().filter(|(_, it)| wanted(it)).map(|(id, _)| id.clone()).collect()
     };
-    let is_affected = |task: &Task| task.workspace == "." || planned.plan.affected_workspaces.contains(&task.workspace);
-    let skipped = survey.catalog.tasks.iter().filter(|task| task.name == "test" && !task.automatic && is_affected(task) && !tasks.contains_key(&task.id));
+    let is_affected = |task: &Task| {
+        task.workspace == "." || planned.plan.affected_workspaces.contains(&task.workspace)
+    };
+    let skipped = survey.catalog.tasks.iter().filter(|task| {
+        task.name == "test" && !task.automatic && is_affected(task) && !tasks.contains_key(&task.id)
+    });
     Ok(Gate {
         skipped_task_ids: skipped.map(|task| task.id.clone()).collect(),
         verdict: findings.iter().map(|(verdict, _)| *verdict).max().unwrap_or(Verdict::Pending),

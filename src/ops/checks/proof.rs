@@ -33,7 +33,8 @@ impl Inquiry {
     pub fn for_goal(context: &Context, id: &str) -> Result<Inquiry> {
         let (goal, any_failed) = context
             .read(|board| Ok((board.goal(id), !board.state.get::<EverFailed>("").0.is_empty())))?;
-        let mut inquiry = Inquiry { goal: Some(id.into()), checks: goal.checks.clone(), ..Inquiry::default() };
+        let mut inquiry =
+            Inquiry { goal: Some(id.into()), checks: goal.checks.clone(), ..Inquiry::default() };
         if goal.evidence.is_none() && (any_failed || !goal.checks.is_empty()) {
             inquiry.gather(
                 context,
@@ -102,7 +103,8 @@ impl Inquiry {
                 plan = survey.catalog.plan(None, Goal::Verify);
             }
             if plan.tasks.is_empty() {
-                self.objections.push("the project has no checks. Declare one in scope.toml".to_owned());
+                self.objections
+                    .push("the project has no checks. Declare one in scope.toml".to_owned());
             }
             self.required.extend(plan.tasks.iter().map(|(task, _)| task.id.clone()));
         }
@@ -134,10 +136,23 @@ impl Inquiry {
             }
             let failed = board.state.get::<EverFailed>("");
             // A check that failed during this goal, and was then disabled instead of mended.
-            let disabled = failed.0.iter().filter(|id| !self.required.contains(*id) && survey.catalog.task(id).is_none_or(|task| task.unrunnable.is_some()));
-            let last_jobs = disabled.filter_map(|id| Job::find(board.state, board.state.find::<Latest>(latest_key(board.caller.by, id))?.job)?.finished);
-            let shed = last_jobs.filter(|job| job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal);
-            findings.weakenings.extend(shed.map(|job| format!("{} failed and was then removed", text::name(&job.task))));
+            let disabled = failed.0.iter().filter(|id| {
+                !self.required.contains(*id)
+                    && survey.catalog.task(id).is_none_or(|task| task.unrunnable.is_some())
+            });
+            let last_jobs = disabled.filter_map(|id| {
+                Job::find(
+                    board.state,
+                    board.state.find::<Latest>(latest_key(board.caller.by, id))?.job,
+                )?
+                .finished
+            });
+            let shed = last_jobs.filter(|job| {
+                job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal
+            });
+            findings.weakenings.extend(
+                shed.map(|job| format!("{} failed and was then removed", text::name(&job.task))),
+            );
             if self.required.is_empty() {
                 let tasks = failed.0.iter().filter_map(|id| survey.catalog.task(id));
                 let failing = tasks.filter(|task| {

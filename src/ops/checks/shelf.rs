@@ -91,12 +91,15 @@ impl Shelf {
     /// confirm a guess.
     pub fn redact(&self, secret: &Secret) -> io::Result<usize> {
         let mut outputs = 0;
-        for path in fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        for path in
+            fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path())
+        {
             match path.extension().and_then(|extension| extension.to_str()) {
                 Some("lock" | "cancel") => {}
                 Some("out") => {
                     let job = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-                    if let Some(clean) = job.and_then(|job| secret.remove_from(&self.output(job)?)) {
+                    if let Some(clean) = job.and_then(|job| secret.remove_from(&self.output(job)?))
+                    {
                         // A job that is still running keeps writing to the file that this unlinks.
                         private::replace(&path, clean.as_bytes())?;
                         outputs += 1;

@@ -12,7 +12,6 @@ mod sqlite;
 mod work;
 
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use self::record::Report;
@@ -80,27 +79,9 @@ fn locate(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// Windows PowerShell redirects output as UTF-16, so that is read too.
 fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::IMPORT as u64 + 1).read_to_end(&mut bytes))
-        .map_err(unreadable(path))?;
-    if bytes.len() > limits::IMPORT {
-        refuse!("{} is over the limit of {}", path.display(), limits::size(limits::IMPORT));
-    }
-    if let Some(wide) = bytes.strip_prefix(b"\xff\xfe") {
-        let units: Vec<_> = wide.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
-        return Ok(String::from_utf16_lossy(&units));
-    }
-    match str::from_utf8(&bytes) {
-        Ok(text) => Ok(text::without_bom(text).to_owned()),
-        Err(error) => refuse!(
-            "{} is neither a scope-mcp database nor a beads export: line {} is not UTF-8 text",
-            path.display(),
-            bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count()
-        ),
-    }
+    let text = File::open(path).and_then(|file| limits::read_text(file, limits::IMPORT));
+    Ok(text::without_bom(&text.map_err(unreadable(path))?).to_owned())
 }
 
 fn unreadable<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
