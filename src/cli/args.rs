@@ -140,6 +140,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  scope replay --since 2h --kind decision_recorded")]
     Replay(Replay),
 
+    /// Write a report for a person: one HTML page, or Markdown
+    #[command(after_help = "Example:\n  scope report -o report.html")]
+    Report(super::report::Options),
+
     /// Check every hash and link, and every cache against a full fold
     #[command(after_help = "Example:\n  scope verify --json")]
     Verify,

@@ -8,6 +8,7 @@ mod log;
 mod output;
 mod project;
 mod replay;
+mod report;
 mod task;
 
 use std::ffi::OsString;
@@ -125,6 +126,7 @@ impl Shell {
             Command::Task(command) => return self.task(command),
             Command::Tracks => self.tracks()?,
             Command::Replay(options) => self.replay(options)?,
+            Command::Report(options) => return self.write_report(options),
             Command::Verify => return self.verify(),
             Command::Rebuild => self.rebuild()?,
             Command::Doctor => return self.doctor(),

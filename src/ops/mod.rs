@@ -14,6 +14,7 @@ pub mod history;
 pub mod install;
 mod projection;
 pub mod registry;
+pub mod report;
 #[cfg(test)]
 mod schema;
 pub mod status;

@@ -16,6 +16,7 @@ mod mcp;
 mod payloads;
 mod proof;
 mod real_tools;
+mod report;
 mod resume;
 mod scope;
 mod store;

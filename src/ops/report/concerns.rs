@@ -1,0 +1,158 @@
+//! What needs the person, and how the checks stand on the present content.
+
+use std::collections::BTreeSet;
+
+use super::model::{Concern, Item, Part, Tone, count, joined};
+use crate::checks::gate::Standing;
+use crate::checks::terms;
+use crate::error::{Error, Result};
+use crate::ops::Context;
+use crate::ops::checks::{Survey, gate};
+use crate::project::events::{BlockerRecorded, Covered};
+use crate::project::rows::AFFECTED;
+use crate::project::{Board, completion};
+use crate::text::{name, names};
+
+/// Each kind is cut by itself, so that a flood of one cannot hide another.
+const OF_A_KIND: usize = 25;
+const CHECKS: usize = 200;
+
+/// The facts from outside the log.
+#[derive(Default)]
+pub struct Checkout {
+    survey: Option<Survey>,
+    /// Why there is no survey.
+    refusal: Option<String>,
+    terms: BTreeSet<String>,
+}
+
+impl Checkout {
+    pub fn take(context: &Context) -> Result<Checkout> {
+        let (survey, refusal) = match Survey::take(context) {
+            Err(Error::Refused(why)) => (None, Some(why)),
+            survey => (Some(survey?), None),
+        };
+        Ok(Checkout { survey, refusal, terms: terms::read(&context.place.root) })
+    }
+}
+
+/// The checks, and the concerns.
+pub fn find(board: &Board, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
+    let checks = checkout.survey.as_ref().map(|it| checks(board, it)).unwrap_or_default();
+    let unmet = checks.iter().filter(|check| check.tone <= Tone::Warn).map(|check| {
+        Item::new(check.tone, check.label, &format!("Check {}", check.text), &check.detail)
+    });
+    let kinds = [
+        blockers(board),
+        Part::of(overrides(board, checkout), OF_A_KIND),
+        Part::of(unmet, OF_A_KIND),
+        Part::of(obstacles(checkout), OF_A_KIND),
+        Part::of(gaps(board), OF_A_KIND),
+    ];
+    // The kinds take turns past the first few, since each format may cut the list again.
+    let total = kinds.iter().map(|kind| kind.total).sum();
+    let ranked = kinds.into_iter().flat_map(|kind| kind.shown.into_iter().enumerate());
+    let mut ranked: Vec<_> = ranked.collect();
+    ranked.sort_by_key(|(rank, _)| rank / 3);
+    let shown = ranked.into_iter().map(|(_, concern)| concern).collect();
+    (Part::of(checks, CHECKS), Part { shown, total })
+}
+
+fn blockers(board: &Board) -> Part<Concern> {
+    let open = &board.track.open_blockers;
+    let shown = open.iter().take(OF_A_KIND).filter_map(|(number, blocker)| {
+        let BlockerRecorded { text, goal, .. } = board.stored(blocker.seq)?;
+        let stops = goal.map(|goal| format!("stops {}", board.label(&goal))).unwrap_or_default();
+        Some(Item::new(Tone::Bad, "blocker", &text, &joined([format!("Blocker {number}"), stops])))
+    });
+    Part { shown: shown.collect(), total: open.len() }
+}
+
+fn overrides(board: &Board, checkout: &Checkout) -> Vec<Concern> {
+    let concern = |label, text: &str, facts: &[String]| {
+        (!facts.is_empty()).then(|| Item::new(Tone::Warn, label, text, &facts.join("; ")))
+    };
+    let forced = board.track.completion.as_ref().and_then(|completion| {
+        concern("overridden", "The project was completed by force", &completion.overridden)
+    });
+    let plan = board.plan();
+    let goals = plan.0.keys().filter_map(|id| {
+        let goal = board.goal(id);
+        if let Some(evidence) = &goal.evidence {
+            return concern("overridden", &board.label(id), &evidence.overridden);
+        }
+        let mut facts = terms::weakenings(&goal.promise.as_ref()?.terms, &checkout.terms);
+        facts.extend(goal.dropped_checks().map(|it| format!("check {} was removed", name(it))));
+        concern("weakened", &board.label(id), &facts)
+    });
+    forced.into_iter().chain(goals).collect()
+}
+
+/// The tasks that a plan may choose, that a goal names or that have failed, the worst first.
+fn checks(board: &Board, survey: &Survey) -> Vec<Item> {
+    let named: BTreeSet<_> =
+        board.plan().0.keys().flat_map(|id| board.goal(id).checks.clone()).collect();
+    let unknown = named.iter().filter(|id| *id != AFFECTED && survey.catalog.task(id).is_none());
+    let mut checks: Vec<_> = unknown
+        .map(|id| Item::new(Tone::Warn, "unknown", id, "A goal names it, but it is not declared"))
+        .collect();
+    survey.judge(board.state, board.caller.by, |judge| {
+        let mut explanations = 0..CHECKS;
+        for task in &survey.catalog.tasks {
+            let standing = judge.standing(task);
+            let on_content = |job| format!("On the present content, in job {job}");
+            let (tone, detail) = match standing {
+                Standing::Failed(job, _) => (Tone::Bad, on_content(job)),
+                _ if !task.automatic && !named.contains(&task.id) => continue,
+                Standing::Passed(job) => (Tone::Good, on_content(job)),
+                Standing::Stale(job) => {
+                    let why =
+                        explanations.next().map(|_| gate::why_stale(survey, judge, task, job));
+                    (Tone::Warn, why.unwrap_or_default())
+                }
+                Standing::Running(job) => (Tone::Busy, format!("Job {job}")),
+                Standing::Missing => (Tone::Plain, String::new()),
+            };
+            checks.push(Item::new(tone, standing.label(), &task.id, &detail));
+        }
+    });
+    checks.sort_by_key(|check| check.tone);
+    checks
+}
+
+/// What keeps checks from being judged at all.
+fn obstacles(checkout: &Checkout) -> impl Iterator<Item = Concern> {
+    let concern = |text: &str, why: &str| Item::new(Tone::Warn, "checks", text, why);
+    let diagnostics = checkout.survey.iter().flat_map(|survey| &survey.catalog.diagnostics);
+    let refusal = checkout.refusal.iter().map(move |why| concern("Checks cannot be judged", why));
+    refusal.chain(
+        diagnostics.map(move |it| concern(&format!("{} cannot be used", it.file), &it.message)),
+    )
+}
+
+fn gaps(board: &Board) -> Vec<Concern> {
+    let (coverage, mut gaps) = (board.coverage(), Vec::new());
+    if coverage.0.is_empty() && board.track.has_work() {
+        let why = "Nothing shows yet that the goals fulfil the scope";
+        gaps.push(Item::new(Tone::Warn, "coverage", "No coverage is recorded", why));
+    }
+    let stale = coverage.0.values().filter(|(_, seq)| completion::is_stale(board, *seq));
+    let stale: Vec<_> = stale.map(|(item, _)| &item.requirement).collect();
+    if !stale.is_empty() {
+        let text =
+            format!("{} not checked since the scope changed", count(stale.len(), "requirement"));
+        gaps.push(Item::new(Tone::Warn, "stale", &text, &names(stale, 3)));
+    }
+    gaps.extend(coverage.0.values().filter_map(|(item, _)| {
+        let (tone, why) = match (item.status, &item.note) {
+            (Covered::Missing, note) => (
+                Tone::Bad,
+                joined(["Required by the scope".into(), note.clone().unwrap_or_default()]),
+            ),
+            (Covered::Deferred, None) => (Tone::Warn, "No reason is given".to_owned()),
+            _ => return None,
+        };
+        Some(Item::new(tone, item.status.label(), &item.requirement, &why))
+    }));
+    gaps
+}

@@ -1,0 +1,223 @@
+//! Filling the model from the log and the checkout.
+
+use std::collections::BTreeSet;
+
+use super::concerns::{self, Checkout};
+use super::model::*;
+use super::timeline;
+use crate::error::{Error, Result};
+use crate::log::TrackId;
+use crate::ops::Context;
+use crate::ops::fleet::listing::{self, ClaimReport};
+use crate::ops::status;
+use crate::project::events::{AddendumAdded, Covered, DecisionRecorded};
+use crate::project::rows::{Basis, FIRST_TRACK, Plan, Status};
+use crate::project::{Board, completion, tracks};
+use crate::text;
+use crate::time::Time;
+
+const DOCUMENTS: usize = 50;
+const REQUIREMENTS: usize = 500;
+const CLAIMS: usize = 200;
+const DECISIONS: usize = 200;
+/// Every goal is listed, so past this many each says less.
+const DETAILED_GOALS: usize = 500;
+
+pub fn gather(context: &Context) -> Result<Report> {
+    let verdict = context.log.verify()?;
+    // A report is passed around, so it does not say where the log is.
+    let path = format!(" {}", context.place.log.display());
+    let damage = verdict.damage.as_ref().map(|it| it.diagnosis().replace(&path, ""));
+    let checkout =
+        if verdict.head.seq > 0 { Checkout::take(context)? } else { Checkout::default() };
+    // The caches of a damaged log prove nothing, so its state is folded from the events that passed.
+    let until = damage.as_ref().map(|_| verdict.head.seq);
+    let read = context.read_as_of(until, |board| {
+        Ok((of_board(board, &checkout), board.id, tracks::last(board.state) <= FIRST_TRACK))
+    });
+    let (mut report, track, is_only): (Report, TrackId, bool) = despite(read, &damage)?;
+    let history = timeline::read(context, verdict.head.seq, track, is_only);
+    (report.sessions, report.collisions) = despite(history, &damage)?;
+    match &damage {
+        Some(why) => {
+            report
+                .concerns
+                .shown
+                .insert(0, Item::new(Tone::Bad, "log", "The log fails verification", why));
+            report.concerns.total += 1;
+        }
+        None => {
+            report.claims =
+                Part::of(listing::list(context, false)?.claims.iter().map(claim), CLAIMS)
+        }
+    }
+    let branch = context.by.branch.as_deref().map(|branch| text::line(branch, NAME));
+    Ok(Report { made: Time::now(), branch, head: verdict.head, damage, ..report })
+}
+
+/// Damage that the report already leads with must not keep it from being written.
+fn despite<T: Default>(outcome: Result<T>, damage: &Option<String>) -> Result<T> {
+    match outcome {
+        Err(Error::Store(error)) if error.is_damage() && damage.is_some() => Ok(T::default()),
+        outcome => outcome,
+    }
+}
+
+fn of_board(board: &Board, checkout: &Checkout) -> Report {
+    let track = &board.track;
+    let (checks, concerns) = concerns::find(board, checkout);
+    let coverage = requirements(board);
+    let goal = status::current_goal(board).or_else(|| board.focus().goal().map(Into::into));
+    Report {
+        track: text::line(track.name(), NAME),
+        objective: track.objective.as_deref().map(|it| text::line(it, TEXT)),
+        completed: track.completion.as_ref().map(|it| it.at),
+        next_action: (track.has_work() && track.completion.is_none())
+            .then(|| text::line(&board.next_action(goal.as_deref()).0, TEXT)),
+        concerns,
+        goals: goals(board),
+        checks,
+        documents: documents(board),
+        fulfilled: coverage.iter().filter(|item| item.tone == Tone::Good).count(),
+        coverage: Part::of(coverage, REQUIREMENTS),
+        decisions: decisions(board),
+        ..Report::default()
+    }
+}
+
+/// The plan's own order, except that each goal comes after those it depends on.
+fn order(plan: &Plan) -> Vec<usize> {
+    let mut dependents = vec![Vec::new(); plan.0.len()];
+    let mut awaited = vec![0; plan.0.len()];
+    for (at, step) in plan.0.values().enumerate() {
+        for earlier in step.depends_on.iter().filter_map(|id| plan.0.get_index_of(id)) {
+            dependents[earlier].push(at);
+            awaited[at] += 1;
+        }
+    }
+    let mut ready: BTreeSet<_> = (0..awaited.len()).filter(|at| awaited[*at] == 0).collect();
+    let mut order = Vec::new();
+    while let Some(at) = ready.pop_first() {
+        order.push(at);
+        for &later in &dependents[at] {
+            awaited[later] -= 1;
+            if awaited[later] == 0 {
+                ready.insert(later);
+            }
+        }
+    }
+    // Only a log from another writer could hold a cycle. Its goals are still listed.
+    order.extend((0..awaited.len()).filter(|at| awaited[*at] > 0));
+    order
+}
+
+fn goals(board: &Board) -> Vec<Goal> {
+    let plan = board.plan();
+    let order = order(&plan);
+    let mut places = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(place, at)| places[*at] = place);
+    let room = if order.len() > DETAILED_GOALS { 100 } else { TEXT };
+    let goal = |(id, step): (&String, &crate::project::rows::Step)| {
+        let goal = board.goal(id);
+        let stage = match (step.status, step.basis) {
+            (Status::Completed, Basis::Verified) => Stage::Verified,
+            (Status::Completed, Basis::Asserted) => Stage::Asserted,
+            (Status::Completed, Basis::Overridden) => Stage::Overridden,
+            (Status::Active, _) => Stage::Active,
+            (Status::Blocked, _) => Stage::Blocked,
+            (Status::Pending, _) => Stage::Pending,
+        };
+        let detail = match (&goal.evidence, board.track.holds.get(id)) {
+            (Some(it), _) if stage == Stage::Asserted => it.validation.clone(),
+            (Some(it), _) => joined([it.basis(), it.validation.clone()]),
+            (None, hold) => joined([
+                hold.map(|hold| format!("held by {}", timeline::name(&hold.by)))
+                    .unwrap_or_default(),
+                status::checks_of(&goal).unwrap_or_default(),
+                goal.description.clone().unwrap_or_default(),
+            ]),
+        };
+        let after = step.depends_on.iter().filter_map(|id| plan.0.get_index_of(id));
+        Goal {
+            id: text::line(id, NAME),
+            title: text::line(&goal.title, NAME),
+            stage,
+            after: after.map(|at| places[at]).collect(),
+            detail: text::line(&detail, room),
+        }
+    };
+    order.iter().filter_map(|at| plan.0.get_index(*at)).map(goal).collect()
+}
+
+/// The base and the latest addenda.
+fn documents(board: &Board) -> Part<Item> {
+    let all = &board.track.documents;
+    let shown = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + DOCUMENTS > all.len());
+    let shown = shown.map(|(at, document)| {
+        // A base has the same fields as an addendum.
+        let opening = board.stored(document.seq).map(|it: AddendumAdded| text::line(&it.text, 400));
+        let heading = joined([
+            format!("Revision {}", document.number),
+            document.title.clone().unwrap_or_default(),
+        ]);
+        let detail = joined([minute(document.at), opening.unwrap_or_default()]);
+        Item::new(Tone::Plain, if at == 0 { "base" } else { "addendum" }, &heading, &detail)
+    });
+    Part { shown: shown.collect(), total: all.len() }
+}
+
+/// The worst first, so that a cut hides only what is in order.
+fn requirements(board: &Board) -> Vec<Item> {
+    let (coverage, documents) = (board.coverage(), &board.track.documents);
+    let items = coverage.0.values().map(|(item, seq)| {
+        let is_stale = completion::is_stale(board, *seq);
+        let (tone, label) = match item.status {
+            Covered::Missing => (Tone::Bad, "missing"),
+            _ if is_stale => (Tone::Warn, "stale"),
+            Covered::Deferred => (Tone::Plain, "deferred"),
+            Covered::Fulfilled => (Tone::Good, "fulfilled"),
+        };
+        let judged = match documents.iter().rfind(|document| document.seq < *seq) {
+            _ if !is_stale => String::new(),
+            Some(then) => format!("{} as of revision {}", item.status.label(), then.number),
+            None => format!("{} before the present scope", item.status.label()),
+        };
+        let detail = joined([judged, item.note.clone().unwrap_or_default()]);
+        Item::new(tone, label, &item.requirement, &detail)
+    });
+    let mut items: Vec<_> = items.collect();
+    items.sort_by_key(|item| item.tone);
+    items
+}
+
+fn decisions(board: &Board) -> Part<Item> {
+    let newest = (1..=board.track.decisions).rev().take(DECISIONS);
+    let shown = newest.filter_map(|number| {
+        let decision = board.decision(number)?;
+        let event = board.state.event(decision.seq)?;
+        let it: DecisionRecorded = serde_json::from_value(event.data).ok()?;
+        let detail = joined([
+            format!("Decision {number}"),
+            decision.superseded_by.map(|new| format!("superseded by {new}")).unwrap_or_default(),
+            it.supersedes.map(|old| format!("supersedes {old}")).unwrap_or_default(),
+            it.goal.map(|goal| format!("during {}", text::name(&goal))).unwrap_or_default(),
+            minute(event.at),
+        ]);
+        let (tone, label) = match decision.superseded_by {
+            Some(_) => (Tone::Plain, "superseded"),
+            None => (Tone::Good, "stands"),
+        };
+        Some(Item::new(tone, label, &it.text, &detail))
+    });
+    Part { shown: shown.collect(), total: board.track.decisions as usize }
+}
+
+fn claim(claim: &ClaimReport) -> Item {
+    let detail = joined([
+        claim.session_id.as_deref().map_or("no session".into(), timeline::short),
+        if claim.explicit { format!("claimed for {}", claim.issue_id) } else { "editing".into() },
+        claim.branch.clone().unwrap_or_default(),
+    ]);
+    let tone = if claim.holder == "idle" { Tone::Plain } else { Tone::Busy };
+    Item::new(tone, claim.holder, &claim.file_path, &detail)
+}
