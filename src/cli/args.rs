@@ -152,6 +152,10 @@ pub enum Command {
         path: PathBuf,
     },
 
+    /// Write a report for a person: one HTML page, or Markdown
+    #[command(after_help = "Example:\n  scope report -o ../report.html")]
+    Report(super::report::Options),
+
     /// Check every hash and link, and every cache against a full fold
     #[command(after_help = "Example:\n  scope verify --git")]
     Verify(Verify),

@@ -9,6 +9,7 @@ mod log;
 mod output;
 mod project;
 mod replay;
+mod report;
 mod task;
 
 use std::ffi::OsString;
@@ -133,6 +134,7 @@ impl Shell {
             Command::Redact => self.redact()?,
             Command::Recover => self.recover()?,
             Command::Import { path } => self.import(&path)?,
+            Command::Report(options) => return self.write_report(options),
             Command::Rebuild => self.rebuild()?,
             Command::Doctor => return self.doctor(),
             Command::Off => self.switch_hooks(false)?,

@@ -47,6 +47,7 @@ struct Run {
 }
 
 pub fn run(door: Door, invocation: Invocation) {
+    panics::LAST_RESORT.store(0, std::sync::atomic::Ordering::Relaxed);
     let mut run = Run {
         door,
         harness: Harness::Claude,

@@ -61,7 +61,8 @@ pub enum LogError {
     NeedsWrite,
 }
 
-const KEEP: &str = "Nothing was changed. `scope verify` shows how much is intact";
+const KEEP: &str =
+    "Nothing was changed. `scope verify` shows how much is intact, and `scope recover` saves that";
 const REMEDY: &str = "`scope recover` saves what is intact, and keeps the original";
 
 impl LogError {

@@ -179,15 +179,17 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
 
 /// `None` if the log is not damaged. Also gives the file that has the stranded events.
 pub fn recover(context: &Context) -> Result<Option<(Recovery, Option<PathBuf>)>> {
+    let store = LocalStore::new(&context.place.log, context.door.patience);
     match context.log.verify() {
-        Ok(Verdict { damage: None, .. }) => return Ok(None),
-        Ok(Verdict { damage: Some(damage @ LogError::BadCache(_)), .. }) => refuse!("{damage}"),
+        Ok(Verdict { damage: None, .. }) if store.is_sound()? => return Ok(None),
+        Ok(Verdict { damage: Some(damage @ LogError::BadCache(_)), .. }) if store.is_sound()? => {
+            refuse!("{damage}")
+        }
         // A copy whose first bytes are gone cannot be told from a stranger's file, except by trying.
         Ok(_) | Err(LogError::Foreign { .. } | LogError::TooNew(_)) => {}
         Err(error) => return Err(error.into()),
     }
-    let recovery =
-        LocalStore::new(&context.place.log, context.door.patience).recover(&PROJECTION)?;
+    let recovery = store.recover(&PROJECTION)?;
     context.log.rebuild()?;
     let lines = recovery
         .stranded

@@ -103,6 +103,9 @@ fn flipped_bits_never_change_the_history() {
                     "{case}"
                 ),
             }
+            if ran.status != 0 && command[0] == "call" && project.run(&["recover"]).status == 0 {
+                project.call("record_decision", json!({"text": "There is always a way on"}));
+            }
         }
     }
 }

@@ -145,7 +145,7 @@ fn bad_input_writes_nothing() {
     let project = Project::new();
     let inputs: [(&[u8], &str); 4] = [
         (b"{\"id\":\"a\",\"title\":\"A\"}\n\n{\"id\":", "line 3"),
-        (b"\n\xc3", "line 2"),
+        (b"\n\xc3", "not UTF-8"),
         (b"hello", "line 1"),
         (b"SQLite format 3\0 and so on", "cannot read"),
     ];

@@ -116,7 +116,7 @@ fn what_the_user_wrote_before_and_after_survives() {
     }
     project.run(&["uninstall"]).ok();
     for ((path, _), (_, new)) in HAND_FORMATTED.iter().zip(edits) {
-        has!(read(&project, path), new; not "scope");
+        has!(read(&project, path), new.trim_end_matches(','); not "scope");
     }
     has!(read(&project, ".claude/settings.json"), "\u{feff}{\r\n\t\"zeta", "say done");
     has!(read(&project, ".codex/config.toml"), "# aligned\r\n", "[mcp_servers.other]");

@@ -18,6 +18,7 @@ mod mcp;
 mod payloads;
 mod proof;
 mod real_tools;
+mod report;
 mod resume;
 mod scope;
 mod search;

@@ -10,7 +10,10 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::lock::Mode;
-use super::{LocalStore, sibling, tables};
+use redb::Builder;
+
+use super::scratch::Scratch;
+use super::{LocalStore, PAGE_CACHE, sibling, tables};
 use crate::log::chain::Chain;
 use crate::log::record::LogId;
 use crate::log::verify::Audit;
@@ -29,6 +32,20 @@ pub struct Recovery {
 }
 
 impl LocalStore {
+    /// Whether redb's own structures are sound. Damage there can stop writes while every event
+    /// still verifies. This holds the lock for a read of the whole file.
+    pub fn is_sound(&self) -> Result<bool> {
+        let _lock = self.lock(Mode::Read, Instant::now() + self.patience)?;
+        let check = || {
+            let scratch = Scratch::over(fs::File::open(&self.path)?)?;
+            Builder::new()
+                .set_cache_size(PAGE_CACHE)
+                .create_with_backend(scratch)?
+                .check_integrity()
+        };
+        Ok(!self.exists()? || matches!(crate::panics::catch(check), Ok(Ok(true))))
+    }
+
     /// Puts the longest verifiable start of the history in the damaged file's place.
     pub fn recover(&self, projection: &Projection) -> Result<Recovery> {
         let _lock = self.lock(Mode::Write, Instant::now() + self.patience)?;
