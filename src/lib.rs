@@ -28,3 +28,5 @@ mod tls;
 
 #[doc(hidden)]
 pub use cli::main;
+#[doc(hidden)]
+pub mod unstable;

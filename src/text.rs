@@ -15,7 +15,11 @@ pub fn is_active(c: char) -> bool {
 /// Spells out control characters, keeping tabs and line ends. The spelling is JSON's, so JSON
 /// stays valid and keeps its value.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(|c| is_active(c) && c != '\n' && c != '\t') {
+    // Each such character is ASCII or begins with one of two bytes, and bytes are scanned faster.
+    let is_suspect = |byte: u8| (byte < 0x20 && byte != b'\n') | matches!(byte, 0x7f | 0xc2 | 0xe2);
+    if !text.bytes().fold(false, |any, byte| any | is_suspect(byte))
+        || !text.chars().any(|c| is_active(c) && c != '\n' && c != '\t')
+    {
         return text.into();
     }
     let mut out = String::with_capacity(text.len() + 16);

@@ -11,14 +11,14 @@ use crate::ops::history::Moment;
 use crate::ops::registry::Group;
 
 /// Durable project state for coding agents, in one hash-chained log.
-#[derive(Parser)]
+#[derive(Default, Parser)]
 #[command(
     name = "scope",
     version,
     after_help = "Example:\n  scope demo\n\nExit status: 0 done, 1 refused or a check failed, 2 usage, 3 the store failed."
 )]
 pub struct Cli {
-    /// Use this log file, and not the project's own [env: SCOPE_DB]
+    /// Use this log file or postgres:// address, and not the project's own [env: SCOPE_DB]
     #[arg(long, global = true, value_name = "PATH")]
     pub db: Option<PathBuf>,
 
@@ -66,34 +66,8 @@ pub enum Command {
     )]
     Serve(Serve),
 
-    /// Handle a harness's hook event, with its payload on stdin
-    #[command(
-        after_help = "It always exits 0.\n\nExample:\n  echo '{\"session_id\":\"s1\"}' | scope hook session-start"
-    )]
-    Hook {
-        /// session-start, prompt-submit, pre-tool-use, post-tool-use, stop, pre-compact, subagent-start,
-        /// subagent-stop or session-end [default: the payload's hook_event_name]
-        event: Option<String>,
-
-        /// The harness that is calling [default: told from the payload]
-        #[arg(long, ignore_case = true)]
-        harness: Option<Harness>,
-
-        /// Which install this hook belongs to, so that two of them give one brief
-        #[arg(long, hide = true)]
-        origin: Option<String>,
-    },
-
-    /// Call any tool from a shell
-    #[command(
-        after_help = "Example:\n  scope call record_decision '{\"text\":\"Keep the API synchronous\"}'"
-    )]
-    Call {
-        tool: String,
-        /// The arguments as a JSON object, or - to read them from stdin
-        #[arg(value_name = "JSON")]
-        arguments: Option<String>,
-    },
+    #[command(flatten)]
+    Everyday(Everyday),
 
     /// Create the project's log now, instead of at the first write
     #[command(after_help = "Example:\n  scope init --here")]
@@ -176,6 +150,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  scope recover")]
     Recover,
 
+    /// Keep the log in PostgreSQL, for agents that share no disk
+    #[command(subcommand, after_help = "Example:\n  scope remote status")]
+    Remote(Remote),
+
     /// Remake the caches from the events
     #[command(after_help = "Example:\n  scope rebuild")]
     Rebuild,
@@ -204,6 +182,67 @@ pub enum Command {
     /// Run a small project from start to finish in a temporary folder
     #[command(after_help = "Example:\n  scope demo")]
     Demo,
+}
+
+// The commands that agents run all day. On their own they parse several times faster than the
+// whole command line does.
+#[derive(Parser)]
+pub enum Everyday {
+    /// Handle a harness's hook event, with its payload on stdin
+    #[command(
+        after_help = "It always exits 0.\n\nExample:\n  echo '{\"session_id\":\"s1\"}' | scope hook session-start"
+    )]
+    Hook {
+        /// session-start, prompt-submit, pre-tool-use, post-tool-use, stop, pre-compact, subagent-start,
+        /// subagent-stop or session-end [default: the payload's hook_event_name]
+        event: Option<String>,
+
+        /// The harness that is calling [default: told from the payload]
+        #[arg(long, ignore_case = true)]
+        harness: Option<Harness>,
+
+        /// Which install this hook belongs to, so that two of them give one brief
+        #[arg(long, hide = true)]
+        origin: Option<String>,
+    },
+
+    /// Call any tool from a shell
+    #[command(
+        after_help = "Example:\n  scope call record_decision '{\"text\":\"Keep the API synchronous\"}'"
+    )]
+    Call {
+        tool: String,
+        /// The arguments as a JSON object, or - to read them from stdin
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Remote {
+    /// Move the log to a database, or join the one that is there
+    #[command(
+        after_help = "Example:\n  scope remote connect 'postgres://agent@db.example/scope?sslmode=require'"
+    )]
+    Connect {
+        url: String,
+
+        /// The log's name in the database [default: SCOPE_PROJECT, or the repository's name]
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
+
+        /// Set a local log that has diverged aside, whole
+        #[arg(long)]
+        archive_local: bool,
+    },
+
+    /// Bring a whole copy home, and use that from now on
+    #[command(after_help = "Example:\n  scope remote disconnect")]
+    Disconnect,
+
+    /// Show where the log is, and whether it can be reached
+    #[command(after_help = "Example:\n  scope remote status --json")]
+    Status,
 }
 
 #[derive(Args)]

@@ -94,7 +94,7 @@ impl Shell {
             }
             None if report.events == 0 => self.out.line(format!(
                 "ok: no events in {}",
-                options.file.unwrap_or(context.place.log).display()
+                options.file.map_or(context.log_name(), |file| file.display().to_string())
             ))?,
             None if report.redacted.is_empty() => self
                 .out

@@ -8,6 +8,7 @@ mod install;
 mod log;
 mod output;
 mod project;
+mod remote;
 mod replay;
 mod report;
 mod task;
@@ -18,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, Command};
+use self::args::{Cli, Command, Everyday};
 use self::output::Output;
 use crate::error::{Error, Result};
 use crate::hook::{self, Invocation};
@@ -40,14 +41,24 @@ type Passed = bool;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let cli = match Cli::try_parse_from(&arguments) {
+    let everyday = Everyday::try_parse_from(&arguments)
+        .map(|it| Cli { command: Some(Command::Everyday(it)), ..Cli::default() });
+    let cli = match everyday.or_else(|_| Cli::try_parse_from(&arguments)) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && is_hook(&arguments) => {
-            let message = error.to_string();
+            let message = remote::without_passwords(&error.to_string(), &arguments);
             let misuse =
                 message.lines().next().map(|line| line.trim_start_matches("error: ").to_owned());
             hook::run(Door::new(Finder::new(None)), Invocation { misuse, ..Invocation::default() });
             return ExitCode::SUCCESS;
+        }
+        Err(error) if error.use_stderr() && error.to_string().contains("://") => {
+            let _ = write!(
+                io::stderr(),
+                "{}",
+                remote::without_passwords(&error.to_string(), &arguments)
+            );
+            return ExitCode::from(2);
         }
         Err(error) => error.exit(),
     };
@@ -108,7 +119,7 @@ impl Shell {
                 };
                 mcp::serve(self.door.clone(), TOOLS.iter().filter(is_wanted).collect())?;
             }
-            Command::Hook { event, harness, origin } => {
+            Command::Everyday(Everyday::Hook { event, harness, origin }) => {
                 hook::run(self.door.clone(), Invocation { event, harness, origin, misuse: None })
             }
             Command::Install { print: true, .. } => self.print_entry()?,
@@ -119,7 +130,7 @@ impl Shell {
                 clap_complete::generate(shell, &mut Cli::command(), "scope", &mut script);
                 self.out.line(String::from_utf8_lossy(&script))?;
             }
-            Command::Call { tool, arguments } => self.call(&tool, arguments)?,
+            Command::Everyday(Everyday::Call { tool, arguments }) => self.call(&tool, arguments)?,
             Command::Init { here } => self.init(here)?,
             Command::Status { at, all } => self.status(at, all)?,
             Command::Claims { all } => self.claims(all)?,
@@ -135,6 +146,7 @@ impl Shell {
             Command::Recover => self.recover()?,
             Command::Import { path } => self.import(&path)?,
             Command::Report(options) => return self.write_report(options),
+            Command::Remote(command) => self.remote(command)?,
             Command::Rebuild => self.rebuild()?,
             Command::Doctor => return self.doctor(),
             Command::Off => self.switch_hooks(false)?,

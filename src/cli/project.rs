@@ -40,6 +40,13 @@ impl Shell {
         let place =
             if here { self.door.finder.claim_folder(&self.door.folder)? } else { before.clone() };
         let context = self.door.at(place);
+        if context.remote.is_some() {
+            context.log.create()?;
+            return self.report(
+                &json!({"log_path": context.log_name(), "created": false}),
+                format!("The log is in {}.", context.log_name()),
+            );
+        }
         let (log, existed) = (&context.place.log, context.place.log.exists());
         if existed && context.place.barred().is_none() {
             context.log.head()?;

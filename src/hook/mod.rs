@@ -46,8 +46,9 @@ struct Run {
     reply: Reply,
 }
 
-pub fn run(door: Door, invocation: Invocation) {
+pub fn run(mut door: Door, invocation: Invocation) {
     panics::LAST_RESORT.store(0, std::sync::atomic::Ordering::Relaxed);
+    door.is_hook = true;
     let mut run = Run {
         door,
         harness: Harness::Claude,

@@ -1,8 +1,10 @@
 //! Reading records in order, checking every hash and link on the way.
 
+use std::sync::mpsc;
+
 use super::record::mismatch;
 use super::store::Txn;
-use super::{Head, LogError, Record, Result, Seq};
+use super::{Event, Head, LogError, Record, Result, Seq};
 
 /// A long scan gives the store up after this many bytes, so that writers get their turn.
 pub const PAGE_BYTES: usize = 2 << 20;
@@ -88,6 +90,62 @@ impl Chain {
             self.check_closed()?;
         }
         Ok(self.head.seq >= until)
+    }
+}
+
+impl Chain {
+    /// As [`Chain::read`], with each record's event. In a long scan, a second thread hashes and
+    /// decodes while this one visits.
+    pub fn read_events(
+        &mut self,
+        txn: &dyn Txn,
+        until: Seq,
+        budget: usize,
+        mut visit: impl FnMut(&Record, &Event) -> Result<()>,
+    ) -> Result<bool> {
+        const CHUNK: usize = 128;
+        let end = until.min(txn.last_record()?.map_or(0, |(seq, _)| seq));
+        let mut rest = budget;
+        if end.saturating_sub(self.head.seq) > 4 * CHUNK as Seq {
+            let (id, mut bytes, mut spans) = (txn.log_id(), Vec::new(), Vec::new());
+            txn.records(self.head.seq + 1, &mut |seq, record| {
+                // Whatever is out of place, and the last record, are left for `read`.
+                let is_next = seq == self.head.seq + 1 + spans.len() as Seq && seq < end;
+                if is_next {
+                    spans.push((seq, bytes.len()..bytes.len() + record.len()));
+                    bytes.extend_from_slice(record);
+                }
+                Ok(is_next && bytes.len() < budget.min(4 * PAGE_BYTES))
+            })?;
+            rest = budget.saturating_sub(bytes.len());
+            let open = |(seq, span): &(Seq, std::ops::Range<usize>)| {
+                Record::open(&id, *seq, &bytes[span.clone()])
+                    .and_then(|record| Ok((Event::decode(&record)?, record)))
+            };
+            std::thread::scope(|threads| {
+                let ((sender, decoded), (giver, spent)) =
+                    (mpsc::sync_channel(4), mpsc::channel::<Vec<_>>());
+                let spans = &spans;
+                // Chunks go back to be dropped, since freeing another thread's memory is slow.
+                threads.spawn(move || {
+                    let _ = spans.chunks(CHUNK).try_for_each(|chunk| {
+                        spent.try_iter().for_each(drop);
+                        sender.send(chunk.iter().map(open).collect::<Vec<_>>())
+                    });
+                });
+                for mut chunk in decoded {
+                    for opened in &mut chunk {
+                        let (event, record) = opened
+                            .as_mut()
+                            .map_err(|error| std::mem::replace(error, LogError::Moved))?;
+                        self.extend(record).and_then(|()| visit(record, event))?;
+                    }
+                    let _ = giver.send(chunk);
+                }
+                Ok::<_, LogError>(())
+            })?;
+        }
+        self.read(txn, until, rest, |record| visit(&record, &Event::decode(&record)?))
     }
 }
 

@@ -35,6 +35,12 @@ pub enum LogError {
     )]
     Rewound { seq: Seq },
 
+    #[error(
+        "the history in {place} has changed: it no longer holds event {seq} as this client saw it. \
+         Find out why; to accept it as it is, run `scope remote connect` again"
+    )]
+    Rewritten { place: String, seq: Seq },
+
     #[error("a cache is wrong: {0}. No event is affected; run `scope rebuild`")]
     BadCache(String),
 
@@ -83,7 +89,10 @@ impl LogError {
     /// Whether the log's content is at fault, and not access to it.
     pub fn is_damage(&self) -> bool {
         use LogError::*;
-        matches!(self, Damaged { .. } | BadRecord { .. } | Rewound { .. } | BadCache(_))
+        matches!(
+            self,
+            Damaged { .. } | BadRecord { .. } | Rewound { .. } | Rewritten { .. } | BadCache(_)
+        )
     }
 }
 

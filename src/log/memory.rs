@@ -53,16 +53,27 @@ impl Txn for Memory {
     }
 }
 
-/// Stands in for a log that must not be used. It reads as empty and takes no writes.
-pub struct Barred(pub std::path::PathBuf);
+/// Stands in for a log that must not be used. It takes no writes.
+pub enum Barred {
+    /// A `.scope` that has not been adopted. It reads as empty.
+    NotAdopted(std::path::PathBuf),
+    /// It is not clear which store has the log, for this reason.
+    Unclear(String),
+}
 
 impl Store for Barred {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
-        work(&Memory { now: Time::now(), ..Memory::default() })
+        match self {
+            Barred::NotAdopted(_) => work(&Memory { now: Time::now(), ..Memory::default() }),
+            Barred::Unclear(why) => Err(LogError::Reported(why.clone())),
+        }
     }
 
     fn write(&self, _: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
-        Err(LogError::NotAdopted(self.0.clone()))
+        Err(match self {
+            Barred::NotAdopted(dir) => LogError::NotAdopted(dir.clone()),
+            Barred::Unclear(why) => LogError::Reported(why.clone()),
+        })
     }
 
     fn note(&self, _: &str) -> Option<Note> {

@@ -19,6 +19,7 @@ pub mod export;
 mod journal;
 mod local;
 mod memory;
+mod postgres;
 mod record;
 mod redact;
 mod restore;
@@ -31,10 +32,11 @@ pub use error::{LogError, Result};
 pub(crate) use event::events;
 pub use event::{Actor, Draft, Event, Kind, TrackId};
 pub use journal::{Log, Update};
-pub use local::{LocalStore, Notes, Recovery, sibling};
+pub use local::{LocalStore, Notes, REMOTE, Recovery, sibling};
 pub use memory::Barred;
 #[cfg(test)]
 pub use memory::MemoryStore;
+pub use postgres::{Address, PostgresStore, is_url};
 pub use record::{Head, Record, Seq, random_id};
 #[cfg(test)]
 pub use record::{Header, body_digest};

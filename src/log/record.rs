@@ -133,6 +133,12 @@ impl Record {
         Ok(record)
     }
 
+    /// The hash that stored bytes claim, unchecked.
+    pub fn hash_in(bytes: &[u8]) -> Option<Hash> {
+        let mut from = Reader(bytes);
+        Header::decode(&mut from).and_then(|_| from.bytes()).ok()
+    }
+
     /// The valid record that `bytes` begins with, if there is one, and its length.
     pub fn at_start_of(log: &LogId, bytes: &[u8]) -> Option<(Record, usize)> {
         let mut from = Reader(bytes);

@@ -124,6 +124,10 @@ impl Log {
             return Ok(Vec::new());
         }
         self.store.write(&mut |txn| {
+            // A store that retries has used up the fold.
+            if sweep.fold.chain.head.seq == 0 {
+                sweep = Sweep::default();
+            }
             while !self.sweep(txn, &mut sweep, secret, began)? {}
             let mut update =
                 Update::writing(State::new(txn, self.projection, std::mem::take(&mut sweep.fold)));

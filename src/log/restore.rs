@@ -25,6 +25,20 @@ impl Log {
         self.read(|txn| Ok(txn.log_id()))
     }
 
+    /// This log's records up to `until`, read a few thousand at a time.
+    pub fn source(&self, until: Seq) -> impl FnMut() -> Result<Option<Record>> {
+        let (mut read, mut page) = (0, std::collections::VecDeque::new());
+        move || {
+            if page.is_empty() && read < until {
+                read = self.scan(read, until.min(read + 4_096), |record| -> Result<()> {
+                    page.push_back(record);
+                    Ok(())
+                })?;
+            }
+            Ok(page.pop_front())
+        }
+    }
+
     /// Takes from `source` as many records as this log has. What is left continues it.
     pub fn compare(&self, id: &LogId, events: Seq, source: Source) -> Result<Kinship> {
         let head = self.head()?;
@@ -77,16 +91,25 @@ impl Log {
             chain.check_closed()?;
             // The redactions that account for these come with the rest.
             let replaced = if next.is_none() { std::mem::take(&mut replaced) } else { Vec::new() };
-            let mut changes = Some(Changes { records, replaced, ..Changes::default() });
             self.store.write(&mut |txn| {
-                expect_head(txn, before).map(|()| changes.take().unwrap_or_default())
+                expect_head(txn, before)?;
+                // An empty log has the same head whatever its id, and another client may have set that.
+                records
+                    .first()
+                    .map(|(seq, first)| Record::open(&txn.log_id(), *seq, first))
+                    .transpose()?;
+                Ok(Changes {
+                    records: records.clone(),
+                    replaced: replaced.clone(),
+                    ..Changes::default()
+                })
             })?;
         }
         self.catch_up()
     }
 }
 
-fn expect_head(txn: &dyn super::store::Txn, head: Head) -> Result<()> {
+pub(super) fn expect_head(txn: &dyn super::store::Txn, head: Head) -> Result<()> {
     if chain::head(txn)? != head {
         return Err(LogError::Reported("something else wrote to the log meanwhile. Nothing is lost; stop the agents and try again".into()));
     }

@@ -239,8 +239,7 @@ impl<'a> State<'a> {
     /// Folds stored events, as far as [`Chain::read`] goes with these bounds.
     pub(super) fn advance(&mut self, until: Seq, budget: usize) -> Result<bool> {
         let mut chain = self.fold.chain;
-        let done =
-            chain.read(self.txn, until, budget, |record| self.apply(&Event::decode(&record)?))?;
+        let done = chain.read_events(self.txn, until, budget, |_, event| self.apply(event))?;
         self.fold.chain = chain;
         self.check()?;
         Ok(done)

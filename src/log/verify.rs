@@ -152,11 +152,11 @@ impl Log {
         let mut state = State::new(txn, self.projection, std::mem::take(&mut audit.fold));
         let mut chain = state.fold.chain;
         let until = cached.map_or(Seq::MAX, |head| head.seq);
-        let reached = chain.read(txn, until, PAGE_BYTES, |record| {
+        let reached = chain.read_events(txn, until, PAGE_BYTES, |record, event| {
             if record.header.seq > audit.began && record.header.kind == RecordsRedacted::KIND.name {
                 return Err(LogError::Moved);
             }
-            audit.take(&mut state, &record)
+            audit.take(&mut state, record, event)
         })?;
         state.fold.chain = chain;
         if reached && cached.is_some() {
@@ -179,15 +179,14 @@ impl Audit {
     pub fn take_alone(&mut self, projection: &Projection, record: &Record) -> Result<()> {
         let nothing = Memory::default();
         let mut state = State::new(&nothing, projection, std::mem::take(&mut self.fold));
-        let taken = self.take(&mut state, record);
+        let taken = Event::decode(record).and_then(|event| self.take(&mut state, record, &event));
         self.fold = state.fold;
         taken
     }
 
-    fn take(&mut self, state: &mut State, record: &Record) -> Result<()> {
-        let event = Event::decode(record)?;
-        state.apply(&event)?;
-        if let Some(LogEvent::RecordsRedacted(redaction)) = LogEvent::parse(&event)? {
+    fn take(&mut self, state: &mut State, record: &Record, event: &Event) -> Result<()> {
+        state.apply(event)?;
+        if let Some(LogEvent::RecordsRedacted(redaction)) = LogEvent::parse(event)? {
             for Replacement { seq, digest } in redaction.records {
                 if self.unaccounted.get(&seq).is_some_and(|found| hex::encode(found) == digest) {
                     self.unaccounted.remove(&seq);

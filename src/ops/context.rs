@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::PROJECTION;
+use super::{PROJECTION, remote};
 use crate::checks::CheckEvent;
 use crate::error::Result;
 use crate::fleet::{Desk, FleetEvent, WHOLE_PROJECT};
-use crate::log::{Actor, Barred, Draft, LocalStore, Log, Seq, State, TrackId, Update};
+use crate::log::{Actor, Address, Barred, Draft, Log, Seq, State, TrackId, Update};
 use crate::place::{Finder, Git, Place};
 use crate::presence::{self, Presence, Process, Turn};
 use crate::project::{Board, Caller, tracks};
@@ -24,6 +24,8 @@ pub struct Door {
     pub track: Option<String>,
     /// How long to wait for a busy store.
     pub patience: Duration,
+    /// A hook must not keep the agent waiting for a database that does not answer.
+    pub is_hook: bool,
     /// Set if the call came through the MCP server.
     pub served: Option<Served>,
 }
@@ -45,6 +47,7 @@ impl Door {
             by: Actor::default(),
             track: None,
             patience: Duration::from_secs(30),
+            is_hook: false,
             served: None,
         }
     }
@@ -74,13 +77,13 @@ impl Door {
     }
 
     pub fn at(&self, place: Place) -> Context {
-        let log = match place.barred() {
-            Some(dir) => Log::new(Barred(dir.to_owned()), &PROJECTION),
-            None => Log::new(LocalStore::new(&place.log, self.patience), &PROJECTION),
+        let (log, remote) = match place.barred() {
+            Some(dir) => (Log::new(Barred::NotAdopted(dir.to_owned()), &PROJECTION), None),
+            None => remote::open(self, &place),
         };
         let by =
             Actor { checkout: Some(place.checkout()), branch: place.branch(), ..self.by.clone() };
-        Context { door: self.clone(), place, log, by }
+        Context { door: self.clone(), place, log, remote, by }
     }
 }
 
@@ -88,6 +91,8 @@ pub struct Context {
     pub door: Door,
     pub place: Place,
     pub log: Log,
+    /// Where the log is, if it is in a database.
+    pub remote: Option<Address>,
     pub by: Actor,
 }
 
@@ -170,6 +175,7 @@ impl Context {
         self.log.update(|update| {
             if update.is_writing() {
                 self.place.furnish();
+                remote::pin(self);
             }
             decide(&mut Tx { update, by: self.actor(), track: WHOLE_PROJECT, process: None })
         })
@@ -230,6 +236,13 @@ impl Context {
             store.hold(&presence::held_key(server));
         }
         (outcome, reported.map_err(Into::into))
+    }
+
+    /// Where the log is, for a person.
+    pub fn log_name(&self) -> String {
+        self.remote
+            .as_ref()
+            .map_or_else(|| self.place.log.display().to_string(), Address::to_string)
     }
 
     pub fn head_commit(&self) -> Option<String> {

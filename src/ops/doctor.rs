@@ -47,9 +47,13 @@ pub fn examine(context: &Context) -> Report {
     let mut report = Report {
         version: env!("CARGO_PKG_VERSION"),
         workspace: place.root.display().to_string(),
-        log_path: place.log.display().to_string(),
-        log_reason: place.why,
-        log_exists: place.barred().is_none() && place.log.exists(),
+        log_path: context.log_name(),
+        log_reason: if context.remote.is_some() {
+            "the project is connected to a database"
+        } else {
+            place.why
+        },
+        log_exists: context.remote.is_some() || (place.barred().is_none() && place.log.exists()),
         hooks_on: !place.hooks_are_off(),
         ..Report::default()
     };

@@ -15,6 +15,7 @@ pub mod import;
 pub mod install;
 mod projection;
 pub mod registry;
+pub mod remote;
 pub mod report;
 #[cfg(test)]
 mod schema;

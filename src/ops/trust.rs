@@ -94,6 +94,7 @@ pub fn restore(context: &Context, path: &Path) -> Result<(Seq, Head)> {
     let mut reader = open_export(path)?;
     let (id, events) = (reader.preamble.log_id, reader.preamble.events);
     context.place.furnish();
+    super::remote::pin(context);
     copy_into(context, id, events, &mut || reader.next())
 }
 
@@ -179,6 +180,11 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
 
 /// `None` if the log is not damaged. Also gives the file that has the stranded events.
 pub fn recover(context: &Context) -> Result<Option<(Recovery, Option<PathBuf>)>> {
+    if let Some(address) = &context.remote {
+        refuse!(
+            "recover mends a file, and this log is in {address}. Restore the database from its backup, or import an export"
+        );
+    }
     let store = LocalStore::new(&context.place.log, context.door.patience);
     match context.log.verify() {
         Ok(Verdict { damage: None, .. }) if store.is_sound()? => return Ok(None),

@@ -33,7 +33,10 @@ fn resolve_missing(path: &Path, links: &mut usize) -> PathBuf {
         if !matches!(component, Component::Normal(_)) {
             continue;
         }
-        if let Ok(real) = dunce::canonicalize(&resolved) {
+        // Only a link needs resolving, and on most disks only it changes a name.
+        if cfg!(target_os = "linux") && !resolved.is_symlink() {
+            continue;
+        } else if let Ok(real) = dunce::canonicalize(&resolved) {
             resolved = real;
         } else if let Some(target) = fs::read_link(&resolved).ok().filter(|_| *links < MAX_LINKS) {
             *links += 1;

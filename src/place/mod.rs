@@ -3,6 +3,7 @@
 mod adopt;
 pub mod file;
 mod git;
+mod remote;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -10,7 +11,7 @@ use std::{env, fs};
 pub use git::Git;
 
 use crate::error::{Result, refuse};
-use crate::log::{LogError, random_id};
+use crate::log::{Address, LogError, is_url, random_id};
 use crate::private;
 
 const LOG_FILE: &str = "log.redb";
@@ -20,6 +21,8 @@ const LOG_FILE: &str = "log.redb";
 pub struct Finder {
     /// A log named by the user, and where it was named.
     db: Option<(PathBuf, &'static str)>,
+    /// A database named in its place, or what is wrong with the address.
+    pub remote: Option<Result<Address, String>>,
     pub home: Option<PathBuf>,
 }
 
@@ -33,6 +36,9 @@ pub struct Place {
     pub git: Option<Git>,
     /// A `.scope` that was passed over because the user has not adopted it.
     pub ignored: Option<PathBuf>,
+    /// The database that the user named for this project. `log` is then only where the client's own
+    /// files go.
+    pub named_remote: Option<Result<Address, String>>,
     /// The folder that keeps this checkout's id. There is none for a plain folder whose log is
     /// elsewhere.
     own_dir: Option<PathBuf>,
@@ -44,9 +50,19 @@ impl Finder {
         let from_env = ["SCOPE_DB", "SCOPE_MCP_DB"].into_iter().find_map(|name| {
             Some((env::var_os(name).filter(|value| !value.is_empty())?.into(), name))
         });
-        let mut finder = Finder { db: None, home };
+        let mut finder = Finder { db: None, remote: None, home };
         let db = db_flag.map(|path| (path, "--db")).or(from_env);
-        finder.db = db.map(|(path, source)| (finder.expand(&path), source));
+        match db
+            .as_ref()
+            .and_then(|(path, _): &(PathBuf, _)| path.to_str())
+            .filter(|text| is_url(text))
+        {
+            Some(url) => {
+                finder.remote =
+                    Some(Address::parse(url, &env::var("SCOPE_PROJECT").unwrap_or_default()))
+            }
+            None => finder.db = db.map(|(path, source)| (finder.expand(&path), source)),
+        }
         finder
     }
 
@@ -86,6 +102,7 @@ impl Finder {
             why: "the user's log",
             git: None,
             ignored: None,
+            named_remote: None,
             own_dir: None,
         };
         Some(self.with_named_log(place))
@@ -107,7 +124,7 @@ impl Finder {
         let found = self.walk_up(&folder, &mut ignored);
         let place =
             found.unwrap_or_else(|| Place::here(&folder, None, "there is no repository here"));
-        Ok(self.with_named_log(Place { ignored, ..place }))
+        Ok(self.with_named_log(Place { ignored, named_remote: self.remote.clone(), ..place }))
     }
 
     /// The home directory is a project only for someone who works in it directly. A repository of
@@ -136,6 +153,7 @@ impl Finder {
                     own_dir: Some(git.dir.join("scope")),
                     git: Some(git),
                     ignored: None,
+                    named_remote: None,
                 });
             }
         }
@@ -174,12 +192,43 @@ impl Place {
     fn here(root: &Path, git: Option<Git>, why: &'static str) -> Place {
         let dir = root.join(".scope");
         let log = dir.join(LOG_FILE);
-        Place { root: root.to_owned(), log, why, git, ignored: None, own_dir: Some(dir) }
+        Place {
+            root: root.to_owned(),
+            log,
+            why,
+            git,
+            ignored: None,
+            named_remote: None,
+            own_dir: Some(dir),
+        }
     }
 
     /// The ignored `.scope`, if the only log that this folder could have is inside it.
     pub fn barred(&self) -> Option<&Path> {
         self.ignored.as_deref().filter(|dir| self.log.starts_with(dir))
+    }
+
+    /// This place, with the database that was named for `other`.
+    pub fn named_like(self, other: &Place) -> Place {
+        Place { named_remote: other.named_remote.clone(), ..self }
+    }
+
+    /// The name that a clone of this repository would most likely choose too.
+    pub fn default_project(&self) -> String {
+        let origin = self
+            .git
+            .as_ref()
+            .filter(|git| git.root == self.root)
+            .and_then(|git| git.line(&["config", "remote.origin.url"]));
+        let folder = self
+            .git
+            .as_ref()
+            .filter(|git| git.root == self.root && git.common.ends_with(".git"))
+            .and_then(|git| git.common.parent());
+        let path = origin.unwrap_or_else(|| folder.unwrap_or(&self.root).display().to_string());
+        let name =
+            path.trim_end_matches(['/', '.']).rsplit(['/', '\\', ':']).next().unwrap_or_default();
+        name.trim_end_matches(".git").to_owned()
     }
 
     pub fn is_outside(&self) -> bool {

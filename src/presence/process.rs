@@ -69,7 +69,10 @@ mod system {
             let me = fs::read_link("/proc/self").ok()?;
             (me.to_str()?.parse() == Ok(std::process::id())).then_some(())?;
             let namespace = fs::read_link("/proc/self/ns/pid").ok()?;
-            let machine = read("/etc/machine-id").unwrap_or_default();
+            // With no machine id, another boot could as well be another machine.
+            let machine = read("/etc/machine-id")
+                .filter(|id| !id.is_empty())
+                .or(read("/proc/sys/kernel/random/boot_id"))?;
             let host = read("/proc/sys/kernel/hostname")?;
             // Hashed because machine ids are not meant to leave the machine.
             let space =

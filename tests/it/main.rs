@@ -16,6 +16,7 @@ mod linear;
 mod location;
 mod mcp;
 mod payloads;
+mod postgres;
 mod proof;
 mod real_tools;
 mod report;

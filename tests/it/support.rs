@@ -63,7 +63,9 @@ impl Project {
         let home = dunce::canonicalize(top.path()).unwrap().join("home");
         let dir = home.join("my project");
         fs::create_dir_all(&dir).unwrap();
-        Project { top, dir, home, session: None, env: Vec::new(), unprivileged: false }
+        // This is how the same tests run on the other store.
+        let database = env::var("SCOPE_TEST_POSTGRES").map(|url| [("SCOPE_DB".into(), url), ("SCOPE_PROJECT".into(), top.path().display().to_string())]);
+        Project { top, dir, home, session: None, env: database.into_iter().flatten().collect(), unprivileged: false }
     }
 
     /// A repository with one commit, on `main`.
@@ -216,9 +218,10 @@ impl Project {
     /// The refusal, having checked that it wrote nothing.
     #[track_caller]
     pub fn refused(&self, tool: &str, arguments: Value) -> String {
-        let before = fs::read(self.log()).ok();
+        let stored = || fs::read(self.log()).unwrap_or_else(|_| self.run(&["export"]).ok().into());
+        let before = stored();
         let refusal = self.try_call(tool, arguments).fails(1);
-        assert!(before == fs::read(self.log()).ok(), "a refusal wrote to the log");
+        assert!(before == stored(), "a refusal wrote to the log");
         refusal
     }
 

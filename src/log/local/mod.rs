@@ -32,6 +32,8 @@ use crate::{panics, private};
 
 const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
+/// The extension of the file that says that the log has moved to a database.
+pub const REMOTE: &str = "remote";
 /// redb's default of 1 GiB would fill during a long scan.
 const PAGE_CACHE: usize = 4 << 20;
 
@@ -40,6 +42,7 @@ pub struct LocalStore {
     notes: Notes,
     /// How long a transaction waits for the lock.
     patience: Duration,
+    writes_if_connected: bool,
     #[cfg(test)]
     disk: Option<std::sync::Arc<std::sync::Mutex<faults::Disk>>>,
 }
@@ -60,9 +63,45 @@ impl LocalStore {
             notes: Notes { dir: sibling(&path, "notes") },
             path,
             patience,
+            writes_if_connected: false,
             #[cfg(test)]
             disk: None,
         }
+    }
+
+    /// For bringing a log home from a database.
+    pub fn even_if_connected(self) -> LocalStore {
+        LocalStore { writes_if_connected: true, ..self }
+    }
+
+    /// Takes the file out of use, unless it has moved on from `head`. `redirect` runs first, with
+    /// every writer shut out. Returns where the file is kept, if it is.
+    pub fn retire(
+        &self,
+        head: super::Head,
+        keep: bool,
+        redirect: impl FnOnce() -> Result<()>,
+    ) -> Result<Option<PathBuf>> {
+        let dir = self.path.parent().unwrap_or(Path::new("."));
+        private::create_dir(dir).map_err(LogError::io("create", dir))?;
+        let deadline = Instant::now() + self.patience;
+        let _lock = self.lock(Mode::Write, deadline)?;
+        if !self.exists()? {
+            return redirect().map(|()| None);
+        }
+        self.read_unlocked(deadline, &mut |txn| super::restore::expect_head(txn, head))?;
+        redirect()?;
+        let kept = keep.then(|| self.set_aside_path());
+        match &kept {
+            Some(kept) => fs::rename(&self.path, kept),
+            None => fs::remove_file(&self.path),
+        }
+        .map_err(LogError::io("remove", &self.path))?;
+        Ok(kept)
+    }
+
+    fn set_aside_path(&self) -> PathBuf {
+        sibling(&self.path, &format!("set-aside-{}", Time::now().0))
     }
 
     /// Whether there is a log. Fails if something else is in its place.
@@ -171,6 +210,30 @@ impl LocalStore {
         work(&Tables::open(&txn, &self.path, &self.notes)?)
     }
 
+    /// The caller holds the lock.
+    fn read_unlocked(
+        &self,
+        deadline: Instant,
+        work: &mut dyn FnMut(&dyn Txn) -> Result<()>,
+    ) -> Result<()> {
+        self.guarded(|| {
+            let db = self.open(
+                Mode::Read,
+                deadline,
+                |builder| -> Result<Box<dyn ReadableDatabase>, _> {
+                    match builder.open_read_only(&self.path) {
+                        Err(DatabaseError::RepairAborted) => {
+                            let scratch = Scratch::over(File::open(&self.path)?)?;
+                            Ok(Box::new(builder.create_with_backend(scratch)?))
+                        }
+                        opened => Ok(Box::new(opened?)),
+                    }
+                },
+            )?;
+            self.run(&*db, work)
+        })
+    }
+
     /// Some kinds of damage make redb panic.
     fn guarded(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         panics::catch(work).unwrap_or_else(|panic| {
@@ -194,22 +257,7 @@ impl Store for LocalStore {
         }
         let deadline = Instant::now() + self.patience;
         let _lock = self.lock(Mode::Read, deadline)?;
-        self.guarded(|| {
-            let db = self.open(
-                Mode::Read,
-                deadline,
-                |builder| -> Result<Box<dyn ReadableDatabase>, _> {
-                    match builder.open_read_only(&self.path) {
-                        Err(DatabaseError::RepairAborted) => {
-                            let scratch = Scratch::over(File::open(&self.path)?)?;
-                            Ok(Box::new(builder.create_with_backend(scratch)?))
-                        }
-                        opened => Ok(Box::new(opened?)),
-                    }
-                },
-            )?;
-            self.run(&*db, work)
-        })
+        self.read_unlocked(deadline, work)
     }
 
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
@@ -220,7 +268,11 @@ impl Store for LocalStore {
         }
         let deadline = Instant::now() + self.patience;
         let _lock = self.lock(Mode::Write, deadline)?;
-        if !self.exists()? {
+        if !self.writes_if_connected && sibling(&self.path, REMOTE).exists() {
+            return Err(LogError::Reported(
+                "the log has just been moved to a database. Try again".into(),
+            ));
+        } else if !self.exists()? {
             self.publish(&random_id(), None, |_| Ok(()))?;
         }
         self.guarded(|| {
@@ -236,8 +288,7 @@ impl Store for LocalStore {
             })?;
             if let Some(id) = changes.start_over {
                 drop(db);
-                let kept = (!is_empty)
-                    .then(|| sibling(&self.path, &format!("set-aside-{}", Time::now().0)));
+                let kept = (!is_empty).then(|| self.set_aside_path());
                 return self.publish(&id, kept.as_deref(), |_| Ok(()));
             } else if !changes.replaced.is_empty() {
                 // Free pages of the old file may hold the old bodies, so only a new file will do.

@@ -1,7 +1,7 @@
 //! Notes as small files beside the log. They take no lock and no fsync.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -34,7 +34,16 @@ impl Notes {
         let repeated = open(&path).is_ok_and(|(file, note)| {
             note.bytes == bytes && file.set_modified(SystemTime::now()).is_ok()
         });
-        if repeated { Ok(()) } else { private::replace(&path, bytes) }
+        if repeated {
+            return Ok(());
+        }
+        // In place, since ext4 flushes a file that is renamed over another. The frame lets a
+        // reader see a write that it has overlapped, and where the note ends.
+        let framed = [&(bytes.len() as u32).to_le_bytes(), &checksum(bytes)[..], bytes].concat();
+        match File::options().write(true).open(&path) {
+            Ok(mut file) => file.write_all(&framed),
+            Err(_) => private::replace(&path, &framed),
+        }
     }
 
     /// The lock is taken before the file has its name, and is never let go.
@@ -66,9 +75,25 @@ impl Notes {
     }
 }
 
+fn checksum(bytes: &[u8]) -> [u8; 8] {
+    blake3::hash(bytes).as_bytes().as_chunks().0[0]
+}
+
+fn unframe(framed: &[u8]) -> Option<&[u8]> {
+    let (length, rest) = framed.split_first_chunk()?;
+    let (sum, rest) = rest.split_first_chunk()?;
+    rest.get(..u32::from_le_bytes(*length) as usize).filter(|bytes| checksum(bytes) == *sum)
+}
+
 fn open(path: &Path) -> io::Result<(File, Note)> {
     let mut file = File::open(path)?;
-    let mut note = Note { bytes: Vec::new(), at: file.metadata()?.modified()?.into() };
-    file.read_to_end(&mut note.bytes)?;
-    Ok((file, note))
+    for _ in 0..3 {
+        let (at, mut framed) = (file.metadata()?.modified()?.into(), Vec::with_capacity(1 << 10));
+        (&mut file).take(u32::MAX.into()).read_to_end(&mut framed)?;
+        if let Some(bytes) = unframe(&framed) {
+            return Ok((file, Note { bytes: bytes.to_vec(), at }));
+        }
+        file.rewind()?;
+    }
+    Err(io::ErrorKind::InvalidData.into())
 }

@@ -66,6 +66,7 @@ pub fn start(
         manifest_digest: manifest_digest.map(Into::into),
         by: context.door.by.clone(),
         folder: context.place.root.clone(),
+        remote: context.remote.clone(),
         is_tied,
     };
     let answer = ask_runner(context, &order).map_err(|error| {

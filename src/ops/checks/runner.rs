@@ -37,6 +37,8 @@ pub struct Order {
     pub manifest_digest: Option<String>,
     pub by: Actor,
     pub folder: PathBuf,
+    /// Sent here and not on the command line, where others could read its password.
+    pub remote: Option<crate::log::Address>,
     /// Whether the job ends when stdin does.
     pub is_tied: bool,
 }
@@ -62,6 +64,7 @@ pub fn main(mut door: Door) -> Result<()> {
     let order: Order = serde_json::from_str(&line)
         .map_err(|_| Error::Usage("this command is scope's own; use `scope task run`".into()))?;
     (door.by, door.folder) = (order.by.clone(), order.folder.clone());
+    door.finder.remote = order.remote.clone().map(Ok);
     let started = door.open().and_then(|context| Ok((start(&context, &order)?, context)));
     let answer = match &started {
         Ok((Ok(Started { job, .. }) | Err(job), _)) => Answer::Job(*job),

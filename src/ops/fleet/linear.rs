@@ -37,9 +37,12 @@ fn body(holder: Option<&str>, verb: &str, files: &[&str]) -> String {
 
 fn post(key: &str, issue: &str, body: &str) -> Result<(), String> {
     let url = env::var("LINEAR_API_URL").ok().filter(|url| !url.is_empty());
-    crate::tls::install();
+    let tls = ureq::tls::TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(crate::tls::provider())
+        .build();
     let config = ureq::config::Config::builder()
         .timeout_global(Some(TIMEOUT))
+        .tls_config(tls)
         .max_redirects(0)
         .http_status_as_error(false);
     let request =

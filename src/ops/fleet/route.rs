@@ -69,7 +69,14 @@ pub fn batches(door: &Door, targets: &[Target]) -> Vec<Batch> {
             target.path.parent().unwrap_or(&target.path)
         };
         if last.as_ref().is_none_or(|(known, _)| *known != folder) {
-            let place = door.finder.owner(folder).or_else(|| door.finder.outside());
+            let owner = door.finder.owner(folder);
+            // A database that the environment names is for the session's own project only.
+            let own = door.finder.remote.as_ref().and_then(|_| door.finder.find(&door.folder).ok());
+            let place = match (owner, own) {
+                (Some(owner), Some(own)) if owner.log == own.log => Some(owner.named_like(&own)),
+                (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
+                (owner, _) => owner.or_else(|| door.finder.outside()),
+            };
             last = Some((folder, place.map(|place| (place.ignores_case(folder), place))));
         }
         let Some((_, Some((any_case, place)))) = &last else { continue };

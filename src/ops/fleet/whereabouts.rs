@@ -43,7 +43,8 @@ fn open(door: &Door, (root, log): Address) -> Option<Context> {
         door.finder.find(&root).ok()?
     };
     place.log = log;
-    place.log.exists().then(|| door.at(place))
+    place.named_remote = None;
+    (place.log.exists() || place.beside_log(crate::log::REMOTE).exists()).then(|| door.at(place))
 }
 
 fn besides(here: &Context, addresses: impl IntoIterator<Item = Address>) -> Vec<Context> {

@@ -56,7 +56,7 @@ impl World {
         if !session.is_empty() {
             by.set_id(session);
         }
-        Context { door: Door::new(Finder::default()), place, log: self.log(), by }
+        Context { door: Door::new(Finder::default()), place, log: self.log(), remote: None, by }
     }
 
     fn call(&self, session: &str, tool: &str, arguments: Value) -> Result<String> {

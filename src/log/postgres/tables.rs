@@ -1,0 +1,204 @@
+//! The SQL of one transaction.
+
+use tokio_postgres::Row;
+use tokio_postgres::types::{FromSql, Type};
+
+use super::PostgresStore;
+use super::connection::Parameters;
+use crate::log::record::LogId;
+use crate::log::store::{Changes, Txn};
+use crate::log::{LogError, Note, Result, Seq, Store};
+use crate::time::Time;
+
+pub const NOW: &str = "(extract(epoch from clock_timestamp()) * 1000)::bigint";
+const VERSION: i32 = 1;
+/// PostgreSQL cannot index more than about 2,700 bytes, and a key can hold a path of 4,096.
+const INDEXED: usize = 512;
+
+pub struct Tables<'a> {
+    store: &'a PostgresStore,
+    id: LogId,
+    now: Time,
+    head: i64,
+    pub last: Option<(Seq, Vec<u8>)>,
+    /// The record that this client last saw as the head.
+    pub remembered: Option<Vec<u8>>,
+}
+
+pub fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
+    row.try_get(index).map_err(|error| {
+        LogError::Reported(format!("the database's scope schema has been altered: {error}"))
+    })
+}
+
+fn number(seq: Seq) -> i64 {
+    i64::try_from(seq).unwrap_or(i64::MAX)
+}
+
+fn start(key: &str) -> &[u8] {
+    &key.as_bytes()[..key.len().min(INDEXED)]
+}
+
+fn slot(key: &str) -> Vec<u8> {
+    if key.len() <= INDEXED {
+        key.into()
+    } else {
+        [start(key), blake3::hash(key.as_bytes()).as_bytes()].concat()
+    }
+}
+
+impl<'a> Tables<'a> {
+    /// `None` if the project has no log here.
+    pub fn open(store: &'a PostgresStore, remembered: Seq) -> Result<Option<Tables<'a>>> {
+        let sql = format!(
+            "select (select max(version) from scope.version), p.log_id, {NOW}, p.head, last.seq, last.record,
+                    (select record from scope.events where project = $1 and seq = $2)
+             from scope.projects p
+             left join lateral (select seq, record from scope.events where project = $1 order by seq desc limit 1) last on true
+             where p.name = $1"
+        );
+        let Some(row) = store.query(&sql, &[(&number(remembered), Type::INT8)])?.pop() else {
+            return Ok(None);
+        };
+        if column::<i32>(&row, 0)? > VERSION {
+            return Err(LogError::TooNew(format!("the schema of {}", store.address)));
+        }
+        let last = column::<Option<i64>>(&row, 4)?.map(|seq| seq as Seq).zip(column(&row, 5)?);
+        let id = column::<&[u8]>(&row, 1)?.try_into().unwrap_or_default();
+        Ok(Some(Tables {
+            store,
+            id,
+            now: Time(column(&row, 2)?),
+            head: column(&row, 3)?,
+            last,
+            remembered: column(&row, 6)?,
+        }))
+    }
+
+    fn execute(&self, sql: &str, parameters: Parameters) -> Result<usize> {
+        self.store.query(sql, parameters).map(|rows| rows.len())
+    }
+
+    pub fn apply(&self, changes: &Changes) -> Result<()> {
+        let with_records = |sql: &str, records: &[(Seq, Vec<u8>)]| {
+            records.chunks(5_000).try_for_each(|records| {
+                let (numbers, bytes): (Vec<_>, Vec<_>) =
+                    records.iter().map(|(seq, bytes)| (number(*seq), bytes.as_slice())).unzip();
+                self.execute(sql, &[(&numbers, Type::INT8_ARRAY), (&bytes, Type::BYTEA_ARRAY)])
+                    .map(drop)
+            })
+        };
+        if let Some(id) = changes.start_over {
+            if self.last.is_some() {
+                let kept = format!("{} (set aside {})", self.store.address.project, self.now.0);
+                self.execute("insert into scope.projects select $2, log_id, head from scope.projects where name = $1", &[(&kept, Type::TEXT)])?;
+                self.execute(
+                    "update scope.events set project = $2 where project = $1",
+                    &[(&kept, Type::TEXT)],
+                )?;
+            }
+            self.execute(
+                "update scope.projects set log_id = $2, head = 0 where name = $1",
+                &[(&id.as_slice(), Type::BYTEA)],
+            )?;
+        }
+        if changes.clear_rows || changes.start_over.is_some() || !changes.replaced.is_empty() {
+            self.execute("delete from scope.cache where project = $1", &[])?;
+        }
+        with_records(
+            "update scope.events e set record = new.record from unnest($2, $3) new(seq, record) where e.project = $1 and e.seq = new.seq",
+            &changes.replaced,
+        )?;
+        if let (Some((first, _)), Some((last, _))) =
+            (changes.records.first(), changes.records.last())
+        {
+            let (before, last) = (number(*first) - 1, number(*last));
+            let moved = self.execute(
+                "update scope.projects set head = $3 where name = $1 and head = $2 returning 1",
+                &[(&before, Type::INT8), (&last, Type::INT8)],
+            )?;
+            if moved == 0 {
+                let why = format!(
+                    "it is missing: the project's head is {}, but its events end before this one",
+                    self.head
+                );
+                return Err(LogError::BadRecord { seq: *first, why });
+            }
+            with_records(
+                "insert into scope.events select $1, * from unnest($2, $3)",
+                &changes.records,
+            )?;
+        }
+        for rows in changes.rows.chunks(5_000) {
+            let slots: Vec<_> = rows.iter().map(|(key, _)| slot(key)).collect();
+            let (keys, values): (Vec<_>, Vec<_>) =
+                rows.iter().map(|(key, value)| (key.as_bytes(), value.as_deref())).unzip();
+            self.execute(
+                "with new as (select * from unnest($2, $3, $4) new(slot, key, value)),
+                      gone as (delete from scope.cache where project = $1 and slot = any(array(select slot from new where value is null)))
+                 insert into scope.cache select $1, * from new where value is not null
+                 on conflict (project, slot) do update set value = excluded.value",
+                &[(&slots, Type::BYTEA_ARRAY), (&keys, Type::BYTEA_ARRAY), (&values, Type::BYTEA_ARRAY)],
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Txn for Tables<'_> {
+    fn log_id(&self) -> LogId {
+        self.id
+    }
+
+    fn now(&self) -> Time {
+        self.now
+    }
+
+    fn last_record(&self) -> Result<Option<(Seq, Vec<u8>)>> {
+        Ok(self.last.clone())
+    }
+
+    fn records(&self, from: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<bool>) -> Result<()> {
+        // Most callers want one record, and the rest want thousands.
+        let (mut from, mut limit) = (number(from), 1_i64);
+        loop {
+            let sql = "select seq, record from scope.events where project = $1 and seq >= $2 order by seq limit $3";
+            let rows = self.store.query(sql, &[(&from, Type::INT8), (&limit, Type::INT8)])?;
+            for row in &rows {
+                from = column::<i64>(row, 0)?.saturating_add(1);
+                if !visit(from as Seq - 1, column(row, 1)?)? {
+                    return Ok(());
+                }
+            }
+            if rows.len() < limit as usize {
+                return Ok(());
+            }
+            limit = (limit * 16).min(2_048);
+        }
+    }
+
+    fn row(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let rows = self.store.query(
+            "select value from scope.cache where project = $1 and slot = $2",
+            &[(&slot(key), Type::BYTEA)],
+        )?;
+        rows.first().map(|row| column(row, 0)).transpose()
+    }
+
+    fn rows(&self, prefix: &str, visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()> {
+        // No key is valid UTF-8 with this byte in it, and 33 of them are past any hash.
+        let (low, high) = (start(prefix), [start(prefix), &[0xff; 33]].concat());
+        let sql = "select key, value from scope.cache where project = $1 and slot >= $2 and slot < $3 order by key";
+        for row in self.store.query(sql, &[(&low, Type::BYTEA), (&high, Type::BYTEA)])? {
+            let key = String::from_utf8_lossy(column(&row, 0)?);
+            if key.starts_with(prefix) {
+                visit(&key, column(&row, 1)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&self, key: &str) -> Option<Note> {
+        self.store.note(key)
+    }
+}

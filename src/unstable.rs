@@ -1,0 +1,55 @@
+//! What the benchmarks need from inside. It can change or go in any release.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::log::{Draft, codec};
+use crate::ops::checks::Survey;
+use crate::ops::{Door, PROJECTION};
+use crate::place::Finder;
+
+/// A session, a track, a kind and its data.
+pub type RawEvent = (String, u64, &'static str, Value);
+
+/// Appends events as one operation, with no rule applied, to `log` or else to the project's own.
+pub fn append(project: &Path, log: Option<PathBuf>, events: &[RawEvent]) -> Result<(), String> {
+    let context = Door { folder: project.into(), ..Door::new(Finder::new(log)) }
+        .open()
+        .map_err(|error| error.to_string())?;
+    let appended = context.transact(|tx| {
+        let mut by = tx.by.clone();
+        by.harness = Some("claude".into());
+        for (session, track, kind, data) in events {
+            let Some(kind) = PROJECTION.kinds().find(|known| known.name == *kind) else {
+                crate::error::refuse!("there is no kind {kind}")
+            };
+            by.set_id(session);
+            tx.update.emit(&by, *track, [Draft::new(kind, data)])?;
+        }
+        Ok(())
+    });
+    appended.map_err(|error| error.to_string())
+}
+
+pub fn checkout(project: &Path, log: Option<PathBuf>) -> Result<String, String> {
+    Finder::new(log).find(project).map(|place| place.checkout()).map_err(|error| error.to_string())
+}
+
+pub fn decode_body(body: &[u8]) -> Option<Value> {
+    codec::decode_tree(body).ok()
+}
+
+/// Takes a content snapshot, and returns how many files it has.
+pub fn snapshot(project: &Path) -> Result<usize, String> {
+    let survey = Door { folder: project.into(), ..Door::new(Finder::new(None)) }
+        .open()
+        .and_then(|context| Survey::take(&context));
+    Ok(survey
+        .map_err(|error| error.to_string())?
+        .snapshot
+        .parts
+        .values()
+        .map(|part| part.files.len())
+        .sum())
+}
