@@ -49,7 +49,13 @@ fn address(door: &Door, place: &Place) -> Result<Option<Address>, String> {
                 )),
             }
         }
-        (named, saved) => Ok(named.or(saved.map(Address::with_env_password))),
+        (named, saved) => {
+            // The environment may have the password that the saved address lacks.
+            let from_env = door.finder.remote.clone().and_then(Result::ok);
+            let same = from_env
+                .filter(|address| saved.as_ref().is_some_and(|saved| saved.is_same_log(address)));
+            Ok(named.or(same).or(saved.map(Address::with_env_password)))
+        }
     }
 }
 

@@ -64,8 +64,17 @@ impl Project {
         let dir = home.join("my project");
         fs::create_dir_all(&dir).unwrap();
         // This is how the same tests run on the other store.
-        let database = env::var("SCOPE_TEST_POSTGRES").map(|url| [("SCOPE_DB".into(), url), ("SCOPE_PROJECT".into(), top.path().display().to_string())]);
-        Project { top, dir, home, session: None, env: database.into_iter().flatten().collect(), unprivileged: false }
+        let database = env::var("SCOPE_TEST_POSTGRES").map(|url| {
+            [("SCOPE_DB".into(), url), ("SCOPE_PROJECT".into(), top.path().display().to_string())]
+        });
+        Project {
+            top,
+            dir,
+            home,
+            session: None,
+            env: database.into_iter().flatten().collect(),
+            unprivileged: false,
+        }
     }
 
     /// A repository with one commit, on `main`.

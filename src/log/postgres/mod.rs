@@ -80,7 +80,10 @@ impl PostgresStore {
     }
 
     fn give_up(&self, why: String) -> LogError {
-        let _ = private::replace(&sibling(&self.beside, "down"), why.as_bytes());
+        // One process's lack of a password says nothing about the database.
+        if self.address.setting("password").is_some() || !why.contains("password") {
+            let _ = private::replace(&sibling(&self.beside, "down"), why.as_bytes());
+        }
         self.unreachable(self.given_up.borrow_mut().insert(why))
     }
 
