@@ -51,7 +51,7 @@ pub enum Outcome {
     /// Cancelled, or its runner died.
     #[default]
     Aborted,
-    /// Its program could not be started.
+    /// Its program could not be started, or make had nothing to do.
     Unavailable,
 }
 

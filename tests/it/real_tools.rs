@@ -61,3 +61,12 @@ fn make() {
     fail_fix_pass_edit_stale_undo_pass(&project, "test/value", "VALUE");
     has!(project.run(&["task", "run", "make:lint"]).fails(1), "make:lint");
 }
+
+#[test]
+#[ignore = "needs make"]
+fn make_with_nothing_to_do_does_not_pass() {
+    let project = Project::repo().with("LANGUAGE", "de").with("LC_ALL", "C.UTF-8");
+    project.write("Makefile", ".PHONY: test\nifdef NEVER_SET\ntest:\n\tfalse\nendif\n");
+    has!(project.run(&["task", "run", "make:test"]).fails(1), "make had nothing to do");
+    has!(project.run(&["task", "gate", "--json"]).stdout, "task_unavailable");
+}

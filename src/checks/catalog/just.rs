@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::files::{Files, join};
+use super::hazards::Hazards;
 use super::scripts::{self, Script};
 use super::{ROOT, Task, digest, shell};
 
@@ -93,7 +94,7 @@ fn parse(file: &str, text: &str, recipes: &mut IndexMap<String, Recipe>) -> Vec<
     imports
 }
 
-pub fn discover(files: &mut Files) -> Vec<Task> {
+pub fn discover(files: &mut Files, hazards: &mut Hazards) -> Vec<Task> {
     let first = files.first(&["justfile", "Justfile", "JUSTFILE", ".justfile"]);
     let mut open: Vec<String> = first.into_iter().map(String::from).collect();
     let (mut seen, mut texts, mut recipes) = (BTreeSet::new(), Vec::new(), IndexMap::new());
@@ -136,6 +137,6 @@ pub fn discover(files: &mut Files) -> Vec<Task> {
         }
         tasks.push(task);
     }
-    scripts::prefer_usual_names(&mut tasks);
+    hazards.add("just", scripts, |_| ROOT, (!recipes.is_empty()).then_some(0));
     tasks
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 
 use super::files::{Files, inside, join};
+use super::hazards::Hazards;
 use super::scripts::{self, Script};
 use super::{Purpose, ROOT, Task, digest, shell};
 
@@ -135,7 +136,7 @@ fn included(files: &Files, word: &str) -> BTreeSet<String> {
         .collect()
 }
 
-pub fn discover(files: &mut Files) -> Vec<Task> {
+pub fn discover(files: &mut Files, hazards: &mut Hazards) -> Vec<Task> {
     let Some(file) = files.first(&["GNUmakefile", "makefile", "Makefile"]) else {
         return Vec::new();
     };
@@ -199,6 +200,10 @@ pub fn discover(files: &mut Files) -> Vec<Task> {
             tasks.push(task);
         }
     }
-    scripts::prefer_usual_names(&mut tasks);
+    let default = match make.variables.get(".DEFAULT_GOAL") {
+        Some(name) => rules.get_index_of(name),
+        None => rules.keys().position(|name| !name.starts_with('.') && !name.contains('%')),
+    };
+    hazards.add("make", scripts, |_| ROOT, default);
     tasks
 }

@@ -1,9 +1,11 @@
 //! What a repository declares: its members, their dependencies and their tasks.
 
+mod calls;
 mod cargo;
 mod files;
 mod go;
 mod graph;
+mod hazards;
 mod just;
 mod make;
 mod node;
@@ -22,6 +24,7 @@ use globset::GlobSet;
 use serde::{Deserialize, Serialize};
 
 use files::Files;
+use hazards::Hazards;
 
 const ROOT: &str = ".";
 const MEMBERS: usize = 10_000;
@@ -37,7 +40,7 @@ pub struct Catalog {
     by_dir: HashMap<String, Vec<usize>>,
     /// For each member, the members that it depends on in any way.
     edges: Vec<Vec<usize>>,
-    /// For each root task that only fans out, the names of the members' tasks that it runs.
+    /// For each root task that only fans out to all members, the names of the members' tasks that it runs.
     fan_outs: HashMap<String, BTreeSet<String>>,
     manifests: BTreeSet<String>,
     outputs: GlobSet,
@@ -144,12 +147,17 @@ impl Catalog {
     pub fn discover(root: &Path) -> Catalog {
         let mut catalog = Catalog::default();
         let mut files = Files::new(root);
-        let mut packages = node::discover(&mut files, &mut catalog);
+        let mut hazards = Hazards::default();
+        let mut packages = node::discover(&mut files, &mut catalog, &mut hazards);
         packages.extend(cargo::discover(&mut files, &mut catalog.tasks));
         packages.extend(python::discover(&mut files, &mut catalog.tasks));
         packages.extend(go::discover(&mut files, &mut catalog.tasks));
-        catalog.tasks.extend(make::discover(&mut files));
-        catalog.tasks.extend(just::discover(&mut files));
+        catalog.tasks.extend(make::discover(&mut files, &mut hazards));
+        catalog.tasks.extend(just::discover(&mut files, &mut hazards));
+        hazards.rule_out(&mut catalog.tasks);
+        (catalog.tasks.chunk_by_mut(|a, b| (a.source, &a.workspace) == (b.source, &b.workspace)))
+            .filter(|tasks| ["node", "make", "just"].contains(&tasks[0].source))
+            .for_each(scripts::prefer_usual_names);
         packages.sort_by(|a, b| (&a.dir, a.ecosystem).cmp(&(&b.dir, b.ecosystem)));
         catalog.link(&packages);
         let declared = settings::apply(&mut files, &mut catalog);

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::files::{Files, entries, inside, join};
+use super::hazards::Hazards;
 use super::scripts::{self, Script};
-use super::{Catalog, Ecosystem, Package, ROOT, Task, digest, shell};
+use super::{Catalog, Ecosystem, Package, ROOT, Task, calls, digest, shell};
 
 const FILE: &str = "package.json";
 const PNPM: &str = "pnpm-workspace.yaml";
-const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// Past this many called scripts, a digest covers them all, which keeps long chains linear.
 const FOLLOWED: usize = 64;
 
-pub fn discover(files: &mut Files, catalog: &mut Catalog) -> Vec<Package> {
+pub fn discover(files: &mut Files, catalog: &mut Catalog, hazards: &mut Hazards) -> Vec<Package> {
     let (root, pnpm) = (files.table(FILE), files.table(PNPM));
     if root.is_none() && pnpm.is_none() {
         return Vec::new();
@@ -50,7 +51,7 @@ pub fn discover(files: &mut Files, catalog: &mut Catalog) -> Vec<Package> {
             files.report(&inside(dir, FILE), "its scripts are not an object");
         }
     }
-    add_tasks(&members, manager, catalog);
+    add_tasks(&members, manager, catalog, hazards);
     let package = |(dir, manifest): &(String, Value)| Package {
         dir: dir.clone(),
         ecosystem: Ecosystem::Node,
@@ -122,6 +123,18 @@ fn fans_out(words: &[String]) -> bool {
     runner || (managed && !has(&["exec"]) && (has(&flags) || (words[0] == "npm" && has(&["-w"]))))
 }
 
+/// Whether a command that fans out runs every member's script, and runs it as it is written.
+fn reaches_all(words: &[String]) -> bool {
+    let has = |wanted: &str| {
+        words.iter().any(|word| wanted.split(' ').any(|one| word.split('=').next() == Some(one)))
+    };
+    let selects =
+        has("-w --workspace workspace --filter --filter-prod -F --scope --ignore --no-private")
+            || has("--include --exclude --from --since --affected")
+            || (has("nx") && (!has("run-many") || has("-p --projects")));
+    !selects && !has("--")
+}
+
 /// The scripts among `own` that a command runs.
 fn called(words: &[String], own: &BTreeMap<&str, usize>) -> Vec<usize> {
     let mut arguments = words[1..].iter().filter(|word| !word.starts_with('-')).map(String::as_str);
@@ -161,8 +174,14 @@ fn called(words: &[String], own: &BTreeMap<&str, usize>) -> Vec<usize> {
 }
 
 /// `members` starts with the root.
-fn add_tasks(members: &[(String, Value)], manager: &str, catalog: &mut Catalog) {
+fn add_tasks(
+    members: &[(String, Value)],
+    manager: &str,
+    catalog: &mut Catalog,
+    hazards: &mut Hazards,
+) {
     let (mut scripts, mut bodies, mut owned) = (Vec::new(), Vec::new(), Vec::new());
+    let mut dirs = Vec::new();
     let mut in_members: HashMap<&str, Vec<usize>> = HashMap::new();
     for (dir, manifest) in members {
         let mut own = BTreeMap::new();
@@ -174,12 +193,14 @@ fn add_tasks(members: &[(String, Value)], manager: &str, catalog: &mut Catalog) 
             if dir != ROOT {
                 in_members.entry(name).or_default().push(scripts.len());
             }
-            scripts.push(Script::new(name));
+            scripts.push(Script { asks_for: calls::found(body, dir), ..Script::new(name) });
+            dirs.push(dir.as_str());
             bodies.push(body);
         }
         owned.push(own);
     }
     let mut fanned = vec![BTreeSet::new(); scripts.len()];
+    let mut selective = vec![false; scripts.len()];
     for (member, own) in owned.iter().enumerate() {
         for (name, &at) in own {
             let script = &mut scripts[at];
@@ -190,7 +211,12 @@ fn add_tasks(members: &[(String, Value)], manager: &str, catalog: &mut Catalog) 
             for words in shell::commands(bodies[at]) {
                 script.hazardous |= shell::hazardous(&words);
                 moved |= words[0] == "cd";
+                let elsewhere = moved || calls::names_folder(&words);
+                let optional = MANAGERS.contains(&words[0].as_str())
+                    && !elsewhere
+                    && words.iter().any(|word| word == "--if-present");
                 if member == 0 && members.len() > 1 && fans_out(&words) {
+                    let before = script.calls.len();
                     let names = words[1..]
                         .iter()
                         .flat_map(|word| word.rsplit('=').take(1))
@@ -201,23 +227,29 @@ fn add_tasks(members: &[(String, Value)], manager: &str, catalog: &mut Catalog) 
                     }
                     // Nx has targets that are not scripts, and a manager can run a member's tool.
                     let names_itself = words.iter().any(|word| word == name);
-                    script.works |= fanned[at].is_empty()
+                    let finds_none = script.calls.len() == before;
+                    selective[at] |= elsewhere || !reaches_all(&words);
+                    script.works |= finds_none
+                        && !optional
                         && (!names_itself || words.iter().any(|word| word == "nx"));
                     continue;
                 }
                 let calls =
-                    if moved || fans_out(&words) { Vec::new() } else { called(&words, own) };
-                script.works |=
-                    !shell::idle(&words) && (calls.is_empty() || words[0] == "concurrently");
+                    if elsewhere || fans_out(&words) { Vec::new() } else { called(&words, own) };
+                let skipped = optional && !fans_out(&words);
+                script.works |= !shell::idle(&words)
+                    && !skipped
+                    && (calls.is_empty() || words[0] == "concurrently");
                 script.calls.extend(calls);
             }
         }
     }
-    let works_at_root = scripts::beneath(&scripts, |at| at < owned[0].len() && scripts[at].works);
+    let does_more = scripts::beneath(&scripts, |at| {
+        at < owned[0].len() && (scripts[at].works || selective[at])
+    });
     scripts::settle(&mut scripts);
     let everything = digest(bodies.iter().copied());
     for ((dir, manifest), own) in members.iter().zip(&owned) {
-        let first = catalog.tasks.len();
         for (name, &at) in own.iter().filter(|(_, at)| !bodies[**at].contains("no test specified"))
         {
             let reached = followed(&scripts, at);
@@ -231,15 +263,15 @@ fn add_tasks(members: &[(String, Value)], manager: &str, catalog: &mut Catalog) 
                 .running(&[manager, "run", name], &definition);
             task.package_name = manifest["name"].as_str().map(Into::into);
             scripts[at].judge(&mut task);
-            if dir == ROOT && !works_at_root[at] {
+            if dir == ROOT && !does_more[at] {
                 let names =
                     reached.iter().flatten().chain([&at]).flat_map(|at| fanned[*at].clone());
                 catalog.fan_outs.insert(task.id.clone(), names.collect());
             }
             catalog.tasks.push(task);
         }
-        scripts::prefer_usual_names(&mut catalog.tasks[first..]);
     }
+    hazards.add("node", scripts, |at| dirs[at], None);
 }
 
 /// A script and all that it calls, unless they are too many.

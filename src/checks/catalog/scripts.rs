@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{Purpose, Task, graph, shell};
+use super::calls::{self, Call};
+use super::{Purpose, ROOT, Task, graph, shell};
 
 #[derive(Default)]
 pub struct Script {
     pub name: String,
     pub calls: Vec<usize>,
+    /// What it asks any tool to run, which may be in another manifest.
+    pub asks_for: Vec<Call>,
     pub works: bool,
     pub hazardous: bool,
 }
@@ -19,6 +22,7 @@ impl Script {
 
     /// Takes in the commands of a recipe, in which `runners` call the others in the same file.
     pub fn read(&mut self, body: &str, runners: &[&str], find: impl Fn(&str) -> Option<usize>) {
+        self.asks_for.extend(calls::found(body, ROOT));
         for words in shell::commands(body) {
             self.hazardous |= shell::hazardous(&words);
             let elsewhere = |word: &String| {

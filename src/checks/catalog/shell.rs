@@ -51,13 +51,21 @@ pub fn hazardous(words: &[String]) -> bool {
     let all: Vec<_> = all
         .iter()
         .map(|word| {
-            word.rsplit_once("bin/").map_or(*word, |(_, name)| name).trim_end_matches("=true")
+            let word = word.trim_matches(['(', ')']);
+            word.rsplit_once("bin/").map_or(word, |(_, name)| name).trim_end_matches("=true")
         })
         .collect();
     let any = |wanted: &str| all.iter().any(|word| wanted.split(' ').any(|one| one == *word));
     let pair = |first: &str, second: &str| {
         all.windows(2).any(|two| {
             first.split(' ').any(|one| one == two[0]) && second.split(' ').any(|one| one == two[1])
+        })
+    };
+    let runs = |programs: &str, wanted: &str| {
+        (0..all.len()).any(|at| {
+            programs.split(' ').any(|one| one == all[at])
+                && subcommand(&all[at + 1..])
+                    .is_some_and(|name| wanted.split(' ').any(|one| one == name))
         })
     };
     let formats = pair("cargo go deno ruff", "fmt format")
@@ -80,12 +88,27 @@ pub fn hazardous(words: &[String]) -> bool {
             || all.first() == Some(&"watch")
             || pair("cargo vitest tsx turbo", "watch fix")
             || pair("vite vitest next nuxt astro webpack", "dev serve preview start")
-            || pair("npm pnpm yarn bun cargo uv poetry changeset lerna", "publish")
-            || pair("git docker", "push commit")
-            || pair("git", "tag") && !any("-l --list --points-at")
-            || pair("gh goreleaser", "release")
+            || runs("npm pnpm yarn bun cargo uv poetry changeset lerna", "publish")
+            || runs("git docker", "push commit")
+            || runs("git", "tag") && !any("-l --list --points-at")
+            || runs("gh goreleaser", "release")
             || pair("twine", "upload")
             || pair("cypress", "open"))
+}
+
+/// The first of a program's arguments that is neither an option nor the value of one.
+fn subcommand<'a>(arguments: &[&'a str]) -> Option<&'a str> {
+    let valued = "-C -c --git-dir --work-tree --prefix --dir --directory --cwd --filter -F --workspace --context -H -R";
+    // The limit keeps a very long command linear.
+    let mut words = arguments.iter().copied().take(32);
+    loop {
+        let word = words.next()?;
+        if valued.split(' ').any(|option| option == word) {
+            words.next();
+        } else if !word.starts_with(['-', '+']) {
+            return Some(word);
+        }
+    }
 }
 
 fn name_words(name: &str) -> Vec<&str> {
@@ -95,6 +118,17 @@ fn name_words(name: &str) -> Vec<&str> {
 pub fn hazardous_name(name: &str) -> bool {
     let hazards = ["watch", "fix", "publish", "deploy", "interactive"];
     name_words(name).iter().any(|word| hazards.contains(word))
+}
+
+/// Whether to avoid a script, target or recipe of which only the name is known.
+pub fn hazardous_unread(name: &str) -> bool {
+    let name = name.rsplit("::").next().unwrap_or(name);
+    let formats = purpose(name).0 == Purpose::Format && !name_words(name).contains(&"check");
+    let is_file = name.contains(['.', '/']);
+    !is_file
+        && (hazardous_name(name)
+            || formats
+            || ["release", "push", "upload", "serve", "dev"].contains(&name))
 }
 
 /// Words that rule a task out, but not those that call it: `dev:prepare` is a harmless step.

@@ -120,3 +120,101 @@ fn long_chains_are_followed() {
     let found = catalog(&[("Makefile", &format!("test: t0\n{chain}t10000: test\n\tx\n"))]);
     assert_eq!(planned(&found, "a", Goal::All), "make:test");
 }
+
+fn workspace(test: &str) -> Catalog {
+    let root = serde_json::json!({"workspaces": ["p/*"], "scripts": {"test": test}});
+    catalog(&[
+        ("package.json", &root.to_string()),
+        ("p/a/package.json", r#"{"scripts":{"test":"jest","rel":"npm publish"}}"#),
+        ("p/b/package.json", r#"{"scripts":{"test":"jest"}}"#),
+    ])
+}
+
+#[test]
+fn a_root_script_is_dropped_only_if_it_just_fans_out_to_all() {
+    for test in ["npm test --workspaces", "pnpm -r test", "echo go && turbo run test"] {
+        assert_eq!(planned(&workspace(test), "p/a/x", Goal::Verify), "node:test@p/a", "{test}");
+    }
+    for test in [
+        "npm test --workspaces && npm test --prefix e2e",
+        "npm test --workspaces && nx run-many -t e2e",
+        "npm test --workspaces -- --coverage",
+        "npm test -w p/b",
+        "pnpm --filter=b test",
+        "yarn workspace b test",
+        "lerna run test --scope b",
+        "nx test b",
+        "cd e2e && pnpm -r test",
+    ] {
+        let plan = planned(&workspace(test), "p/a/x", Goal::Verify);
+        assert_eq!(plan, "node:test node:test@p/a", "{test}");
+    }
+}
+
+#[test]
+fn hazards_are_found_across_tools_and_folders() {
+    let chosen = |body: &str| {
+        let scripts = serde_json::json!({"check": body, "rel": "npm publish", "unit": "jest"});
+        let root = serde_json::json!({"workspaces": ["p/*"], "scripts": scripts});
+        let make =
+            format!("ship:\n\tgit push --tags\nvia:\n\tjust out\nok:\n\tx\ncheck:\n\t{body}\n");
+        let just = format!("out:\n  npm run rel\ntidy:\n  cargo fmt\ncheck:\n  {body}\n");
+        let found = catalog(&[
+            ("package.json", &root.to_string()),
+            ("p/a/package.json", r#"{"scripts":{"up":"npm publish","rel":"tsc"}}"#),
+            ("Makefile", &make),
+            ("justfile", &just),
+        ]);
+        ["node:check", "make:check", "just:check"].map(|id| found.task(id).unwrap().automatic)
+    };
+    for body in [
+        "make ship",
+        "make -j 2",
+        "make via",
+        "make deploy",
+        "npm run rel",
+        "just tidy",
+        "just fmt",
+        "cd p/a && npm run up",
+        "(cd p/a && npm run rel) && npm run rel",
+        "npm --prefix p/a run up",
+        "npm run up -w p/a",
+        "cd elsewhere && npm run release",
+        "sh -c \"npm run rel\"",
+        "timeout 60 pnpm exec make ship",
+        "$(MAKE) -C docs publish",
+        "git -C . push",
+        "(cd docs && git push)",
+        "pnpm -r publish",
+    ] {
+        assert_eq!(chosen(&format!("x && {body}")), [false; 3], "{body}");
+    }
+    for body in [
+        "make ok",
+        "npm run unit",
+        "cd p/a && npm run rel",
+        "make -C docs ship",
+        "make -C deploy html",
+        "just fmt-check",
+        "echo make ship",
+        "git -C push status",
+    ] {
+        assert_eq!(chosen(&format!("x && {body}")), [true; 3], "{body}");
+    }
+}
+
+#[test]
+fn a_longer_name_stands_in_for_one_that_another_tool_makes_hazardous() {
+    let scripts = r#"{"scripts":{"test":"make deploy","test:unit":"jest"}}"#;
+    assert_eq!(planned(&catalog(&[("package.json", scripts)]), "a", Goal::All), "node:test:unit");
+}
+
+#[test]
+fn an_optional_call_of_a_missing_script_runs_nothing() {
+    let runs = |test| workspace(test).task("node:test").unwrap().unrunnable.is_none();
+    assert!(!runs("npm run unit --if-present"));
+    assert!(!runs("npm run unit --workspaces --if-present"));
+    assert!(runs("npm run test --workspaces --if-present"));
+    assert!(runs("npm run unit --if-present --prefix e2e"));
+    assert!(runs("npm run unit --if-present && jest"));
+}

@@ -3,6 +3,7 @@
 mod changes;
 pub mod gate;
 pub mod jobs;
+mod make;
 pub mod proof;
 pub mod runner;
 mod shelf;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Survey};
+use super::{Shelf, Survey, make};
 use crate::checks::CheckEvent;
 use crate::checks::catalog::Task;
 use crate::checks::events::{Outcome, TaskFinished, TaskStarted};
@@ -156,7 +156,7 @@ fn run(
     }
 }
 
-/// The inner error is why the task was stopped.
+/// The inner error is why the task was stopped, or why its status says nothing.
 fn execute(
     context: &Context,
     job: Seq,
@@ -178,6 +178,10 @@ fn execute(
         .stdin(Stdio::null())
         .stdout(input.try_clone()?)
         .stderr(input);
+    let is_make = task.source == "make";
+    if is_make {
+        make::in_english(&mut command);
+    }
     let mut child = in_own_group(&mut command).spawn()?;
     drop(command);
     let _ = context.log.store.put_note(
@@ -206,6 +210,15 @@ fn execute(
     end_group(&mut child);
     // A daemon that left the group may keep the pipe open for ever.
     let _ = copied.recv_timeout(GRACE);
+    if is_make
+        && ending.as_ref().is_ok_and(ExitStatus::success)
+        && shelf.output(job).is_some_and(|output| make::did_nothing(&output))
+    {
+        return Ok(Err((
+            Outcome::Unavailable,
+            "make had nothing to do, so nothing was checked".to_owned(),
+        )));
+    }
     Ok(ending)
 }
 
