@@ -9,6 +9,9 @@ mod cli;
 mod config;
 mod error;
 mod fleet;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod harness;
 mod hook;
 mod limits;

@@ -2,11 +2,11 @@
 //! fault lets the work go on, and is made visible.
 
 mod lineage;
-mod payload;
+pub mod payload;
 mod pre_tool;
 mod reply;
-mod shell;
-mod tools;
+pub mod shell;
+pub mod tools;
 mod turn;
 mod twice;
 

@@ -77,11 +77,11 @@ impl Store for Barred {
 }
 
 /// Clones share one [`Memory`], so a test can move the clock or tamper beside the log.
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 #[derive(Clone, Default)]
 pub struct MemoryStore(pub std::rc::Rc<std::cell::RefCell<Memory>>);
 
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 impl Store for MemoryStore {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
         work(&*self.0.borrow())

@@ -33,11 +33,13 @@ pub use event::{Actor, Draft, Event, Kind, TrackId};
 pub use journal::{Log, Update};
 pub use local::{LocalStore, Notes, Recovery, sibling};
 pub use memory::Barred;
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 pub use memory::MemoryStore;
-pub use record::{Head, Record, Seq, random_id};
+#[cfg(any(test, feature = "fuzzing"))]
+pub use record::Header;
 #[cfg(test)]
-pub use record::{Header, body_digest};
+pub use record::body_digest;
+pub use record::{Head, Record, Seq, random_id};
 pub use redact::Secret;
 pub use restore::{Kinship, Source};
 pub(crate) use state::tables;

@@ -145,7 +145,7 @@ impl Tool {
         }
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, feature = "fuzzing"))]
     pub fn run_in(&self, context: &Context, given: Value) -> Result<String> {
         (self.run)(context, &arguments::normalise(given, &self.schema(), &mut Vec::new()))
     }

@@ -166,7 +166,7 @@ impl Finder {
 
 impl Place {
     /// A place that has no files, for a log kept in memory.
-    #[cfg(test)]
+    #[cfg(any(test, feature = "fuzzing"))]
     pub fn imaginary(root: &str) -> Place {
         Place { own_dir: None, ..Place::here(Path::new(root), None, "a test") }
     }

@@ -3,10 +3,10 @@
 //! A reader (`scope_mcp`, `beads`) turns a file into [`Work`] and never sees the log. `record`
 //! then turns that into ordinary project events, in one transaction.
 
-mod beads;
+pub mod beads;
 mod dependencies;
 mod fields;
-mod record;
+pub mod record;
 mod scope_mcp;
 mod sqlite;
 mod work;
