@@ -56,6 +56,10 @@ impl World {
         for tool in ["status", "history", "next_goal", "complete_project"] {
             let _ = registry::find(tool).unwrap().run_in(&context, json!({}));
         }
+        for tool in ["record_decision", "record_blocker", "init_project"] {
+            let given = json!({"text": "t", "objective": "o", "track": "new"});
+            let _ = registry::find(tool).unwrap().run_in(&context, given);
+        }
     }
 
     fn assert_sound(&self) {

@@ -38,7 +38,9 @@ impl Folding<'_, '_> {
         match data {
             E::TrackStarted(TrackStarted { name }) => {
                 self.state.edit::<Named>(&name).0 = track;
-                self.state.edit::<Tracks>("").last = track;
+                // Tracks are counted up to `last`, so a made-up number must not stretch it.
+                let last = super::tracks::last(self.state);
+                self.state.edit::<Tracks>("").last = track.clamp(last, last + 1);
                 self.track().name = name;
             }
             E::TrackJoined(TrackJoined { name }) => self.join(name),

@@ -34,6 +34,10 @@ pub fn block(board: &Board, text: &str, goal: Option<&str>) -> Result<BlockerRec
         );
     }
     goal.map_or(Ok(()), |goal| super::goals::guard_holder(board, goal))?;
+    // An event holds no larger integer.
+    if board.track.blockers >= i64::MAX.unsigned_abs() {
+        refuse!("this track has used the last number for a blocker. Start another track");
+    }
     Ok(BlockerRecorded {
         number: board.track.blockers + 1,
         text: text.into(),

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::{World, seeded};
 use crate::error::Error;
 use crate::ops::{status, turns};
-use crate::project::Board;
+use crate::project::events::{BlockerRecorded, TrackStarted};
 use crate::project::rows::Status;
+use crate::project::{Board, tracks};
 
 /// A session, a tool or `stop`, and the arguments. Many of these are refused, as in life.
 pub type Step = (&'static str, &'static str, Value);
@@ -134,4 +135,22 @@ fn a_reader_stores_the_fold_of_a_long_tail() {
     world.store.0.borrow_mut().rows.clear();
     assert!(world.call("", "status", json!({})).unwrap().contains("#600 599"));
     assert_eq!(world.log().heads().unwrap().1.unwrap().seq, 600);
+}
+
+#[test]
+fn made_up_numbers_in_a_log_overflow_no_counter() {
+    let world = World::new();
+    let context = world.context("");
+    let blocker = BlockerRecorded { number: i64::MAX as u64, text: "b".into(), goal: None };
+    context.write(|tx| tx.emit([blocker.clone()])).unwrap();
+    let refusal = world.call("", "record_blocker", json!({"text": "next"}));
+    assert!(matches!(refusal, Err(Error::Refused(_))));
+
+    let start = context.transact(|tx| {
+        tx.track = u64::MAX;
+        tx.emit([TrackStarted { name: "far".into() }])
+    });
+    start.unwrap();
+    assert_eq!(world.log().view(tracks::last).unwrap(), 2);
+    world.call("", "init_project", json!({"objective": "o", "track": "next"})).unwrap();
 }
