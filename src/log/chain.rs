@@ -103,7 +103,7 @@ impl Chain {
         budget: usize,
         mut visit: impl FnMut(&Record, &Event) -> Result<()>,
     ) -> Result<bool> {
-        const CHUNK: usize = 128;
+        const CHUNK: usize = 64;
         let end = until.min(txn.last_record()?.map_or(0, |(seq, _)| seq));
         let mut rest = budget;
         if end.saturating_sub(self.head.seq) > 4 * CHUNK as Seq {

@@ -6,7 +6,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -156,12 +156,14 @@ impl<'a> State<'a> {
 
     pub fn edit<T: Row>(&mut self, key: impl Display) -> &mut T {
         let key = self.key::<T>(key);
-        let row = self.load::<T>(&key).unwrap_or_default();
+        if self.fold.on_cache {
+            self.load::<T>(&key);
+        }
         let slot =
             self.fold.slots.get_mut().entry(key).or_insert(Slot { row: None, changed: true });
+        let mut row = slot.get::<T>().unwrap_or_default();
         // The slot lets go first, so that the row is copied only if a reader still holds it.
         *slot = Slot { row: None, changed: true };
-        let mut row = row;
         Rc::make_mut(&mut row);
         let row: &mut dyn Any = Rc::get_mut(slot.row.insert(row)).expect("made unique above");
         row.downcast_mut().expect("just stored as this type")
@@ -201,7 +203,11 @@ impl<'a> State<'a> {
     }
 
     fn key<T: Row>(&self, key: impl Display) -> String {
-        format!("{}{}/{key}", self.prefix, T::TABLE)
+        // A fold makes several keys for each event, and `format!` would grow each one in steps.
+        let mut full = String::with_capacity(64);
+        full.extend([&self.prefix, T::TABLE, "/"]);
+        let _ = write!(full, "{key}");
+        full
     }
 
     fn load<T: Row>(&self, key: &str) -> Option<Rc<T>> {

@@ -208,8 +208,14 @@ impl PostgresStore {
         work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>,
         sent: &mut Option<Changes>,
     ) -> Result<()> {
+        // One statement can wait for the lock several times over, which a hook would take for silence.
+        let begin = if self.is_hook {
+            format!("{BEGIN_WRITE}; set local statement_timeout = '1s'")
+        } else {
+            BEGIN_WRITE.into()
+        };
         let remembered = self.remembered();
-        let (id, last) = self.transaction(BEGIN_WRITE, || {
+        let (id, last) = self.transaction(&begin, || {
             let lock = || self.query("select from scope.projects where name = $1 for update", &[]);
             if lock()?.is_empty() {
                 self.query(
@@ -275,7 +281,9 @@ impl Store for PostgresStore {
         let (deadline, mut sent, mut retries) = (Instant::now() + self.patience, None, 0..3);
         loop {
             let Err(error) = self.try_write(work, &mut sent) else { return Ok(()) };
-            if self.was_refused(&SqlState::LOCK_NOT_AVAILABLE) {
+            if self.was_refused(&SqlState::LOCK_NOT_AVAILABLE)
+                || self.was_refused(&SqlState::QUERY_CANCELED)
+            {
                 if Instant::now() >= deadline {
                     return Err(LogError::Busy {
                         path: self.address.to_string().into(),
