@@ -41,7 +41,7 @@ impl ClaimId {
     /// The path comes first, so that one scan finds a file in every checkout, or all that is in a
     /// folder. No path holds a NUL.
     pub fn key(&self) -> String {
-        [&self.file.key(), &self.checkout, if self.explicit { "1" } else { "0" }].join("\0")
+        [self.file.key().as_str(), &self.checkout, if self.explicit { "1" } else { "0" }].join("\0")
     }
 }
 
