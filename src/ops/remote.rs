@@ -1,7 +1,7 @@
 //! Moving a project's log to PostgreSQL and back. A project writes to one store at a time.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -20,10 +20,11 @@ pub fn open(door: &Door, place: &Place) -> (Log, Option<Address>) {
 }
 
 fn in_database(door: &Door, place: &Place, address: &Address) -> Log {
-    Log::new(
-        PostgresStore::new(address.clone(), &place.log, door.patience, door.is_hook),
-        &PROJECTION,
-    )
+    // Reading must not turn a plain folder into a project, so until that has a `.scope` the
+    // client's own files go with the user's.
+    let is_bare = place.git.is_none() && !place.log.parent().is_some_and(Path::exists);
+    let beside = door.finder.outside().filter(|_| is_bare).map_or(place.log.clone(), |it| it.log);
+    Log::new(PostgresStore::new(address.clone(), &beside, door.patience, door.is_hook), &PROJECTION)
 }
 
 /// The local file, whether or not the project is connected.

@@ -46,6 +46,10 @@ impl Notes {
         }
     }
 
+    pub fn remove(&self, key: &str) {
+        let _ = fs::remove_file(self.path(key));
+    }
+
     /// The lock is taken before the file has its name, and is never let go.
     pub fn hold(&self, key: &str) -> io::Result<()> {
         if self.dir.exists() && !self.path(key).exists() {

@@ -9,8 +9,7 @@ mod tables;
 mod tls;
 
 use std::cell::{Cell, RefCell};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use address::{Address, is_url};
@@ -23,7 +22,6 @@ use self::tables::{NOW, Tables, column};
 use super::memory::Memory;
 use super::store::{Changes, Txn};
 use super::{LogError, Note, Notes, Record, Result, Seq, Store, random_id, sibling};
-use crate::private;
 use crate::time::{SECOND, Time};
 
 const SCHEMA: &str = include_str!("schema.sql");
@@ -39,8 +37,8 @@ const BEGIN_WRITE: &str = "begin isolation level read committed; set local lock_
 
 pub struct PostgresStore {
     address: Address,
-    /// The path that a local log would have, which the client's own files go beside.
-    beside: PathBuf,
+    /// What this client knows about the databases that it has used.
+    files: Notes,
     patience: Duration,
     is_hook: bool,
     connection: RefCell<Option<Connection>>,
@@ -52,6 +50,7 @@ pub struct PostgresStore {
 }
 
 impl PostgresStore {
+    /// `beside` is the path that a local log would have.
     pub fn new(
         address: Address,
         beside: &Path,
@@ -61,7 +60,7 @@ impl PostgresStore {
         let (connection, in_transaction, fault, given_up) = Default::default();
         PostgresStore {
             address,
-            beside: beside.into(),
+            files: Notes { dir: sibling(beside, "client") },
             patience,
             is_hook,
             connection,
@@ -82,22 +81,17 @@ impl PostgresStore {
     fn give_up(&self, why: String) -> LogError {
         // One process's lack of a password says nothing about the database.
         if self.address.setting("password").is_some() || !why.contains("password") {
-            let _ = private::replace(&sibling(&self.beside, "down"), why.as_bytes());
+            let _ = self.files.put(&self.key("down"), why.as_bytes());
         }
         self.unreachable(self.given_up.borrow_mut().insert(why))
     }
 
     /// Why the database is not to be tried just now, if there is a reason.
     fn resting(&self) -> Option<String> {
-        let down = sibling(&self.beside, "down");
-        let since = self
-            .is_hook
-            .then(|| fs::metadata(&down).and_then(|it| it.modified()).ok())
-            .flatten()
-            .map(Time::from);
-        let recent = since
-            .filter(|since| Time::now().since(*since) < REST)
-            .and_then(|_| fs::read_to_string(&down).ok());
+        let down = self.is_hook.then(|| self.files.get(&self.key("down"))).flatten();
+        let recent = down
+            .filter(|note| Time::now().since(note.at) < REST)
+            .map(|note| String::from_utf8_lossy(&note.bytes).into_owned());
         self.given_up
             .borrow()
             .clone()
@@ -123,7 +117,9 @@ impl PostgresStore {
                 Err(Fault::Lost(why) | Fault::Refused(_, why)) => return Err(self.give_up(why)),
                 Err(Fault::Silent) => outcome = None,
             }
-            let _ = outcome.as_ref().map(|_| fs::remove_file(sibling(&self.beside, "down")));
+            if outcome.is_some() {
+                self.files.remove(&self.key("down"));
+            }
         }
         outcome.unwrap_or(Err(Fault::Silent)).map_err(|fault| {
             let error = match &fault {
@@ -165,30 +161,28 @@ impl PostgresStore {
         outcome.and_then(|answer| ended.map(|()| answer))
     }
 
-    /// The key of the remembered head. It is of this database and project alone.
-    fn memory(&self) -> (Notes, String) {
-        (Notes { dir: sibling(&self.beside, "heads") }, self.address.to_string())
+    /// The key of one of the client's own files. It is of this database and project alone.
+    fn key(&self, what: &str) -> String {
+        format!("{what}/{}", self.address)
     }
 
     /// The last head that this client saw. It must be read before the transaction begins, or a
     /// process beside this one could have seen further.
     fn remembered(&self) -> Option<(Seq, [u8; 32])> {
-        let (notes, key) = self.memory();
-        super::codec::decode_row(&notes.get(&key)?.bytes)
+        super::codec::decode_row(&self.files.get(&self.key("head"))?.bytes)
     }
 
     fn remember(&self, log: &[u8; 16], (seq, bytes): &(Seq, Vec<u8>)) {
-        let (notes, key) = self.memory();
         if let Ok(record) = Record::open(log, *seq, bytes) {
             // A client that cannot write it only misses a later rewrite.
-            let _ = notes.put(&key, &super::codec::encode_row(&(seq, record.hash)));
+            let _ =
+                self.files.put(&self.key("head"), &super::codec::encode_row(&(seq, record.hash)));
         }
     }
 
     /// Accepts the server's history as it now is.
     pub fn forget_head(&self) {
-        let (notes, key) = self.memory();
-        let _ = notes.put(&key, b"");
+        self.files.remove(&self.key("head"));
     }
 
     /// Fails unless the server still has the head that this client last saw.

@@ -212,7 +212,7 @@ fn an_unreachable_database_fails_tools_and_not_the_agent() {
     let project = client(&cluster.url()).planned(1);
     cluster.crash();
     has!(decide(&project).fails(3), "cannot use postgres://127.0.0.1", "refused"; not "hunter2");
-    std::fs::remove_file(project.dir.join(".git/scope/log.redb.down")).unwrap();
+    std::fs::remove_dir_all(project.dir.join(".git/scope/log.redb.client")).unwrap();
 
     let silent = TcpListener::bind(("127.0.0.1", cluster.port)).unwrap();
     let edit = || {
