@@ -94,7 +94,7 @@ impl PreTool<'_> {
     }
 
     fn guard(&mut self, targets: &[Target], intent: Intent) -> Result<(), String> {
-        let verdict = edits::guard(&self.context.door, targets, intent, self.presence);
+        let verdict = edits::guard(self.context, targets, intent, self.presence);
         // A session that has lost its goal must hear that first, or it would take the goal back.
         self.reply.denial = verdict.denial.map(|denial| match messages::collect(self.context) {
             Some(news) => format!("{news}\n{denial}"),

@@ -41,7 +41,7 @@ impl Moment<'_> {
     }
 
     /// What this event shows about the session.
-    fn presence(&self) -> impl Fn(&mut Presence) + use<> {
+    fn presence(&self) -> impl Fn(&mut Presence) {
         let turn = match self.event {
             // Compaction can come in the middle of a turn, and dsh's SessionStart after one began.
             Event::SessionStart
@@ -65,7 +65,6 @@ impl Moment<'_> {
             host.is_running().or_else(|| self.context.log.store.is_held(&presence::held_key(host)))
                 == Some(false)
         };
-        let dead_server = self.context.presence().host.filter(is_dead);
         let is_quiet =
             self.event == Event::Stop && self.payload.background_tasks == Some(json!([]));
         move |presence| {
@@ -75,11 +74,7 @@ impl Moment<'_> {
             presence.turn = turn.unwrap_or(presence.turn);
             presence.process = process.clone();
             // This hook shows that the session has outlived a dead server after all.
-            presence.host = presence
-                .host
-                .take()
-                .filter(|host| Some(host) != dead_server.as_ref())
-                .or(host.clone());
+            presence.host = presence.host.take().filter(|host| !is_dead(host)).or(host.clone());
         }
     }
 

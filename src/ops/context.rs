@@ -228,14 +228,12 @@ impl Context {
             let _ = presence::report(store, session, |parent| parent.has_subagents = true);
         }
         let outcome = work();
-        let reported = match presence::of(store, &id) {
-            Some(_) => reported,
-            None => presence::report(store, &id, &change),
-        };
+        let is_known = matches!(reported, Ok(true)) || presence::of(store, &id).is_some();
+        let reported = if is_known { reported } else { presence::report(store, &id, &change) };
         if let Some(server) = self.door.served.as_ref().and_then(|served| served.process.as_ref()) {
             store.hold(&presence::held_key(server));
         }
-        (outcome, reported.map_err(Into::into))
+        (outcome, reported.map(drop).map_err(Into::into))
     }
 
     /// Where the log is, for a person.

@@ -87,15 +87,17 @@ pub fn of(store: &dyn Store, id: &str) -> Option<Presence> {
     store.note(&key(id)).and_then(parse).map(|(presence, _)| presence)
 }
 
-/// Records a sign of life.
+/// Records a sign of life. Returns whether the store already knew of the session.
 pub fn report(
     store: &dyn Store,
     id: &str,
     change: impl FnOnce(&mut Presence),
-) -> crate::log::Result<()> {
-    let mut presence = of(store, id).unwrap_or_default();
+) -> crate::log::Result<bool> {
+    let known = of(store, id);
+    let (was_known, mut presence) = (known.is_some(), known.unwrap_or_default());
     change(&mut presence);
-    store.put_note(&key(id), &serde_json::to_vec(&presence).expect("presence is plain data"))
+    store.put_note(&key(id), &serde_json::to_vec(&presence).expect("presence is plain data"))?;
+    Ok(was_known)
 }
 
 /// What is known of `actor`, which last recorded an event at `active`.

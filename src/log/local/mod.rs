@@ -294,11 +294,9 @@ impl Store for LocalStore {
                 // Free pages of the old file may hold the old bodies, so only a new file will do.
                 return self.publish(&id, None, |new| tables::copy(db, new, &changes));
             } else if !changes.is_empty() {
-                tables::commit(&db, &changes).explain("write", &self.path)?;
+                tables::stage(&db, &changes).explain("write", &self.path)?;
             }
-            // The commit is durable. A failed close only leaves the next writer a repair.
-            let _ = panics::catch(|| db.close());
-            Ok(())
+            db.close().explain("write", &self.path)
         })
     }
 

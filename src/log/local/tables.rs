@@ -4,7 +4,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use redb::{
-    Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
+    Database, Durability, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable,
+    TableDefinition,
 };
 
 use super::notes::Notes;
@@ -54,13 +55,16 @@ pub fn copy(old: Database, new: &Database, changes: &Changes) -> Result<(), redb
     }
     drop(events);
     txn.commit()?;
-    commit(new, changes)
+    stage(new, changes)
 }
 
-pub fn commit(db: &Database, changes: &Changes) -> Result<(), redb::Error> {
+/// The changes are on disk only once `db` has been closed without an error.
+///
+/// Closing always makes a durable two-phase commit, with the state that quick repair needs. The
+/// changes ride on that one, since a commit of their own would cost two more fsyncs.
+pub fn stage(db: &Database, changes: &Changes) -> Result<(), redb::Error> {
     let mut txn = db.begin_write()?;
-    // Without this, the first open after a kill reads the whole file.
-    txn.set_quick_repair(true);
+    txn.set_durability(Durability::None)?;
     if changes.clear_rows {
         txn.delete_table(CACHE)?;
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::route::{self, Batch, Target};
 use super::{messages, trail};
 use crate::fleet::rules::{self, Conflict, Intent, Reason};
-use crate::ops::Door;
+use crate::ops::Context;
 use crate::presence::{Liveness, Presence, who};
 use crate::text::{self, block};
 use crate::time::Time;
@@ -22,24 +22,25 @@ pub struct Verdict {
 
 /// Rules on all the files together: if one is denied, none is claimed.
 pub fn guard(
-    door: &Door,
+    caller: &Context,
     targets: &[Target],
     intent: Intent,
     presence: &dyn Fn(&mut Presence),
 ) -> Verdict {
-    let mut batches = route::batches(door, targets);
+    let mut batches = route::batches(&caller.door, targets);
     batches.retain(|batch| !batch.context.place.hooks_are_off());
     // Two logs share no transaction, so both are asked before either is claimed in.
     if batches.len() > 1 && matches!(intent, Intent::Edit(_)) {
-        let verdict = guard_batches(&batches, Intent::Write, presence);
+        let verdict = guard_batches(caller, &batches, Intent::Write, presence);
         if verdict.denial.is_some() {
             return verdict;
         }
     }
-    guard_batches(&batches, intent, presence)
+    guard_batches(caller, &batches, intent, presence)
 }
 
-pub fn guard_batches(
+fn guard_batches(
+    caller: &Context,
     batches: &[Batch],
     intent: Intent,
     presence: &dyn Fn(&mut Presence),
@@ -47,7 +48,7 @@ pub fn guard_batches(
     let mut verdict = Verdict::default();
     let mut taken = Vec::new();
     for batch in batches {
-        let (heard, reported) = batch.context.attending(presence, || batch.hear(intent));
+        let (heard, reported) = batch.attend(caller, presence, intent);
         let mut heard = match heard {
             Ok(heard) => heard,
             Err(error) => {

@@ -11,6 +11,7 @@ use crate::fleet::rules::{self, Intent, Ruling};
 use crate::fleet::{Changes, Policy};
 use crate::ops::{Context, Door};
 use crate::place::{Place, file};
+use crate::presence::Presence;
 use crate::{limits, text};
 
 /// A resolved path, and whether all that is under it is meant.
@@ -114,6 +115,21 @@ pub fn policy(place: &Place) -> Result<Policy, String> {
 }
 
 impl Batch {
+    /// Gets a ruling, as [`Context::attending`] runs its work. `caller` has reported its presence
+    /// to its own log already.
+    pub fn attend(
+        &self,
+        caller: &Context,
+        presence: &dyn Fn(&mut Presence),
+        intent: Intent,
+    ) -> (Result<Heard>, Result<()>) {
+        if self.context.log_name() == caller.log_name() {
+            (self.hear(intent), Ok(()))
+        } else {
+            self.context.attending(presence, || self.hear(intent))
+        }
+    }
+
     /// Fails only if the log cannot be read. One that cannot be written still gives a ruling.
     pub fn hear(&self, intent: Intent) -> Result<Heard> {
         let policy = policy(&self.context.place);

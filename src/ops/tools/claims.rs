@@ -47,10 +47,8 @@ impl Operation for Claim {
         let (mut granted, mut conflicts, mut notes, mut taken) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for batch in route::batches(&context.door, &targets) {
-            let heard = batch
-                .context
-                .attending(|presence| context.door.at_work(presence), || batch.hear(intent))
-                .0?;
+            let heard =
+                batch.attend(context, &|presence| context.door.at_work(presence), intent).0?;
             if let Some(error) = heard.unrecorded {
                 return Err(error);
             }
