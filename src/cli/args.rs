@@ -119,7 +119,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  scope replay --since 2h --kind decision_recorded")]
     Replay(Replay),
 
-    /// Bring in work from scope-mcp or beads
+    /// Restore an export, or bring in work from scope-mcp or beads
     #[command(after_help = "Example:\n  scope import .scope-mcp/state.db")]
     Import {
         /// A file from `scope export` or `bd export`, or a scope-mcp state.db, its folder or its project

@@ -13,7 +13,7 @@ use super::{Passed, Shell};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::log::{Anchor, Seq};
-use crate::ops::trust;
+use crate::ops::trust::{self, Copied, Recovered};
 use crate::text::{count, names};
 
 #[derive(Serialize)]
@@ -123,15 +123,21 @@ impl Shell {
     }
 
     pub fn restore(&mut self, path: &Path) -> Result<()> {
-        let (added, head) = trust::restore(&self.door.open()?, path)?;
-        let words = format!(
+        let Copied { added, redacted, head } = trust::restore(&self.door.open()?, path)?;
+        let mut words = format!(
             "Imported {}. The log has {}, head {}.",
             count(added, "event"),
             head.seq,
             hex::encode(head.hash)
         );
+        if redacted > 0 {
+            words += &format!(
+                "\nIts redactions changed {} here. To reach saved task output too, run `scope redact`.",
+                count(redacted, "earlier event")
+            );
+        }
         self.report(
-            &json!({"added": added, "events": head.seq, "head": hex::encode(head.hash)}),
+            &json!({"added": added, "redacted": redacted, "events": head.seq, "head": hex::encode(head.hash)}),
             words,
         )
     }
@@ -145,6 +151,9 @@ impl Shell {
             .map_err(|error| Error::Usage(format!("cannot read the secret on stdin: {error}")))?;
         let done = trust::redact(&self.door.open()?, &secret)?;
         let mut words = match (done.events.len(), done.task_outputs) {
+            (0, 0) if secret.trim().contains('\n') => {
+                return Err(Error::Refused("those lines, taken together, are in no event and no saved task output. If they are several secrets, redact each by itself".into()));
+            }
             (0, 0) => "That text is in no event and no saved task output.\n".to_owned(),
             (0, outputs) => {
                 format!("It was in no event. Removed it from {}.\n", count(outputs, "task output"))
@@ -161,20 +170,24 @@ impl Shell {
                 .iter()
                 .map(|copy| format!("It is still in {}: delete that copy.\n", copy.display())),
         );
+        if done.in_branch {
+            words += "It is in this branch's name, which the next event would record: rename the branch.\n";
+        }
         words +=
             "Now rotate the secret: models, transcripts, exports and backups may all have seen it.";
         self.report(&done, words)
     }
 
     pub fn recover(&mut self) -> Result<()> {
-        let Some((recovery, file)) = trust::recover(&self.door.open()?)? else {
+        let Some(Recovered { recovery, last_seen: last, file }) =
+            trust::recover(&self.door.open()?)?
+        else {
             return self.report(
                 &json!({"recovered": false}),
                 "The log passes verification, so there is nothing to recover.",
             );
         };
-        let (kept, last) =
-            (recovery.kept, recovery.stranded.last().map(|record| record.header.seq));
+        let kept = recovery.kept;
         let mut words = format!(
             "Recovered {} into a new log. The original is {}.\n",
             count(kept, "event"),
@@ -187,6 +200,9 @@ impl Shell {
                 recovery.stranded.len(),
                 file.display()
             ),
+            (Some(last), None) => {
+                format!("Lost from the log: events {} to {last}, and any after those.", kept + 1)
+            }
             _ => format!(
                 "No later event was found. If there were any after event {kept}, they are lost; an anchor would show that."
             ),

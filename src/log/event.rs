@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{LogError, Record, Result, Seq, codec};
+use super::record::{Header, LogId};
+use super::{Head, LogError, Record, Result, Seq, codec, random_id};
 use crate::time::Time;
 
 /// A track's number, from 1. Events of the whole project have 0.
@@ -120,6 +121,29 @@ impl Event {
         self.happened.unwrap_or(self.at)
     }
 
+    /// The record that follows `head`.
+    pub(super) fn seal(
+        &self,
+        log: &LogId,
+        head: Head,
+        operation: [u8; 16],
+        ends_operation: bool,
+    ) -> Record {
+        let header = Header {
+            seq: self.seq,
+            prev: head.hash,
+            at: self.at,
+            operation,
+            ends_operation,
+            required: self.required,
+            track: self.track,
+            kind: self.kind.clone(),
+            version: self.version,
+            digest: Default::default(),
+        };
+        Record::seal(log, header, random_id(), self.encode_body())
+    }
+
     pub fn encode_body(&self) -> Vec<u8> {
         let entries = [("by", tree(&self.by)), ("data", self.data.clone())];
         let at = self.happened.map(|at| ("at", at.0.into()));
@@ -145,6 +169,11 @@ impl Event {
 impl Draft {
     pub fn new(kind: &'static Kind, data: &impl Serialize) -> Draft {
         Draft { kind, happened: None, data: tree(data) }
+    }
+
+    pub(super) fn placed(self, seq: Seq, at: Time, track: TrackId, by: Actor) -> Event {
+        let Draft { kind: &Kind { name, version, required, .. }, happened, data } = self;
+        Event { seq, at, happened, track, kind: name.to_owned(), version, required, by, data }
     }
 }
 

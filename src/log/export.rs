@@ -3,8 +3,9 @@
 
 use std::io::{BufRead, Read};
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
 use super::record::{Hash, Header, LogId};
 use super::{LogError, Record, Result, Seq, TrackId, codec};
@@ -33,7 +34,7 @@ pub struct Line {
     kind: String,
     version: u64,
     track: TrackId,
-    body: Value,
+    body: Body,
     required: bool,
     ends_operation: bool,
     #[serde(with = "hex")]
@@ -53,80 +54,101 @@ pub struct Line {
 #[derive(Serialize, Deserialize)]
 struct Replaced(#[serde(with = "hex")] Hash);
 
+/// A value in which no key is repeated. JSON parsers keep the last of two, and a person may read
+/// the first.
+#[derive(Default, Serialize)]
+struct Body(Value);
+
+impl<'de> Deserialize<'de> for Body {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Body, D::Error> {
+        from.deserialize_any(Body::default()).map(Body)
+    }
+}
+
+impl<'de> Visitor<'de> for Body {
+    type Value = Value;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a value with no fractions")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, truth: bool) -> Result<Value, E> {
+        Ok(truth.into())
+    }
+
+    fn visit_i64<E>(self, n: i64) -> Result<Value, E> {
+        Ok(n.into())
+    }
+
+    fn visit_u64<E>(self, n: u64) -> Result<Value, E> {
+        Ok(n.into())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .map(|it| it.map(|Body(it)| it))
+            .collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        while let Some((key, Body(value))) = entries.next_entry::<String, _>()? {
+            if map.contains_key(&key) {
+                return Err(A::Error::custom(format!("the key {} is repeated", text::name(&key))));
+            }
+            map.insert(key, value);
+        }
+        Ok(map.into())
+    }
+}
+
 impl Line {
     pub fn of(record: Record) -> Result<Line> {
         let Record { header, hash, salt, replaced, body } = record;
-        let Header {
-            seq,
-            prev,
-            at,
-            operation,
-            ends_operation,
-            required,
-            track,
-            kind,
-            version,
-            digest,
-        } = header;
         let body = codec::decode_tree(&body)
-            .map_err(|why| LogError::BadRecord { seq, why: why.into() })?;
-        let (at, replaced) = (at.exact(), replaced.map(Replaced));
+            .map_err(|why| LogError::BadRecord { seq: header.seq, why: why.into() })?;
         Ok(Line {
-            seq,
-            at,
-            kind,
-            version,
-            track,
-            body,
-            required,
-            ends_operation,
-            operation,
+            seq: header.seq,
+            at: header.at.exact(),
+            kind: header.kind,
+            version: header.version,
+            track: header.track,
+            body: Body(body),
+            required: header.required,
+            ends_operation: header.ends_operation,
+            operation: header.operation,
             salt,
-            digest,
-            replaced,
-            prev,
+            digest: header.digest,
+            replaced: replaced.map(Replaced),
+            prev: header.prev,
             hash,
         })
     }
 
     fn stored(self) -> Result<Vec<u8>, String> {
-        let Line {
-            seq,
-            at,
-            kind,
-            version,
-            track,
-            body,
-            required,
-            ends_operation,
-            operation,
-            salt,
-            digest,
-            replaced,
-            prev,
-            hash,
-        } = self;
-        let at = Time::from_exact(&at).ok_or("its time is not in the form that scope writes")?;
         let header = Header {
-            seq,
-            prev,
-            at,
-            operation,
-            ends_operation,
-            required,
-            track,
-            kind,
-            version,
-            digest,
+            seq: self.seq,
+            prev: self.prev,
+            at: Time::from_exact(&self.at)
+                .ok_or("its time is not in the form that scope writes")?,
+            operation: self.operation,
+            ends_operation: self.ends_operation,
+            required: self.required,
+            track: self.track,
+            kind: self.kind,
+            version: self.version,
+            digest: self.digest,
         };
-        Ok(Record {
-            header,
-            hash,
-            salt,
-            replaced: replaced.map(|it| it.0),
-            body: codec::encode_tree(&body)?,
-        }
-        .encode())
+        let (replaced, body) = (self.replaced.map(|it| it.0), codec::encode_tree(&self.body.0)?);
+        Ok(Record { header, hash: self.hash, salt: self.salt, replaced, body }.encode())
     }
 }
 

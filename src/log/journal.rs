@@ -3,7 +3,6 @@
 use std::ops::Deref;
 
 use super::chain::{self, Chain, PAGE_BYTES};
-use super::record::Header;
 use super::state::Fold;
 use super::store::{Changes, Txn};
 use super::{
@@ -53,18 +52,8 @@ impl<'a> Update<'a> {
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
         for draft in drafts {
-            let Draft { kind, happened, data } = draft.into();
-            let event = Event {
-                seq: self.state.head().seq + self.events.len() as Seq + 1,
-                at: self.state.now(),
-                happened,
-                track,
-                kind: kind.name.to_owned(),
-                version: kind.version,
-                required: kind.required,
-                by: by.clone(),
-                data,
-            };
+            let seq = self.state.head().seq + self.events.len() as Seq + 1;
+            let event = draft.into().placed(seq, self.state.now(), track, by.clone());
             let applied =
                 if self.rehearsal { Err(LogError::NeedsWrite) } else { self.state.apply(&event) };
             self.events.push(event);
@@ -80,20 +69,7 @@ impl<'a> Update<'a> {
         let Some(last) = events.last().map(|event| event.seq) else { return Ok(changes) };
         let operation = random_id();
         for event in events {
-            let body = event.encode_body();
-            let header = Header {
-                seq: event.seq,
-                prev: self.state.head().hash,
-                at: event.at,
-                operation,
-                ends_operation: event.seq == last,
-                required: event.required,
-                track: event.track,
-                kind: event.kind,
-                version: event.version,
-                digest: Default::default(),
-            };
-            let record = Record::seal(&txn.log_id(), header, random_id(), body);
+            let record = event.seal(&txn.log_id(), self.state.head(), operation, event.seq == last);
             self.state.fold.chain = Chain::at(record.head());
             changes.records.push((event.seq, record.encode()));
         }

@@ -13,17 +13,21 @@ use super::{
 };
 use crate::text;
 
-const MARK: &str = "[redacted]";
 /// A summary that was cut inside a secret gives away less than this of it.
 const SHORTEST_PIECE: usize = 4;
 
 pub struct Secret {
     /// As given, and as line ends and summaries may have changed it.
     spellings: Vec<String>,
+    /// The last event when its redaction began.
+    began: Seq,
+    /// What takes its place. Each redaction has its own, or two ids that differed only in their
+    /// secrets would become one.
+    mark: String,
 }
 
 impl Secret {
-    pub fn new(secret: &str) -> Secret {
+    pub fn new(secret: &str, began: Seq) -> Secret {
         let plain = secret.replace("\r\n", "\n");
         let mut spellings = vec![
             secret.to_owned(),
@@ -34,7 +38,7 @@ impl Secret {
         spellings.extend([secret.escape_debug().to_string(), text::printable(secret).into_owned()]);
         spellings.sort_by_key(|spelling| std::cmp::Reverse((spelling.len(), spelling.clone())));
         spellings.dedup();
-        Secret { spellings }
+        Secret { spellings, began, mark: format!("[redacted-{}]", began.saturating_add(1)) }
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -49,7 +53,7 @@ impl Secret {
         let whole = self
             .spellings
             .iter()
-            .fold(text.to_owned(), |text, spelling| text.replace(spelling, MARK));
+            .fold(text.to_owned(), |text, spelling| text.replace(spelling, &self.mark));
         let without_piece = |part: &str| {
             let Some(before) = part.strip_suffix(text::CUT) else { return part.to_owned() };
             let starts = self.spellings.iter().flat_map(|spelling| {
@@ -60,7 +64,7 @@ impl Secret {
             starts
                 .filter_map(|start| before.strip_suffix(start))
                 .min_by_key(|kept| kept.len())
-                .map_or(part.to_owned(), |kept| format!("{kept}{MARK}"))
+                .map_or(part.to_owned(), |kept| format!("{kept}{}", self.mark))
         };
         Some(whole.split_inclusive(text::CUT).map(without_piece).collect())
             .filter(|clean| clean != text)
@@ -118,8 +122,8 @@ struct Sweep {
 impl Log {
     /// Returns the numbers of the records that changed. It lands whole or not at all.
     pub fn redact(&self, secret: &Secret, by: &Actor) -> Result<Vec<Seq>> {
-        let (mut sweep, began) = (Sweep::default(), self.head()?.seq);
-        while !self.read(|txn| self.sweep(txn, &mut sweep, secret, began))? {}
+        let mut sweep = Sweep::default();
+        while !self.read(|txn| self.sweep(txn, &mut sweep, secret))? {}
         if sweep.scrubbed.is_empty() {
             return Ok(Vec::new());
         }
@@ -128,7 +132,7 @@ impl Log {
             if sweep.fold.chain.head.seq == 0 {
                 sweep = Sweep::default();
             }
-            while !self.sweep(txn, &mut sweep, secret, began)? {}
+            while !self.sweep(txn, &mut sweep, secret)? {}
             let mut update =
                 Update::writing(State::new(txn, self.projection, std::mem::take(&mut sweep.fold)));
             let replacement = |record: &Record| {
@@ -153,12 +157,12 @@ impl Log {
         Ok(sweep.scrubbed.iter().map(|record| record.header.seq).collect())
     }
 
-    fn sweep(&self, txn: &dyn Txn, sweep: &mut Sweep, secret: &Secret, began: Seq) -> Result<bool> {
+    fn sweep(&self, txn: &dyn Txn, sweep: &mut Sweep, secret: &Secret) -> Result<bool> {
         let mut state = State::new(txn, self.projection, std::mem::take(&mut sweep.fold));
         let mut chain = state.fold.chain;
         let done = chain.read(txn, Seq::MAX, PAGE_BYTES, |mut record| {
             let seq = record.header.seq;
-            if seq > began && record.header.kind == RecordsRedacted::KIND.name {
+            if seq > secret.began && record.header.kind == RecordsRedacted::KIND.name {
                 return Err(LogError::Reported("another redaction ran meanwhile. Nothing was changed; run this one again".into()));
             }
             let is_scrubbed = secret.scrub(&mut record)?;

@@ -200,10 +200,6 @@ impl Audit {
         Ok(())
     }
 
-    pub fn is_accounted_for(&self) -> bool {
-        self.unaccounted.is_empty()
-    }
-
     fn finish(self, outcome: Result<()>) -> Result<Verdict> {
         let why = "its body was replaced, and no redaction accounts for that".to_owned();
         let unaccounted =

@@ -84,7 +84,7 @@ pub struct Moved {
 
 fn copy(from: &Context, to: &Context) -> Result<Seq> {
     let head = from.log.head()?;
-    Ok(trust::copy_into(to, from.log.id()?, head.seq, &mut from.log.source(head.seq))?.0)
+    Ok(trust::copy_into(to, from.log.id()?, head.seq, &mut from.log.source(head.seq))?.added)
 }
 
 pub fn connect(door: &Door, address: &Address, archive_local: bool) -> Result<Moved> {

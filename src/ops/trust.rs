@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::checks::Shelf;
+use super::fleet::whereabouts;
 use super::{Context, PROJECTION, faults};
 use crate::error::{Error, Result, refuse};
 use crate::log::export::{self, Line, Preamble};
@@ -86,8 +87,14 @@ pub fn verify_export(path: &Path, anchors: &[Anchor]) -> Result<Verdict> {
     Ok(Verdict::of_records(&PROJECTION, id, anchors, &mut || reader.next())?)
 }
 
-/// Returns how many events were added, and the head.
-pub fn restore(context: &Context, path: &Path) -> Result<(Seq, Head)> {
+pub struct Copied {
+    pub added: Seq,
+    /// How many of the events that were there already now have a redacted body.
+    pub redacted: usize,
+    pub head: Head,
+}
+
+pub fn restore(context: &Context, path: &Path) -> Result<Copied> {
     if let Some(damage) = verify_export(path, &[])?.damage {
         refuse!("nothing was imported, since the export fails verification: {}", damage.finding());
     }
@@ -98,13 +105,8 @@ pub fn restore(context: &Context, path: &Path) -> Result<(Seq, Head)> {
     copy_into(context, id, events, &mut || reader.next())
 }
 
-/// Brings another copy of the log into the caller's. Returns how many events were added, and the head.
-pub fn copy_into(
-    context: &Context,
-    id: [u8; 16],
-    events: Seq,
-    source: Source,
-) -> Result<(Seq, Head)> {
+/// Brings another copy of the log into the caller's.
+pub fn copy_into(context: &Context, id: [u8; 16], events: Seq, source: Source) -> Result<Copied> {
     let (log, head) = (&context.log, context.log.head()?);
     let (from, replaced) = match log.compare(&id, events, source)? {
         Kinship::Continues(head, replaced) => (head, replaced),
@@ -119,9 +121,10 @@ pub fn copy_into(
             "this is a fork: both have the same first {}, and differ from event {seq}. {KEEP_BOTH}",
             text::count(seq - 1, "event")
         ),
-        _ => return Ok((0, head)),
+        _ => return Ok(Copied { added: 0, redacted: 0, head }),
     };
-    Ok((events - from.seq, log.extend(from, replaced, source)?))
+    let (added, redacted) = (events - from.seq, replaced.len());
+    Ok(Copied { added, redacted, head: log.extend(from, replaced, source)? })
 }
 
 const KEEP_BOTH: &str = "Nothing was changed. To keep both, import into a new log with --db PATH";
@@ -147,6 +150,8 @@ pub struct Redaction {
     pub task_outputs: usize,
     /// Copies of the log that were set aside, and that still hold it.
     pub still_in: Vec<PathBuf>,
+    /// Whether the branch's name holds it. Every event records that name.
+    pub in_branch: bool,
 }
 
 pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
@@ -154,10 +159,11 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
     if secret.chars().count() < SHORTEST_SECRET {
         refuse!("give the secret on stdin, with at least {SHORTEST_SECRET} characters");
     }
-    let (secret, place) = (Secret::new(secret), &context.place);
+    let (secret, place) = (Secret::new(secret, context.log.head()?.seq), &context.place);
     let events = context.log.redact(&secret, &context.by)?;
     // Done even if the log had none, so that a second run finishes one that was killed.
     context.log.store.forget_notes(Time::now().plus(DAY));
+    whereabouts::forget_project(context);
     faults::forget(&context.door.finder, place, |message| secret.is_in(message));
     let shelf = Shelf::of(place);
     let task_outputs = shelf.redact(&secret).map_err(LogError::io("write", &shelf.dir))?;
@@ -175,28 +181,37 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
             fs::read(path).is_ok_and(|bytes| secret.is_in(&String::from_utf8_lossy(&bytes)))
         })
         .collect();
-    Ok(Redaction { events, task_outputs, still_in })
+    let in_branch = context.by.branch.as_deref().is_some_and(|branch| secret.is_in(branch));
+    Ok(Redaction { events, task_outputs, still_in, in_branch })
 }
 
-/// `None` if the log is not damaged. Also gives the file that has the stranded events.
-pub fn recover(context: &Context) -> Result<Option<(Recovery, Option<PathBuf>)>> {
+pub struct Recovered {
+    pub recovery: Recovery,
+    /// The last event that there is any sign of, if it is lost.
+    pub last_seen: Option<Seq>,
+    /// Where the stranded events can be read.
+    pub file: Option<PathBuf>,
+}
+
+/// `None` if the log is not damaged.
+pub fn recover(context: &Context) -> Result<Option<Recovered>> {
     if let Some(address) = &context.remote {
         refuse!(
             "recover mends a file, and this log is in {address}. Restore the database from its backup, or import an export"
         );
     }
     let store = LocalStore::new(&context.place.log, context.door.patience);
-    match context.log.verify() {
+    let first_bad = match context.log.verify() {
         Ok(Verdict { damage: None, .. }) if store.is_sound()? => return Ok(None),
         Ok(Verdict { damage: Some(damage @ LogError::BadCache(_)), .. }) if store.is_sound()? => {
             refuse!("{damage}")
         }
+        Ok(verdict) => verdict.first_bad_seq(),
         // A copy whose first bytes are gone cannot be told from a stranger's file, except by trying.
-        Ok(_) | Err(LogError::Foreign { .. } | LogError::TooNew(_)) => {}
+        Err(LogError::Foreign { .. } | LogError::TooNew(_)) => None,
         Err(error) => return Err(error.into()),
-    }
+    };
     let recovery = store.recover(&PROJECTION)?;
-    context.log.rebuild()?;
     let lines = recovery
         .stranded
         .iter()
@@ -206,5 +221,16 @@ pub fn recover(context: &Context) -> Result<Option<(Recovery, Option<PathBuf>)>>
     file.iter().try_for_each(|file| {
         private::replace(file, lines.as_bytes()).map_err(LogError::io("write", file))
     })?;
-    Ok(Some((recovery, file)))
+    if recovery.kept == 0 {
+        let later = file.map(|file| format!(" Later events can be read in {}.", file.display()));
+        return Err(LogError::Reported(format!(
+            "{} is unchanged: not even its first event can be verified, so there is nothing to recover.{} \
+             To go on, move that file away, and `scope import` an export if you have one",
+            context.place.log.display(),
+            later.unwrap_or_default()
+        )).into());
+    }
+    context.log.rebuild()?;
+    let last_seen = recovery.stranded.last().map(|record| record.header.seq).max(first_bad);
+    Ok(Some(Recovered { last_seen: last_seen.filter(|seq| *seq > recovery.kept), recovery, file }))
 }

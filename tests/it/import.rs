@@ -137,6 +137,12 @@ fn beads_keep_their_order_and_a_later_export_adds_what_is_new() {
     export(&project, &beads);
     has!(project.run(&["import", "b.jsonl"]).ok(), "1 goal added, 1 changed");
     assert_eq!(project.goals(), "c:completed a:pending b:completed d:active");
+
+    project
+        .call("set_goals", json!({"merge": true, "goals": [{"id": "d", "description": "Mine"}]}));
+    beads[3]["title"] = json!("Renamed");
+    export(&project, &beads);
+    has!(project.run(&["import", "b.jsonl"]).ok(), "had been edited on the track");
     project.run(&["verify"]).ok();
 }
 

@@ -111,6 +111,7 @@ fn an_export_is_verified_by_what_it_says() {
         (whole.replace("whole scope", "hole scope"), 2, "body was altered"),
         (whole.replace("goals_set", "goals_dropped"), 3, "header was altered"),
         (whole.replace("\"kind\"", "\"note\":1,\"kind\""), 1, "line 2 is malformed"),
+        (whole.replace("\"text\":", "\"text\":\"Forged\",\"text\":"), 2, "is repeated"),
         (lines[..3].join("\n"), 3, "cut short"),
         ([lines[0], lines[1], lines[3]].join("\n"), 2, "event 3 is stored in its place"),
     ] {
@@ -123,6 +124,8 @@ fn an_export_is_verified_by_what_it_says() {
         has!(report["problem"], words);
         has!(import(&project, &altered).fails(1), "nothing was imported");
     }
+    has!(import(&project, &lines[1..].join("\n")).fails(1), "Only a whole export");
+    has!(import(&project, "").fails(1), "is empty");
     assert!(!project.log().exists());
 }
 
@@ -150,7 +153,9 @@ fn a_secret_is_removed_from_every_byte_and_every_hash_stays() {
     has!(project.feed(&["redact"], format!("{SECRET}\r\n")).ok(), "Removed it from 6 events", "rotate"; not SECRET);
     assert_eq!(holding(&project, &SECRET[..8]), [""; 0].map(std::path::PathBuf::from));
     assert_eq!(hashes(&project)[..before.len()], before);
-    assert_eq!(project.goals(), "g1:pending g-[redacted]:active");
+    assert_eq!(project.goals(), format!("g1:pending g-[redacted-{}]:active", before.len() + 1));
+    let digest = &blake3::hash(SECRET.as_bytes()).to_hex()[..32];
+    assert!(!project.files().iter().any(|path| path.ends_with(digest)));
     project.call("record_decision", json!({"text": "Rotated", "supersedes": 1}));
     project.run(&["verify", "--anchor", &anchor(&project)]).ok();
     has!(
@@ -161,7 +166,7 @@ fn a_secret_is_removed_from_every_byte_and_every_hash_stays() {
     project.run(&["verify", "--anchor", &token, "--allow-redacted"]).ok();
 
     project.feed(&["redact"], "xxxxx").ok();
-    import(&stale_copy, &export(&project)).ok();
+    has!(import(&stale_copy, &export(&project)).ok(), "changed 6 earlier events");
     stale_copy.run(&["verify"]).ok();
     assert!(holding(&stale_copy, SECRET).is_empty());
 }
@@ -220,6 +225,38 @@ fn recover_saves_what_can_be_verified_and_says_what_is_lost() {
     project.run(&["verify"]).ok();
 
     fs::write(&log, "").unwrap();
-    has!(project.run(&["recover"]).fails(3), "nothing to recover");
+    has!(project.run(&["recover"]).fails(3), "nothing to recover", "move that file away");
     assert_eq!(fs::read(&log).unwrap().len(), 0);
+}
+
+#[test]
+fn names_that_differ_only_in_their_secrets_stay_apart() {
+    let project = Project::repo().planned(1);
+    let goals = ["rot-AAAA1111", "rot-BBBB2222"].map(|id| json!({"id": id, "title": "Rotate"}));
+    project.call("set_goals", json!({"goals": goals}));
+    project.call("complete_goal", json!({"goal_id": "rot-AAAA1111", "validation": "Rotated"}));
+    has!(project.feed(&["redact"], "AAAA1111\nBBBB2222").fails(1), "redact each by itself");
+    project.git(&["checkout", "-qb", "fix-BBBB2222"]);
+    has!(project.feed(&["redact"], "AAAA1111").ok(), "Removed"; not "branch");
+    has!(project.feed(&["redact"], "BBBB2222").ok(), "rename the branch");
+    let goals = project.status()["goals"].clone();
+    assert_eq!(json!([goals[0]["status"], goals[1]["status"]]), json!(["completed", "active"]));
+}
+
+#[test]
+fn recover_keeps_redacted_events_whose_redaction_lies_after_the_break() {
+    let project = Project::new().planned(1);
+    [SECRET, "Before", "Doomed"].iter().for_each(|text| decide(&project, text));
+    project.feed(&["redact"], SECRET).ok();
+    let all = hashes(&project);
+    corrupt(&project, "Doomed");
+    has!(project.run(&["recover"]).ok(), "Recovered 5 events", "events 6 to 7");
+    assert_eq!(hashes(&project)[..5], all[..5]);
+    has!(project.run(&["verify"]).ok(), "6 events");
+
+    decide(&project, "The last");
+    corrupt(&project, "The last");
+    has!(project.run(&["recover"]).ok(), "Recovered 6 events", "events 7 to 7");
+    corrupt(&project, "whole scope");
+    has!(project.run(&["recover"]).ok(), "Recovered 1 event");
 }

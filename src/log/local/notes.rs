@@ -50,6 +50,14 @@ impl Notes {
         let _ = fs::remove_file(self.path(key));
     }
 
+    pub fn remove_if(&self, is_unwanted: impl Fn(Note) -> bool) {
+        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            if open(&entry.path()).is_ok_and(|(_, note)| is_unwanted(note)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
     /// The lock is taken before the file has its name, and is never let go.
     pub fn hold(&self, key: &str) -> io::Result<()> {
         if self.dir.exists() && !self.path(key).exists() {

@@ -9,22 +9,22 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::lock::Mode;
 use redb::Builder;
 
+use super::lock::Mode;
 use super::scratch::Scratch;
 use super::{LocalStore, PAGE_CACHE, sibling, tables};
 use crate::log::chain::Chain;
 use crate::log::record::LogId;
-use crate::log::verify::Audit;
-use crate::log::{LogError, Projection, Record, Result, Seq};
+use crate::log::verify::{Audit, RecordsRedacted, Replacement};
+use crate::log::{Actor, Draft, Event, Head, LogError, Projection, Record, Result, Seq, random_id};
 use crate::time::Time;
 
 /// In the leaf of the meta table the keys lie side by side, and then the values.
 const BEFORE_ID: &[u8] = b"formatid\x01";
 
 pub struct Recovery {
-    /// How many events the new log has.
+    /// How many events were kept. With none, the damaged file stays in its place.
     pub kept: Seq,
     /// Intact events after the break, which cannot join the chain.
     pub stranded: Vec<Record>,
@@ -58,16 +58,16 @@ impl LocalStore {
             .map(|id| (id, carve(&bytes, &id)))
             .max_by_key(|(_, records)| records.len());
         let (id, mut records) = found.unwrap_or_default();
-        let kept = verifiable(&records, projection);
-        if kept == 0 {
-            let why = "not even its first event can be verified, so there is nothing to recover. Restore an export or a backup";
-            return Err(LogError::Reported(format!("{} is unchanged: {why}", self.path.display())));
-        }
+        let redactions = redactions(&records);
+        let kept = verifiable(&records, &redactions, projection);
         let stranded = records.split_off(&(kept + 1)).into_values().collect();
         let original = sibling(&self.path, &format!("damaged-{}", Time::now().0));
-        let records: Vec<_> =
-            records.into_iter().map(|(seq, record)| (seq, record.encode())).collect();
-        self.publish(&id, Some(&original), |db| tables::append(db, &records))?;
+        if let Some(head) = records.values().last().map(Record::head) {
+            let repeated = repeat_redactions(&id, head, &redactions);
+            let records = records.into_values().chain(repeated);
+            let records: Vec<_> = records.map(|it| (it.header.seq, it.encode())).collect();
+            self.publish(&id, Some(&original), |db| tables::append(db, &records))?;
+        }
         Ok(Recovery { kept, stranded, original })
     }
 }
@@ -102,15 +102,55 @@ fn carve(bytes: &[u8], id: &LogId) -> BTreeMap<Seq, Record> {
     chosen
 }
 
-/// The length of the longest start that would pass `scope verify`.
-fn verifiable(records: &BTreeMap<Seq, Record>, projection: &Projection) -> Seq {
+/// By redacted record: the first intact event that accounts for its present body, and how.
+type Redactions = BTreeMap<Seq, (Seq, Replacement)>;
+
+fn redactions(records: &BTreeMap<Seq, Record>) -> Redactions {
+    let mut found = Redactions::new();
+    for (&by, record) in
+        records.iter().filter(|(_, it)| it.header.kind == RecordsRedacted::KIND.name)
+    {
+        let redaction: Option<RecordsRedacted> = Event::decode(record)
+            .and_then(|event| event.parse(&RecordsRedacted::KIND))
+            .ok()
+            .flatten();
+        for named in redaction.into_iter().flat_map(|it| it.records) {
+            let digest = records.get(&named.seq).and_then(|it| it.replaced).map(hex::encode);
+            if named.seq < by && digest.as_ref() == Some(&named.digest) {
+                found.entry(named.seq).or_insert((by, named));
+            }
+        }
+    }
+    found
+}
+
+/// The length of the longest start that would pass `scope verify`, given its redactions.
+fn verifiable(
+    records: &BTreeMap<Seq, Record>,
+    redactions: &Redactions,
+    projection: &Projection,
+) -> Seq {
     let (mut chain, mut audit, mut kept) = (Chain::default(), Audit::default(), 0);
     for (seq, record) in (1..).map_while(|seq| records.get_key_value(&seq)) {
-        if chain.extend(record).and_then(|()| audit.take_alone(projection, record)).is_err() {
+        let is_accounted_for = record.replaced.is_none() || redactions.contains_key(seq);
+        if !is_accounted_for
+            || chain.extend(record).and_then(|()| audit.take_alone(projection, record)).is_err()
+        {
             break;
-        } else if !chain.is_open() && audit.is_accounted_for() {
+        } else if !chain.is_open() {
             kept = *seq;
         }
     }
     kept
+}
+
+/// A redaction after the break cannot join the chain, so a new one accounts for the same bodies.
+fn repeat_redactions(id: &LogId, head: Head, redactions: &Redactions) -> Option<Record> {
+    let stranded = redactions.range(..=head.seq).filter(|(_, (by, _))| *by > head.seq);
+    let records: Vec<_> = stranded.map(|(_, (_, named))| named.clone()).collect();
+    (!records.is_empty()).then(|| {
+        Draft::new(&RecordsRedacted::KIND, &RecordsRedacted { records })
+            .placed(head.seq + 1, Time::now().max(head.at), 0, Actor::default())
+            .seal(id, head, random_id(), true)
+    })
 }

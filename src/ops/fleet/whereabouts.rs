@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::log::Notes;
+use crate::log::{Note, Notes};
 use crate::ops::{Context, Door};
 use crate::time::Time;
 
@@ -16,8 +16,11 @@ fn list(door: &Door, name: &str) -> Option<Notes> {
 type Address = (PathBuf, PathBuf);
 
 fn of_session(door: &Door, session: &str) -> Vec<Address> {
-    let note = list(door, "sessions").and_then(|sessions| sessions.get(session));
-    note.and_then(|note| serde_json::from_slice(&note.bytes).ok()).unwrap_or_default()
+    list(door, "sessions").and_then(|sessions| sessions.get(session)).map_or(Vec::new(), addresses)
+}
+
+fn addresses(note: Note) -> Vec<Address> {
+    serde_json::from_slice(&note.bytes).unwrap_or_default()
 }
 
 /// Notes that the caller has claims in this project.
@@ -71,4 +74,10 @@ pub fn forget_sessions(door: &Door, before: Time) {
     if let Some(sessions) = list(door, "sessions") {
         sessions.forget(before);
     }
+}
+
+/// Forgets the sessions that had claims here, whose files are named by a hash of their ids.
+pub fn forget_project(context: &Context) {
+    let names_it = |note: Note| addresses(note).iter().any(|(_, log)| *log == context.place.log);
+    list(&context.door, "sessions").iter().for_each(|sessions| sessions.remove_if(names_it));
 }

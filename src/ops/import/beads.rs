@@ -28,6 +28,12 @@ pub fn read(export: &str) -> Result<Work> {
                 error.column()
             ),
         };
+        if row.contains_key("ends_operation") {
+            refuse!(
+                "line {number} is an event of scope, but the line that begins an export, with \
+                 scope_export, is missing. Only a whole export can be imported"
+            );
+        }
         let mut fields = losses.fields(format!("line {number}"), row);
         beads.extend(bead(&mut fields).map(|item| (priority(&mut fields), number, item)));
     }

@@ -54,7 +54,8 @@ fn read(path: &Path) -> Result<Work> {
     }
     let text = read_text(path)?;
     match text.trim_start().chars().next() {
-        None | Some('{') => beads::read(&text),
+        None => refuse!("{} is empty, so there is nothing to import", path.display()),
+        Some('{') => beads::read(&text),
         Some(_) => refuse!(
             "{} is neither a scope-mcp database nor a beads export: line {} is not a JSON object",
             path.display(),

@@ -168,6 +168,16 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
                     &mut report.goals_added
                 }) += 1;
                 if before.is_none_or(|before| before.digest != now.digest) {
+                    let current = plan::current_spec(board, &plan, id);
+                    let current = current.map(|it| digest(&GoalSpec { checks: None, ..it }));
+                    if before.is_some_and(|it| {
+                        current.is_some_and(|on| on != it.digest && on != now.digest)
+                    }) {
+                        lose(
+                            id,
+                            "it had been edited on the track, and the source's title, description and dependencies replace that",
+                        );
+                    }
                     spec.checks = Some(board.goal(id).checks.clone()).filter(|it| !it.is_empty());
                     spec.depends_on
                         .retain(|on| plan.0.contains_key(on) || !known.goals.contains_key(on));

@@ -70,10 +70,7 @@ impl Reader {
 
     /// Returns the next action and the completion, which come after everything else.
     fn meta(&mut self) -> (Option<String>, Option<Dated>) {
-        let row = self.each("meta", |it| {
-            let value = it.take("value")?;
-            Some((it.needed("key", limits::ID)?, value))
-        });
+        let row = self.each("meta", |it| Some((it.needed("key", limits::ID)?, it.take("value")?)));
         let mut meta = self.losses.fields("meta".into(), row.into_iter().collect());
         if let Some(objective) = meta.text("objective") {
             let scope_file = meta.text("scope_file").unwrap_or_else(|| "SCOPE.md".into());

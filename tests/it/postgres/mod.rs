@@ -106,7 +106,7 @@ fn a_log_goes_there_and_back_with_the_same_head() {
     has!(project.brief(), "swordfish");
     stranger.call("checkpoint", json!({"next_action": "Use swordfish"}));
     stranger.feed(&["redact"], "swordfish").ok();
-    has!(project.brief(), "Use [redacted]"; not "swordfish");
+    has!(project.brief(), "Use [redacted-"; not "swordfish");
 
     let shared = head(&stranger);
     project.run(&["remote", "disconnect"]).ok();
