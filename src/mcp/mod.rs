@@ -97,7 +97,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("scope", env!("CARGO_PKG_VERSION")))
-            .with_instructions(registry::INSTRUCTIONS)
+            .with_instructions(registry::instructions(&self.tools))
     }
 
     async fn list_tools(

@@ -1,5 +1,7 @@
 //! Finding things in the history, newest first.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,8 +12,9 @@ use super::history::{self, Filter};
 use super::registry::{Effect, Operation};
 use crate::error::{Error, Result};
 use crate::log::{Event, Seq};
+use crate::project::events::GoalSpec;
 use crate::project::rows::Status;
-use crate::project::{Board, ProjectEvent};
+use crate::project::{Board, ProjectEvent, plan};
 use crate::text;
 
 const DEFAULT_LIMIT: usize = 20;
@@ -20,6 +23,8 @@ const WINDOW: Seq = 2_000;
 /// How far back one tool call looks.
 const TOOL_REACH: Seq = 250_000;
 const EXCERPT: usize = 600;
+/// How many lines of a list are shown.
+const LINES: usize = 3;
 
 /// Everyday words for kinds of event. Those up to `goal` are searched by default.
 const TOPICS: &[(&str, &[&str])] = &[
@@ -103,23 +108,69 @@ fn strings<'a>(value: &'a Value, into: &mut Vec<&'a str>) {
     }
 }
 
-/// The event in words, if it has all the needles.
-fn excerpt(event: &Event, needles: &[String], only_dead_ends: bool) -> Option<String> {
+/// What an event must say, in lower case.
+struct Wanted<'a> {
+    /// The words, and then the file.
+    needles: Vec<String>,
+    file: Option<String>,
+    goal: Option<&'a str>,
+    only_dead_ends: bool,
+}
+
+/// Whether `text` names the file, and not only a longer name that contains it.
+fn names_file(text: &str, file: &str) -> bool {
+    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    text.match_indices(file).any(|(at, _)| {
+        !text[..at].ends_with(in_name)
+            && (file.ends_with('/') || !text[at + file.len()..].starts_with(in_name))
+    })
+}
+
+impl Wanted<'_> {
+    fn is_met_by(&self, event: &Event, texts: &[&str]) -> bool {
+        let haystack = texts.join("\n").to_lowercase();
+        let covers = |file: &str| {
+            let claimed = event.data["files"].as_array().into_iter().flatten();
+            let mut paths = claimed.filter_map(|it| Some(it["path"].as_str()?.to_lowercase()));
+            paths.any(|path| path.ends_with('/') && file.starts_with(&path))
+        };
+        self.needles.iter().all(|needle| match &self.file {
+            Some(file) if file == needle => names_file(&haystack, file) || covers(file),
+            _ => haystack.contains(needle),
+        })
+    }
+
+    /// How well a line of an event's description answers the query.
+    fn score(&self, line: &str) -> (bool, usize) {
+        let lower = line.to_lowercase();
+        (
+            self.goal.is_some_and(|goal| line.starts_with(&format!("{}: ", text::name(goal)))),
+            self.needles.iter().filter(|needle| lower.contains(*needle)).count(),
+        )
+    }
+}
+
+/// The event in words, if it is wanted.
+fn excerpt(event: &Event, wanted: &Wanted) -> Option<String> {
     let mut texts = Vec::new();
-    strings(if only_dead_ends { &event.data["dead_ends"] } else { &event.data }, &mut texts);
-    let haystack = texts.join("\n").to_lowercase();
+    strings(if wanted.only_dead_ends { &event.data["dead_ends"] } else { &event.data }, &mut texts);
     let is_automatic = event.data["trigger"].as_str().is_some_and(|trigger| trigger != "call");
-    if texts.is_empty() || is_automatic || !needles.iter().all(|needle| haystack.contains(needle)) {
+    if texts.is_empty() || is_automatic || !wanted.is_met_by(event, &texts) {
         return None;
     }
-    let is_hit = |line: &str| needles.iter().any(|needle| line.to_lowercase().contains(needle));
-    let mut lines = history::describe(event, EXCERPT / 2).into_iter();
-    let headline = lines.next();
-    let mut shown: Vec<_> = headline
-        .into_iter()
-        .chain(lines.filter(|line| needles.is_empty() || is_hit(line)).take(3))
-        .collect();
-    if let Some(needle) = needles.first().filter(|_| !shown.iter().any(|line| is_hit(line))) {
+    let (needles, mut shown) = (&wanted.needles, history::describe(event, EXCERPT / 2));
+    let mut lines = shown.split_off(shown.len().min(1));
+    let best = lines.iter().map(|line| wanted.score(line)).max().unwrap_or_default();
+    lines.retain(|line| wanted.score(line) == best && (needles.is_empty() || best != (false, 0)));
+    let more = lines.len().checked_sub(LINES).filter(|more| *more > 0);
+    shown
+        .extend(lines.into_iter().take(LINES).chain(more.map(|more| format!("… and {more} more"))));
+    let is_hit = |line: &str| wanted.score(line).1 > 0;
+    let is_unseen = |needle: &&String| {
+        !shown.iter().any(|line| is_hit(line))
+            && texts.iter().any(|it| it.to_lowercase().contains(*needle))
+    };
+    if let Some(needle) = needles.first().filter(is_unseen) {
         // Lower case can change a text's length, so the place is found by characters.
         let line = texts
             .iter()
@@ -140,6 +191,15 @@ fn excerpt(event: &Event, needles: &[String], only_dead_ends: bool) -> Option<St
         ));
     }
     Some(shown.join("\n"))
+}
+
+/// Says how much of a list no longer stands, if any of it.
+fn outdated<T>(items: &[T], stands: impl Fn(&T) -> bool, how: &str) -> Option<String> {
+    match items.iter().filter(|item| !stands(item)).count() {
+        0 => None,
+        all if all == items.len() => Some(how.to_owned()),
+        some => Some(format!("{some} of {} {how}", items.len())),
+    }
 }
 
 fn superseded(board: &Board, event: &Event) -> Option<String> {
@@ -171,6 +231,25 @@ fn superseded(board: &Board, event: &Event) -> Option<String> {
         {
             gone()
         }
+        ProjectEvent::GoalsSet(it) => {
+            let plan = board.plan();
+            let stands = |goal: &GoalSpec| {
+                plan::current_spec(board, &plan, &goal.id).is_some_and(|now| {
+                    now.title == goal.title && now.description == goal.description
+                })
+            };
+            outdated(&it.goals, stands, "dropped or changed")
+        }
+        ProjectEvent::CoverageRecorded(it) => {
+            let coverage = board.coverage();
+            let standing: BTreeSet<_> = coverage
+                .0
+                .values()
+                .filter(|(_, seq)| *seq == event.seq)
+                .map(|(item, _)| &item.requirement)
+                .collect();
+            outdated(&it.items, |item| standing.contains(&item.requirement), "superseded")
+        }
         ProjectEvent::CheckpointSaved(it) if it.given.next_action.is_some() => board
             .position(it.goal.as_deref())
             .written
@@ -197,9 +276,15 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
     });
     let words =
         query.words.split_whitespace().map(|word| word.trim_matches('"')).chain(file.as_deref());
-    let needles: Vec<_> = words.map(str::to_lowercase).take(32).collect();
-    let only_dead_ends =
-        query.kind.as_ref().is_some_and(|kind| kind.to_lowercase().starts_with("dead"));
+    let wanted = Wanted {
+        needles: words.map(str::to_lowercase).take(32).collect(),
+        file: file.as_deref().map(str::to_lowercase),
+        goal: query.goal.as_deref(),
+        only_dead_ends: query
+            .kind
+            .as_ref()
+            .is_some_and(|kind| kind.to_lowercase().starts_with("dead")),
+    };
     let (events, limit) = (context.log.head()?.seq, query.limit.unwrap_or(DEFAULT_LIMIT).max(1));
     let mut end = query.before.map_or(events, |before| before.saturating_sub(1).min(events));
     let (floor, mut found) = (end.saturating_sub(reach), Vec::new());
@@ -207,11 +292,7 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
         let (start, mut window) = (end.saturating_sub(WINDOW).max(floor), Vec::new());
         context.log.scan(start, end, |record| -> Result<()> {
             let event = filter.select(&record)?;
-            window.extend(
-                event.and_then(|event| {
-                    Some((excerpt(&event, &needles, only_dead_ends)?, event.seq))
-                }),
-            );
+            window.extend(event.and_then(|event| Some((excerpt(&event, &wanted)?, event.seq))));
             Ok(())
         })?;
         found.extend(window.into_iter().rev());

@@ -146,8 +146,7 @@ fn a_server_can_be_limited() {
     };
     let replies = converse(&project, &["serve", "--no-run"], calls());
     assert!(replies[1]["error"].is_object() && replies[2]["result"].is_object());
-    has!(
-        converse(&project, &["serve", "--tools", "fleet"], calls())[2],
-        "The tools are claim, release, check\""
-    );
+    let replies = converse(&project, &["serve", "--tools", "fleet"], calls());
+    has!(replies[0]["result"]["instructions"], "claim their files"; not "next_goal", "task_run");
+    has!(replies[2], "The tools are claim, release, check\"");
 }

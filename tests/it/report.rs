@@ -141,3 +141,13 @@ fn a_damaged_log_is_reported_as_far_as_it_holds() {
     fs::write(&log, bytes).unwrap();
     has!(project.run(&["report"]).fails(1), "The log fails verification"; not "Xriginal", "Later words");
 }
+
+#[test]
+fn a_blocker_on_another_track_needs_the_person_too() {
+    let project = Project::repo().planned(1);
+    let other = project.worktree("feature");
+    other.call("init_project", json!({"objective": "Side work", "track": "side"}));
+    other.call("record_blocker", json!({"text": "Waiting for a key"}));
+    let report = project.run(&["report", "--format", "markdown"]).ok();
+    has!(report, "**blocker** Waiting for a key", "on track side");
+}

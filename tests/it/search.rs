@@ -42,3 +42,28 @@ fn search_finds_by_words_kind_goal_and_file_and_marks_what_is_superseded() {
     }
     assert_eq!(seen, [8, 7, 5, 4]);
 }
+
+#[test]
+fn a_hit_in_a_list_shows_the_lines_asked_for_and_says_what_no_longer_stands() {
+    let project = Project::repo();
+    let goal = |n| json!({"id": format!("g{n}"), "title": format!("Goal {n}")});
+    project.call("set_goals", json!({"goals": (1..=40).map(goal).collect::<Vec<_>>()}));
+    let history = |arguments| project.call("history", arguments);
+    has!(history(json!({"query": "goal 39"})), "g39: "; not "g1: ", "more");
+    has!(history(json!({"goal_id": "g39"})), "g39: "; not "g1: ");
+    has!(history(json!({"query": "goal"})), "g3: ", "and 37 more"; not "dropped");
+    project.call("set_goals", json!({"goals": (1..=38).map(goal).collect::<Vec<_>>()}));
+    has!(history(json!({"query": "goal"})), "[2 of 40 dropped or changed]");
+
+    for status in ["missing", "fulfilled"] {
+        project.call("coverage", json!({"items": [{"requirement": "R1", "status": status}]}));
+    }
+    has!(history(json!({"query": "R1 missing"})), "[superseded]");
+    has!(history(json!({"query": "R1 fulfilled"})), "R1"; not "superseded");
+
+    project.by("a").edit("src/data.rs");
+    project.by("a").call("claim", json!({"issue_id": "I", "file_paths": ["docs/"]}));
+    has!(history(json!({"file": "a.rs"})), "Nothing matches");
+    has!(history(json!({"file": "data.rs"})), "src/data.rs");
+    has!(history(json!({"file": "docs/new.md"})), "claimed docs/");
+}

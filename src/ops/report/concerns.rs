@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::ops::checks::{Survey, gate};
 use crate::project::events::{BlockerRecorded, Covered};
-use crate::project::rows::AFFECTED;
-use crate::project::{Board, completion};
+use crate::project::rows::{AFFECTED, FIRST_TRACK};
+use crate::project::{Board, completion, tracks};
 use crate::text::{name, names};
 
 /// Each kind is cut by itself, so that a flood of one cannot hide another.
@@ -44,6 +44,7 @@ pub fn find(board: &Board, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
     });
     let kinds = [
         blockers(board),
+        blockers_elsewhere(board),
         Part::of(overrides(board, checkout), OF_A_KIND),
         Part::of(unmet, OF_A_KIND),
         Part::of(obstacles(checkout), OF_A_KIND),
@@ -66,6 +67,21 @@ fn blockers(board: &Board) -> Part<Concern> {
         Some(Item::new(Tone::Bad, "blocker", &text, &joined([format!("Blocker {number}"), stops])))
     });
     Part { shown: shown.collect(), total: open.len() }
+}
+
+/// A report is of one track, but a person must not miss that another is stuck.
+fn blockers_elsewhere(board: &Board) -> Part<Concern> {
+    let mut all = Part::default();
+    for id in (FIRST_TRACK..=tracks::last(board.state)).filter(|id| *id != board.id) {
+        let Part { shown, total } = blockers(&Board::new(board.state, board.caller, id));
+        let place = format!("on track {}", name(&tracks::label(board.state, id)));
+        all.shown.extend(
+            shown.into_iter().map(|it| Item { detail: joined([it.detail, place.clone()]), ..it }),
+        );
+        all.shown.truncate(OF_A_KIND);
+        all.total += total;
+    }
+    all
 }
 
 fn overrides(board: &Board, checkout: &Checkout) -> Vec<Concern> {
