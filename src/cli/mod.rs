@@ -66,7 +66,8 @@ pub fn main() -> ExitCode {
         Ok(passed) => u8::from(!passed).into(),
         Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "scope: {}", text::printable(&error.to_string()));
+            let message = remote::without_passwords(&error.to_string(), &arguments);
+            let _ = writeln!(io::stderr(), "scope: {}", text::printable(&message));
             error.exit_status().into()
         }
     }

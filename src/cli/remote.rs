@@ -68,13 +68,13 @@ impl Shell {
     }
 }
 
-/// Usage errors quote arguments, and an address may hold a password.
+/// Errors quote arguments, and an address may hold a password.
 pub fn without_passwords(message: &str, arguments: &[std::ffi::OsString]) -> String {
     let addresses = arguments
         .iter()
         .filter_map(|argument| argument.to_str()?.split_once("://"))
         .map(|(_, rest)| rest);
     addresses
-        .filter(|rest| !rest.is_empty())
+        .filter(|rest| rest.contains(['@', '=']))
         .fold(message.to_owned(), |message, rest| message.replace(rest, "…"))
 }

@@ -18,7 +18,7 @@ use self::reply::Reply;
 use self::turn::Moment;
 use crate::harness::Harness;
 use crate::ops::install::health;
-use crate::ops::{Door, faults};
+use crate::ops::{Door, faults, remote};
 use crate::place::Place;
 use crate::{limits, panics, text};
 
@@ -137,6 +137,10 @@ impl Run {
             return Ok(());
         }
         let mut context = self.door.at(place?);
+        // Codex strips its server's environment, so only a hook can tell it of the database.
+        if context.place.is_project() {
+            remote::pin(&context);
+        }
         if let Some(subagent) =
             (self.harness == Harness::Dsh).then(|| lineage::as_subagent(&context)).flatten()
         {

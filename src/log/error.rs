@@ -37,7 +37,7 @@ pub enum LogError {
 
     #[error(
         "the history in {place} has changed: it no longer holds event {seq} as this client saw it. \
-         Find out why; to accept it as it is, run `scope remote connect` again"
+         Find out why; to accept it as it is, run `scope remote connect` again with the same URL"
     )]
     Rewritten { place: String, seq: Seq },
 

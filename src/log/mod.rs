@@ -36,7 +36,7 @@ pub use local::{LocalStore, Notes, REMOTE, Recovery, sibling};
 pub use memory::Barred;
 #[cfg(any(test, feature = "fuzzing"))]
 pub use memory::MemoryStore;
-pub use postgres::{Address, PostgresStore, is_url};
+pub use postgres::{Address, PostgresStore, is_address};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use record::Header;
 #[cfg(test)]

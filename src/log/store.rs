@@ -42,6 +42,12 @@ pub trait Txn {
     /// Visits stored records in order from number `from`, while `visit` returns true.
     fn records(&self, from: Seq, visit: &mut dyn FnMut(Seq, &[u8]) -> Result<bool>) -> Result<()>;
 
+    /// Fails if something that the store keeps beside the records contradicts them. Clearing the
+    /// cache rows mends that too.
+    fn check_bookkeeping(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn row(&self, key: &str) -> Result<Option<Vec<u8>>>;
 
     /// Visits the cache rows whose keys start with `prefix`, in key order.

@@ -144,7 +144,8 @@ impl Log {
         }
         let mut cached = None;
         if audit.cache.is_none() {
-            match chain::head(txn).and_then(|head| self.projection.cached_head(txn, head)) {
+            let head = txn.check_bookkeeping().and_then(|()| chain::head(txn));
+            match head.and_then(|head| self.projection.cached_head(txn, head)) {
                 Ok(head) => cached = head.filter(|head| head.seq >= audit.head.seq),
                 Err(error) => audit.cache = Some(Err(error)),
             }

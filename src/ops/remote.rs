@@ -1,7 +1,7 @@
 //! Moving a project's log to PostgreSQL and back. A project writes to one store at a time.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -19,12 +19,14 @@ pub fn open(door: &Door, place: &Place) -> (Log, Option<Address>) {
     }
 }
 
+fn store(door: &Door, place: &Place, address: &Address) -> PostgresStore {
+    let user = door.finder.outside().filter(|_| !place.is_project());
+    let beside = user.as_ref().map_or(&place.log, |user| &user.log);
+    PostgresStore::new(address.clone(), beside, door.patience, door.is_hook)
+}
+
 fn in_database(door: &Door, place: &Place, address: &Address) -> Log {
-    // Reading must not turn a plain folder into a project, so until that has a `.scope` the
-    // client's own files go with the user's.
-    let is_bare = place.git.is_none() && !place.log.parent().is_some_and(Path::exists);
-    let beside = door.finder.outside().filter(|_| is_bare).map_or(place.log.clone(), |it| it.log);
-    Log::new(PostgresStore::new(address.clone(), &beside, door.patience, door.is_hook), &PROJECTION)
+    Log::new(store(door, place, address), &PROJECTION)
 }
 
 /// The local file, whether or not the project is connected.
@@ -36,7 +38,7 @@ fn on_disk(door: &Door, place: &Place) -> Context {
 fn address(door: &Door, place: &Place) -> Result<Option<Address>, String> {
     match (place.named_remote.clone().transpose()?, place.connection()?) {
         (Some(named), Some(saved)) if !named.is_same_log(&saved) => Err(format!(
-            "this project is connected to {saved}, but the environment names {named}. Unset SCOPE_DB, or run `scope remote disconnect`"
+            "this project is connected to {saved}, but the environment names {named}. Unset SCOPE_DB, or change the connection with `scope remote connect`"
         )),
         (Some(named), None) if place.log.exists() => {
             let mut local = place.clone();
@@ -60,8 +62,8 @@ fn address(door: &Door, place: &Place) -> Result<Option<Address>, String> {
     }
 }
 
-/// Before a first write to a database that only the environment names. A process without that
-/// environment must then fail, and not begin a local log.
+/// Saves a database that only the environment names. A process without that environment then
+/// uses it or fails, and does not begin a local log.
 pub fn pin(context: &Context) {
     if let Some(address) =
         context.remote.as_ref().filter(|_| !context.place.beside_log(REMOTE).exists())
@@ -91,20 +93,25 @@ pub fn connect(door: &Door, address: &Address, archive_local: bool) -> Result<Mo
     let place = door.open()?.place;
     if let Some(dir) = place.barred() {
         return Err(LogError::NotAdopted(dir.into()).into());
-    } else if let Some(other) =
-        place.connection().map_err(Error::Refused)?.filter(|saved| !saved.is_same_log(address))
-    {
-        refuse!("this project is connected to {other}. Run `scope remote disconnect` first");
     }
+    let former = place.connection().map_err(Error::Refused)?.filter(|it| !it.is_same_log(address));
     place.furnish();
-    PostgresStore::new(address.clone(), &place.log, door.patience, false).forget_head();
+    // A server that has moved must have brought the history along.
+    store(door, &place, address).expect_history_of(former.as_ref());
     let local = on_disk(door, &place);
     let remote = Context {
         log: in_database(door, &place, address),
         remote: Some(address.clone()),
         ..door.at(place.clone())
     };
-    let (head, theirs) = (local.log.head()?, remote.log.head()?);
+    let (head, theirs) = match (local.log.head()?, remote.log.head(), former) {
+        (_, Err(LogError::Rewritten { .. }), Some(former)) => refuse!(
+            "this project is connected to {former}, and {address} lacks its history. To move it, run \
+             `scope remote disconnect` first. If that server is gone for good, delete {}",
+            place.beside_log(REMOTE).display()
+        ),
+        (head, theirs, _) => (head, theirs?),
+    };
     let kinship =
         remote.log.compare(&local.log.id()?, head.seq, &mut local.log.source(head.seq))?;
     let mut copied = 0;

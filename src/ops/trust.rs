@@ -160,7 +160,13 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
         refuse!("give the secret on stdin, with at least {SHORTEST_SECRET} characters");
     }
     let (secret, place) = (Secret::new(secret, context.log.head()?.seq), &context.place);
-    let events = context.log.redact(&secret, &context.by)?;
+    let events = match context.log.redact(&secret, &context.by) {
+        Err(LogError::Reported(why)) if why.contains("permission denied") => {
+            let how = "Redact as the owner: SCOPE_PROJECT=NAME scope --db OWNER_URL redact";
+            Err(LogError::Reported(format!("{why}. {how}")))
+        }
+        events => events,
+    }?;
     // Done even if the log had none, so that a second run finishes one that was killed.
     context.log.store.forget_notes(Time::now().plus(DAY));
     whereabouts::forget_project(context);

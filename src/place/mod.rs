@@ -11,7 +11,7 @@ use std::{env, fs};
 pub use git::Git;
 
 use crate::error::{Result, refuse};
-use crate::log::{Address, LogError, is_url, random_id};
+use crate::log::{Address, LogError, is_address, random_id};
 use crate::private;
 
 const LOG_FILE: &str = "log.redb";
@@ -55,7 +55,7 @@ impl Finder {
         match db
             .as_ref()
             .and_then(|(path, _): &(PathBuf, _)| path.to_str())
-            .filter(|text| is_url(text))
+            .filter(|text| is_address(text))
         {
             Some(url) => {
                 finder.remote =
@@ -229,6 +229,11 @@ impl Place {
         let name =
             path.trim_end_matches(['/', '.']).rsplit(['/', '\\', ':']).next().unwrap_or_default();
         name.trim_end_matches(".git").to_owned()
+    }
+
+    /// False for a plain folder before its first write, which reading must not turn into a project.
+    pub fn is_project(&self) -> bool {
+        self.git.is_some() || self.log.parent().is_some_and(Path::exists)
     }
 
     pub fn is_outside(&self) -> bool {

@@ -27,7 +27,18 @@ pub struct Address {
     pub project: String,
 }
 
-pub fn is_url(text: &str) -> bool {
+/// Whether it is meant as the address of a database, in any program's spelling. Taken as a path,
+/// it would begin a local log with the password in its name.
+pub fn is_address(text: &str) -> bool {
+    let is_setting = |word: &str| {
+        ["host=", "hostaddr=", "dbname=", "password=", "service="]
+            .iter()
+            .any(|key| word.starts_with(key))
+    };
+    text.contains("://") || text.to_lowercase().split([' ', ';']).any(is_setting)
+}
+
+fn is_url(text: &str) -> bool {
     let text = text.trim_start().to_lowercase();
     text.starts_with("postgres://") || text.starts_with("postgresql://")
 }
@@ -87,7 +98,7 @@ impl Address {
             || project.len() > crate::limits::ID
             || project.contains(crate::text::is_active)
         {
-            return Err("the project needs a name of one line and at most 256 bytes, in SCOPE_PROJECT or --project".into());
+            return Err("the project needs a name of one line and at most 256 bytes, in SCOPE_PROJECT or `scope remote connect --project`".into());
         }
         let address = Address { url, settings, project: project.into() };
         address.config().and(super::tls::mode(&address)).map(|_| address)

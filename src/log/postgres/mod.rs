@@ -12,7 +12,7 @@ use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-pub use address::{Address, is_url};
+pub use address::{Address, is_address};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
@@ -47,6 +47,11 @@ pub struct PostgresStore {
     fault: RefCell<Option<Fault>>,
     /// Set once connecting has failed, so that one operation does not wait for that again and again.
     given_up: RefCell<Option<String>>,
+}
+
+/// The key of one of the client's own files. It is of one database and project alone.
+fn key(what: &str, address: &Address) -> String {
+    format!("{what}/{address}")
 }
 
 impl PostgresStore {
@@ -161,9 +166,8 @@ impl PostgresStore {
         outcome.and_then(|answer| ended.map(|()| answer))
     }
 
-    /// The key of one of the client's own files. It is of this database and project alone.
     fn key(&self, what: &str) -> String {
-        format!("{what}/{}", self.address)
+        key(what, &self.address)
     }
 
     /// The last head that this client saw. It must be read before the transaction begins, or a
@@ -180,8 +184,16 @@ impl PostgresStore {
         }
     }
 
-    /// Accepts the server's history as it now is.
-    pub fn forget_head(&self) {
+    /// From now on the server must have what this client last saw at `former`. With none, its
+    /// history is accepted as it is.
+    pub fn expect_history_of(&self, former: Option<&Address>) {
+        self.forget_head();
+        if let Some(head) = former.and_then(|former| self.files.get(&key("head", former))) {
+            let _ = self.files.put(&self.key("head"), &head.bytes);
+        }
+    }
+
+    fn forget_head(&self) {
         self.files.remove(&self.key("head"));
     }
 

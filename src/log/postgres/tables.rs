@@ -1,5 +1,7 @@
 //! The SQL of one transaction.
 
+use std::cmp::Ordering;
+
 use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, Type};
 
@@ -75,8 +77,16 @@ impl<'a> Tables<'a> {
         }))
     }
 
-    fn execute(&self, sql: &str, parameters: Parameters) -> Result<usize> {
-        self.store.query(sql, parameters).map(|rows| rows.len())
+    fn execute(&self, sql: &str, parameters: Parameters) -> Result<()> {
+        self.store.query(sql, parameters).map(drop)
+    }
+
+    fn last_seq(&self) -> i64 {
+        self.last.as_ref().map_or(0, |(seq, _)| number(*seq))
+    }
+
+    fn set_head(&self, seq: i64) -> Result<()> {
+        self.execute("update scope.projects set head = $2 where name = $1", &[(&seq, Type::INT8)])
     }
 
     pub fn apply(&self, changes: &Changes) -> Result<()> {
@@ -85,7 +95,6 @@ impl<'a> Tables<'a> {
                 let (numbers, bytes): (Vec<_>, Vec<_>) =
                     records.iter().map(|(seq, bytes)| (number(*seq), bytes.as_slice())).unzip();
                 self.execute(sql, &[(&numbers, Type::INT8_ARRAY), (&bytes, Type::BYTEA_ARRAY)])
-                    .map(drop)
             })
         };
         if let Some(id) = changes.start_over {
@@ -102,6 +111,9 @@ impl<'a> Tables<'a> {
                 &[(&id.as_slice(), Type::BYTEA)],
             )?;
         }
+        if changes.clear_rows {
+            self.set_head(self.last_seq())?;
+        }
         if changes.clear_rows || changes.start_over.is_some() || !changes.replaced.is_empty() {
             self.execute("delete from scope.cache where project = $1", &[])?;
         }
@@ -109,21 +121,10 @@ impl<'a> Tables<'a> {
             "update scope.events e set record = new.record from unnest($2, $3) new(seq, record) where e.project = $1 and e.seq = new.seq",
             &changes.replaced,
         )?;
-        if let (Some((first, _)), Some((last, _))) =
-            (changes.records.first(), changes.records.last())
-        {
-            let (before, last) = (number(*first) - 1, number(*last));
-            let moved = self.execute(
-                "update scope.projects set head = $3 where name = $1 and head = $2 returning 1",
-                &[(&before, Type::INT8), (&last, Type::INT8)],
-            )?;
-            if moved == 0 {
-                let why = format!(
-                    "it is missing: the project's head is {}, but its events end before this one",
-                    self.head
-                );
-                return Err(LogError::BadRecord { seq: *first, why });
-            }
+        if let Some((last, _)) = changes.records.last() {
+            // The row is locked, so it is still as it was read.
+            self.check_bookkeeping()?;
+            self.set_head(number(*last))?;
             with_records(
                 "insert into scope.events select $1, * from unnest($2, $3)",
                 &changes.records,
@@ -174,6 +175,16 @@ impl Txn for Tables<'_> {
                 return Ok(());
             }
             limit = (limit * 16).min(2_048);
+        }
+    }
+
+    fn check_bookkeeping(&self) -> Result<()> {
+        match self.head.cmp(&self.last_seq()) {
+            Ordering::Equal => Ok(()),
+            Ordering::Greater => Err(LogError::Rewound { seq: self.head as Seq }),
+            Ordering::Less => {
+                Err(LogError::BadCache("the project's row is behind its events".into()))
+            }
         }
     }
 

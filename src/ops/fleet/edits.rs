@@ -90,7 +90,11 @@ fn give_back(batch: &Batch, files: &[crate::fleet::events::File]) {
 fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
     let worst =
         conflicts.iter().find(|it| it.reason != Reason::Uncommitted).unwrap_or(&conflicts[0]);
+    let is_elsewhere = worst.standing.holder.checkout != batch.context.by.checkout;
     let mut out = match worst.reason {
+        Reason::Uncommitted if is_elsewhere => {
+            "[scope] Denied once: an idle session was changing this file in another checkout."
+        }
         Reason::Held => "[scope] Denied: another session holds this file.",
         Reason::Uncommitted => {
             "[scope] Denied once: an idle session left uncommitted changes in this file."
@@ -165,6 +169,9 @@ fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
         false => "The claim gives way when that session's turn is over.".to_owned(),
     };
     out + &match worst.reason {
+        Reason::Uncommitted if is_elsewhere => {
+            "Merge its changes first if they can be had, then retry: it will go through.".into()
+        }
         Reason::Uncommitted => {
             "Read the file again so that you keep those changes, then retry: it will go through."
                 .into()

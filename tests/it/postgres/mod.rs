@@ -157,6 +157,9 @@ fn a_vanished_container_gives_way_and_its_receipt_still_counts() {
             .by(session)
     };
     let (gone, next) = (container("gone").planned(1), container("next"));
+    let unwritten = container("third");
+    unwritten.hook("SessionStart", json!({}));
+    has!(decide(&unwritten.with("SCOPE_DB", "")).fails(3), "password");
     gone.call("next_goal", json!({}));
     for project in [&gone, &next] {
         project.write("value", "good");
@@ -303,8 +306,18 @@ fn the_documented_role_can_append_but_not_alter_and_a_changed_history_is_reporte
     assert_eq!(agent.edit("x"), "");
     agent.hook("SessionEnd", json!({}));
     agent.run(&["rebuild"]).ok();
-    has!(agent.feed(&["redact"], "the thing").fails(3), "permission denied");
-    owner.run(&["verify"]).ok();
+    has!(agent.feed(&["redact"], "the thing").fails(3), "permission denied", "--db OWNER_URL");
+    agent
+        .with("SCOPE_PROJECT", "team")
+        .feed(&["--db", &cluster.url(), "redact"], "whole scope")
+        .ok();
+    for (head, finding) in [(1, "behind its events"), (99, "no longer holds event 99")] {
+        cluster.sql(&format!("update scope.projects set head = {head}"));
+        has!(owner.run(&["verify"]).fails(1), finding, "scope rebuild");
+        agent.run(&["rebuild"]).ok();
+        decide(&agent).ok();
+        owner.run(&["verify"]).ok();
+    }
 
     cluster.sql("delete from scope.events where seq > 3; update scope.projects set head = 3; delete from scope.cache");
     has!(decide(&agent).fails(3), "history in postgres://", "has changed");
@@ -323,4 +336,41 @@ fn a_connection_that_came_with_a_clone_is_not_used() {
         r#"{"url": "postgres://127.0.0.1:1/x", "settings": {}, "project": "p"}"#,
     );
     has!(decide(&project).fails(3), "may have come with a clone");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_client_follows_a_server_to_a_new_address_only_if_the_history_is_there() {
+    let cluster = Cluster::start();
+    let project = client(&url_at(cutting_proxy(&cluster, false).0)).planned(1);
+    let (url, before) = (cluster.url(), head(&project));
+    has!(
+        project.run(&["remote", "connect", &url, "--project", "other"]).fails(1),
+        "lacks its history",
+        "log.redb.remote"
+    );
+    has!(
+        project.run(&["remote", "connect", &url]).ok(),
+        &format!(":{}/", cluster.port),
+        "it has 3"
+    );
+    assert_eq!(head(&project), before);
+}
+
+#[test]
+fn an_address_in_the_wrong_place_or_spelling_is_no_path_and_shows_no_password() {
+    let project = Project::repo();
+    let files = project.files();
+    for address in [
+        "host=127.0.0.1 port=1 user=a password=swordfish",
+        "postgresql+psycopg://a:swordfish@127.0.0.1:1/d",
+        "jdbc:postgresql://127.0.0.1:1/d?password=swordfish",
+    ] {
+        let named = project.with("SCOPE_DB", address).with("SCOPE_PROJECT", "p");
+        has!(decide(&named).fails(3), "must start with postgres://"; not "swordfish");
+    }
+    for command in ["verify", "import"] {
+        has!(project.run(&[command, "postgres://a:swordfish@127.0.0.1:1/d"]).fails(1); not "swordfish");
+    }
+    assert_eq!(project.files(), files);
 }
