@@ -88,9 +88,10 @@ pub fn examine(context: &Context) -> Report {
     let faults = faults::recent(&context.door.finder, place);
     if let Some(last) = faults.first().filter(|last| Time::now().since(last.at) < HOUR) {
         report.problems.push(format!(
-            "a hook failed {}: {}",
+            "a hook failed {}: {}. Mend that, or the command in the harness's hook settings, which \
+             `scope uninstall` and `scope install` write afresh. This clears an hour after the last fault",
             last.at.ago(Time::now()),
-            last.message
+            last.message.trim_end_matches('.')
         ));
     }
     let faults = faults.into_iter().take(5);
