@@ -27,10 +27,7 @@ impl Shell {
     pub fn install(&mut self, targets: &Targets, direction: Direction) -> Result<Passed> {
         let program = this_program()?;
         let sites = self.sites(targets, direction)?;
-        let outcomes: Vec<_> = sites
-            .iter()
-            .map(|site| install::apply(site, &program, direction, targets.dry_run))
-            .collect();
+        let outcomes = install::apply(&sites, &program, direction, targets.dry_run);
         if self.json {
             self.out.json(&json!({"dry_run": targets.dry_run, "harnesses": outcomes}))?;
         } else {
@@ -65,6 +62,12 @@ impl Shell {
             Harness::ALL.into_iter().filter(|harness| named.is_empty() || named.contains(harness))
         {
             let site = Site::of_user(&self.door.finder, harness)?.in_project(root.as_deref());
+            if site.overlaps_user(&self.door.finder) {
+                refuse!(
+                    "{} is your own configuration, and no project's. Run this in a project, or leave out --project",
+                    site.folder().display()
+                );
+            }
             let profiles = site.profiles();
             if harness == Harness::Dsh && !targets.profile.is_empty() {
                 if let Some(unknown) = targets.profile.iter().find(|name| !profiles.contains(name))
@@ -76,20 +79,22 @@ impl Shell {
                         text::names(&profiles, 20)
                     );
                 }
-                sites.extend(targets.profile.iter().map(|name| site.in_profile(Some(name))));
+                let named: Vec<_> =
+                    targets.profile.iter().map(|name| site.in_profile(Some(name))).collect();
+                match direction {
+                    // Rows both in a profile and for all profiles would be mounted twice.
+                    Direction::Install if site.has_own_rows() => sites.push(site),
+                    Direction::Uninstall
+                        if site.has_own_rows() && !named.iter().all(Site::has_own_rows) =>
+                    {
+                        refuse!(
+                            "scope is installed for all of dsh's profiles. Run `scope uninstall dsh`, and then install with --profile in those that keep it"
+                        )
+                    }
+                    _ => sites.extend(named),
+                }
             } else if !named.is_empty() || site.is_found() {
-                let installed = profiles
-                    .iter()
-                    .map(|name| site.in_profile(Some(name)))
-                    .filter(|it| root.is_none() && it.has_own_rows());
-                // Rows both in a profile and for all profiles would be mounted twice.
-                let installed: Vec<_> = installed.collect();
-                sites.extend(
-                    (installed.is_empty() || direction == Direction::Uninstall)
-                        .then_some(site)
-                        .into_iter()
-                        .chain(installed),
-                );
+                sites.push(site);
             }
         }
         if sites.is_empty() && direction == Direction::Install {

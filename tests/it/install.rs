@@ -27,7 +27,10 @@ const HAND_FORMATTED: [(&str, &str); 6] = [
     ),
     (".codex/hooks.json", ""),
     (".gemini/settings.json", "{\n    // my theme\n    \"theme\": \"dark\" /* keep */\n}\n"),
-    (".dsh/cordis.patch.yml", "# my rows\n  - id: other\n    config: {key: !!js process.env.KEY}"),
+    (
+        ".dsh/cordis.patch.yml",
+        "# my rows\n  - id: other\n    config: {key: !!js process.env.KEY, max: .inf}",
+    ),
 ];
 
 /// Everything under the home but `scope`'s own state.
@@ -154,17 +157,256 @@ fn symlinks_permissions_and_moved_homes_are_kept() {
     assert!(link.is_symlink() && fs::metadata(real).unwrap().permissions().mode() & 0o777 == 0o640);
 }
 
+const WEB: &str = ".dsh/profiles/web/cordis.patch.yml";
+const ROWS: &str = ".dsh/cordis.patch.yml";
+const SETTINGS: &str = ".claude/settings.json";
+const CONFIG: &str = ".codex/config.toml";
+const GEMINI: &str = ".gemini/settings.json";
+
+fn put(project: &Project, path: &str, text: impl ToString) {
+    project.write(&format!("../{path}"), text.to_string());
+}
+
+#[track_caller]
+fn replace(project: &Project, path: &str, old: &str, new: &str) {
+    has!(read(project, path), old);
+    put(project, path, read(project, path).replacen(old, new, 1));
+}
+
+fn edit_json(project: &Project, path: &str, edit: impl FnOnce(&mut Value)) {
+    let mut value = parse(&read(project, path));
+    edit(&mut value);
+    put(project, path, format!("{value:#}"));
+}
+
+/// Runs a copy of `scope` that is somewhere else, and returns its path.
+fn run_copy(project: &Project, arguments: &[&str]) -> String {
+    let copy = project.at("../moved").dir.join("scope");
+    assert!(project.program("cp").arg(SCOPE).arg(&copy).status().unwrap().success());
+    assert!(project.program(&copy).args(arguments).output().unwrap().status.success());
+    copy.display().to_string()
+}
+
+/// Trusts every hook as Codex would, with hashes that start with `hash`.
+fn trust_hooks(project: &Project, hash: &str) {
+    let mut config = read(project, CONFIG).split("[hooks.state").next().unwrap().to_owned();
+    let file = project.home.join(".codex/hooks.json");
+    for event in
+        "session_start user_prompt_submit pre_tool_use stop subagent_stop pre_compact session_end"
+            .split(' ')
+    {
+        config += &format!(
+            "[hooks.state.\"{}:{event}:0:0\"]\ntrusted_hash = \"{hash}{event}\"\n",
+            file.display()
+        );
+    }
+    put(project, CONFIG, config);
+}
+
 #[test]
-fn a_dsh_profile_gets_its_own_rows() {
+fn comments_and_line_ends_survive_an_uninstall_from_a_changed_file() {
     let project = Project::new();
-    project.write("../.dsh/profiles/web/cordis.patch.yml", "# Your rows\n[]\n");
-    has!(project.run(&["install", "--profile", "../x"]).fails(1), "no profile", "web");
-    project.run(&["install", "dsh", "--profile", "web"]).ok();
-    project.run(&["install", "dsh"]).ok();
-    has!(read(&project, ".dsh/profiles/web/cordis.patch.yml"), "# Your rows", "id: hooks-scope"; not "[]");
-    assert!(!project.home.join(".dsh/cordis.patch.yml").exists());
+    put(&project, CONFIG, "model=\"x\"\r\n");
+    let gemini = "{\n  \"mcpServers\": {\n    // \"old\": {}\n  },\n  \"hooks\": { // none yet\n  },\n  \"a\": 1\n}\n";
+    put(&project, GEMINI, gemini);
+    project.run(&ALL).ok();
+    replace(&project, CONFIG, "\r\n", "\r\n# my note\r\n");
+    replace(&project, CONFIG, "\"serve\"]", "\"serve\"] # beside");
+    put(
+        &project,
+        CONFIG,
+        read(&project, CONFIG) + "[mcp_servers.scope.env]\nA = 'b'\n[tui]\nx = 1\n",
+    );
+    replace(&project, GEMINI, "\"a\": 1", "\"a\": 2");
+    replace(&project, SETTINGS, "\"mcp__scope__status\",", "\"mcp__scope__status\", // beside");
+    replace(&project, SETTINGS, "\"timeout\"", "// inside\n\"timeout\"");
     project.run(&["uninstall"]).ok();
-    assert_eq!(read(&project, ".dsh/profiles/web/cordis.patch.yml"), "# Your rows\n[]\n");
+    assert_eq!(read(&project, CONFIG), "model=\"x\"\r\n# my note\r\n# beside\r\n[tui]\nx = 1\n");
+    assert_eq!(read(&project, GEMINI), gemini.replace('1', "2"));
+    has!(read(&project, SETTINGS), "// beside", "// inside"; not "scope");
+    project.run(&ALL).ok();
+}
+
+#[test]
+fn entries_that_the_user_wrote_are_neither_changed_nor_removed() {
+    let project = Project::new();
+    let server = json!({"mcpServers": {"scope": {"command": "scope", "args": ["serve"], "env": {"A": "b"}}}});
+    let rule = json!({"permissions": {"allow": ["mcp__scope__status"]}, "hooks": {}});
+    put(&project, ".claude.json", &server);
+    put(&project, SETTINGS, &rule);
+    put(&project, CONFIG, format!("[mcp_servers.scope]\ncommand = {SCOPE:?}\nargs = ['mcp']\n"));
+    let before = contents(&project);
+    has!(project.run(&["uninstall"]).ok(), "your own entry");
+    assert!(contents(&project) == before);
+    for command in ["install", "install", "uninstall"] {
+        project.run(&[command, "claude", "codex"]).ok();
+        edit_json(&project, SETTINGS, |file| file["a"] = command.into());
+        put(&project, ".claude.json", read(&project, ".claude.json") + "\n");
+    }
+    edit_json(&project, SETTINGS, |file| _ = file.as_object_mut().unwrap().remove("a"));
+    assert_eq!(parse(&read(&project, SETTINGS)), rule);
+    assert_eq!(parse(&read(&project, ".claude.json")), server);
+    has!(read(&project, CONFIG), "args = ['mcp']");
+}
+
+#[test]
+fn a_teammate_can_uninstall_from_a_project() {
+    let project = Project::repo();
+    project.run(&[&ALL[..], &["--project"]].concat()).ok();
+    fs::remove_dir_all(project.home.join(".local")).unwrap();
+    project.run(&["install", "claude", "--project"]).ok();
+    project.run(&["uninstall", "--project"]).ok();
+    project.commit();
+    has!(project.git(&["show", "HEAD"]); not "scope", "SKILL");
+}
+
+#[test]
+fn another_program_named_scope_is_not_taken_over() {
+    let project = Project::new();
+    let theirs = [
+        (
+            ".claude.json",
+            r#"{"mcpServers":{"scope":{"command":"/opt/acme/scope","args":["mcp","--port","1"]}}}"#,
+        ),
+        (GEMINI, r#"{"mcpServers":{"scope":{"command":"scope","args":["serve","--port","1"]}}}"#),
+        (CONFIG, "[mcp_servers.scope]\ncommand = '/opt/acme/scope'\nargs = ['serve']\n"),
+        (ROWS, "- insert:\n  - {id: old, config: {serverName: \"scope\", command: node}}\n"),
+    ];
+    theirs.iter().for_each(|(path, text)| put(&project, path, text));
+    put(&project, WEB, "[]\n");
+    has!(project.run(&["doctor"]).ok(), "Rename or remove"; not "attaches it");
+    assert_eq!(project.run(&ALL).fails(1).matches("is another program").count(), 4);
+    has!(project.run(&["install", "--profile", "web"]).fails(1), "another server named scope");
+    has!(project.run(&["doctor"]).fails(1), "Problem: ", "Rename or remove"; not "attaches it");
+    project.run(&["uninstall"]).ok();
+    theirs.iter().for_each(|(path, text)| assert_eq!(read(&project, path), *text));
+    project.run(&["doctor"]).ok();
+}
+
+#[test]
+fn dsh_rows_are_found_without_their_comments_and_the_users_rows_stay() {
+    let project = Project::new();
+    project.run(&["install", "dsh"]).ok();
+    replace(&project, ROWS, "# End", "    # why\n    - id: mine\n# End");
+    replace(&project, ROWS, "transport: stdio", "transport: stdio # note\n        cwd: /x");
+    let copy = run_copy(&project, &["install", "dsh"]);
+    has!(read(&project, ROWS), copy, "cwd: /x", "id: mine");
+    project.run(&["uninstall", "dsh"]).ok();
+    assert_eq!(read(&project, ROWS), "- insert:\n# note\n    # why\n    - id: mine\n");
+
+    // As a YAML library would write it back.
+    project.run(&["install", "dsh"]).ok();
+    let dumped = format!(
+        "- insert:\n  - config:\n      args:\n      - serve\n      command: {SCOPE}\n      serverName: scope\n    id: mcp-scope\n  \
+         - config:\n      configPath: {}/.dsh/scope-hooks.json\n    id: hooks-scope\n- id: other\n",
+        project.home.display()
+    );
+    put(&project, ROWS, &dumped);
+    project.run(&["install", "dsh"]).ok();
+    assert_eq!(read(&project, ROWS), dumped);
+    project.run(&["uninstall", "dsh"]).ok();
+    assert_eq!(read(&project, ROWS), "- id: other\n");
+}
+
+#[test]
+fn dsh_profiles_share_the_skills_and_get_the_rows_once() {
+    let project = Project::new();
+    put(&project, WEB, "# Your rows\n[]\n");
+    put(&project, ".dsh/profiles/acp/cordis.patch.yml", "[]\n");
+    let (before, skill) =
+        (contents(&project), project.home.join(".dsh/skills/resume-work/SKILL.md"));
+    has!(project.run(&["install", "--profile", "../x"]).fails(1), "no profile", "web");
+    project.run(&["install", "--profile", "web", "--profile", "acp"]).ok();
+    has!(read(&project, WEB), "# Your rows", "id: hooks-scope"; not "[]");
+    project.run(&["uninstall", "--profile", "web"]).ok();
+    assert!(skill.exists());
+    project.run(&["uninstall", "--profile", "acp"]).ok();
+    assert!(contents(&project) == before);
+
+    project.run(&["install", "--profile", "web"]).ok();
+    replace(&project, WEB, "--no-run", "--tools=project");
+    has!(project.run(&["install", "dsh"]).fails(1), "would be lost");
+    replace(&project, WEB, "--tools=project", "--no-run");
+    for arguments in [&["install", "dsh"][..], &["install", "--profile", "web"]] {
+        has!(project.run(arguments).ok(), "level A");
+        has!(read(&project, ROWS), "mcp-scope");
+        assert_eq!(read(&project, WEB), "# Your rows\n[]\n");
+    }
+    has!(project.run(&["uninstall", "--profile", "web"]).fails(1), "all of dsh's profiles");
+    project.run(&["uninstall"]).ok();
+    assert!(contents(&project) == before);
+}
+
+#[test]
+fn a_reinstall_keeps_edited_hooks_and_withdrawn_approvals() {
+    let project = Project::new();
+    project.run(&["install", "claude"]).ok();
+    replace(&project, SETTINGS, "\"timeout\": 15", "\"timeout\": 60");
+    replace(&project, SETTINGS, "command -v", "export A=b; command -v");
+    replace(&project, SETTINGS, "\"mcp__scope__status\",", "");
+    let edited = read(&project, SETTINGS);
+    has!(project.run(&["install", "claude"]).ok(), "were kept"; not "updated");
+    let copy = run_copy(&project, &["install", "claude"]);
+    assert_eq!(read(&project, SETTINGS), edited.replace(SCOPE, &copy));
+    project.run(&["uninstall", "claude"]).ok();
+    assert!(!project.home.join(SETTINGS).exists());
+}
+
+#[test]
+fn the_home_folder_is_no_project_to_install_into() {
+    let project = Project::new();
+    project.run(&["install", "claude"]).ok();
+    let (home, before) = (project.at(".."), contents(&project));
+    for command in ["install", "uninstall"] {
+        has!(home.run(&[command, "claude", "--project"]).fails(1), "leave out --project");
+    }
+    assert!(contents(&project) == before);
+}
+
+#[test]
+fn doctor_catches_hooks_that_are_missing_or_switched_off() {
+    let project = Project::new();
+    project.run(&["install", "claude", "codex", "gemini"]).ok();
+    trust_hooks(&project, "a");
+    let catches = |path: &str, old: &str, new: &str, problem: &str| {
+        let text = read(&project, path);
+        replace(&project, path, old, new);
+        has!(project.run(&["doctor"]).fails(1), problem, "level B");
+        put(&project, path, text);
+    };
+    catches(SETTINGS, "PreToolUse", "Other", "lacks scope's hooks for PreToolUse");
+    catches(SETTINGS, "{", "{\"disableAllHooks\": true,", "Remove its disableAllHooks");
+    catches(GEMINI, "{", "{\"hooksConfig\": {\"enabled\": false},", "hooksConfig.enabled");
+    let command = &parse(&read(&project, GEMINI))["hooks"]["BeforeTool"][0]["hooks"][0]["command"];
+    catches(
+        GEMINI,
+        "{",
+        &format!("{{\"hooksConfig\": {{\"disabled\": [{command}]}},"),
+        "hooksConfig.disabled",
+    );
+    catches(CONFIG, "[", "[features]\nhooks = false\n[", "features.hooks");
+    catches(CONFIG, "trusted_hash", "enabled = false\ntrusted_hash", "for SessionStart will");
+    project.run(&["doctor"]).ok();
+
+    run_copy(&project, &["install", "codex"]);
+    has!(project.run(&["doctor"]).fails(1), "not trusted", "/hooks");
+    trust_hooks(&project, "b");
+    project.run(&["doctor"]).ok();
+    replace(&project, SETTINGS, "{", "{\"disableAllHooks\": true,");
+    has!(project.run(&["install", "claude"]).ok(), "level B", "disableAllHooks");
+}
+
+#[test]
+fn doctor_repeats_why_an_install_failed_and_gives_a_fault_its_fix() {
+    let project = Project::new();
+    put(&project, SETTINGS, "{\"a\":1 \"b\":2}");
+    project.run(&["install", "claude"]).fails(1);
+    has!(project.run(&["doctor"]).fails(1), "settings.json: it is not valid JSON");
+    put(&project, SETTINGS, "{}");
+    project.run(&["install", "claude"]).ok();
+    project.run(&["doctor"]).ok();
+    project.feed(&["hook", "bogus"], "{}");
+    has!(project.run(&["doctor"]).fails(1), "a hook failed", "Mend that", "clears an hour after");
 }
 
 #[test]
@@ -204,11 +446,7 @@ fn an_odd_path_works_and_doctor_catches_its_move() {
 fn doctor_catches_hooks_that_never_fire() {
     let project = Project::new();
     project.run(&["install", "codex"]).ok();
-    let trust = format!(
-        "[hooks.state.\"{}:stop:0:0\"]\ntrusted_hash = \"outdated\"\n",
-        project.home.join(".codex/hooks.json").display()
-    );
-    project.write("../.codex/config.toml", read(&project, ".codex/config.toml") + &trust);
+    trust_hooks(&project, "outdated");
     has!(project.run(&["doctor"]).ok(), "level A", "hook fired never");
     converse(&project, &[], [json!({"name": "status"})]);
     has!(project.run(&["doctor"]).fails(1), "its hooks have never fired", "/hooks");

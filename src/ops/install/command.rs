@@ -6,7 +6,7 @@ use std::{env, io};
 use crate::harness::Harness;
 
 /// This binary's path, or in a project's files just its name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Program(pub String);
 
 impl Program {
@@ -24,7 +24,7 @@ impl Program {
         Program("scope".to_owned())
     }
 
-    fn is_path(&self) -> bool {
+    pub(super) fn is_path(&self) -> bool {
         self.0.contains(['/', '\\'])
     }
 
@@ -32,9 +32,23 @@ impl Program {
         if self.is_path() { Path::new(&self.0).is_file() } else { which::which(&self.0).is_ok() }
     }
 
-    /// Whether it could be some copy of `scope`.
-    pub fn is_scope(&self) -> bool {
-        self.0.rsplit(['/', '\\']).next().is_some_and(|name| ["scope", "scope.exe"].contains(&name))
+    /// Whether it is the path of the binary that is running.
+    pub(super) fn is_this(&self) -> bool {
+        let is_same = |this| same_file::is_same_file(&self.0, this);
+        self.is_path() && env::current_exe().and_then(is_same).unwrap_or(false)
+    }
+
+    /// A hook's command with `new` for this program's path, and whatever else the user has put in.
+    pub(super) fn replace_in(&self, command: &str, new: &Program) -> String {
+        let quote = |program: &Program| match command.contains("{ & '") {
+            true => format!("'{}'", program.0.replace('\'', "''")),
+            false => shlex::try_quote(&program.0).unwrap_or_default().into_owned(),
+        };
+        if self.is_path() && new.is_path() {
+            command.replace(&quote(self), &quote(new))
+        } else {
+            command.to_owned()
+        }
     }
 
     /// A hook that does nothing where the program is missing: Gemini CLI would take the shell's

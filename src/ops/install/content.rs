@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Program, json, patch, toml};
+use super::endings::as_saved;
+use super::past::Past;
+use super::server::Server;
+use super::{Program, hooks, json, patch, toml};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -25,19 +28,13 @@ pub enum Content {
     Skill(&'static str),
 }
 
-/// Runs `edit` on the text without its byte order mark and with plain line ends, and then puts
-/// those back.
-fn as_saved(
-    text: &str,
-    edit: impl FnOnce(&str) -> Result<String, String>,
-) -> Result<String, String> {
-    let body = crate::text::without_bom(text);
-    let is_crlf =
-        body.contains("\r\n") && body.matches('\n').count() == body.matches("\r\n").count();
-    let plain = if is_crlf { body.replace("\r\n", "\n") } else { body.to_owned() };
-    let edited = edit(&plain)?;
-    Ok(text[..text.len() - body.len()].to_owned()
-        + &if is_crlf { edited.replace('\n', "\r\n") } else { edited })
+pub fn merge_all(contents: &[Content], text: &str, past: &Past) -> Result<String, String> {
+    contents.iter().try_fold(text.to_owned(), |text, content| content.merge(&text, past))
+}
+
+/// What an install writes into an empty file.
+pub fn offer(contents: &[Content]) -> String {
+    merge_all(contents, "", &Past::default()).unwrap_or_default()
 }
 
 impl Content {
@@ -51,15 +48,14 @@ impl Content {
         }
     }
 
-    /// `is_ours` says that an earlier install wrote exactly this text.
-    pub fn merge(&self, text: Option<String>, is_ours: bool) -> Result<String, String> {
-        as_saved(&text.unwrap_or_default(), |text| match self {
-            Content::JsonServer(program) => json::add_server(text, program),
-            Content::Hooks(groups) => json::add_hooks(text, groups),
-            Content::Approvals(rules) => json::add_approvals(text, rules),
-            Content::TomlServer(program) => toml::add_server(text, program),
-            Content::PatchRows(program, hooks) => patch::add_rows(text, program, hooks),
-            Content::Skill(skill) if is_ours || text.is_empty() || text == *skill => {
+    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
+        as_saved(text, |text| match self {
+            Content::JsonServer(program) => json::add_server(text, program, past),
+            Content::Hooks(groups) => hooks::add(text, groups, past),
+            Content::Approvals(rules) => json::add_approvals(text, rules, past),
+            Content::TomlServer(program) => toml::add_server(text, program, past),
+            Content::PatchRows(program, hooks) => patch::add_rows(text, program, hooks, past),
+            Content::Skill(skill) if ["", skill, &past.offered].contains(&text) => {
                 Ok(skill.to_string())
             }
             Content::Skill(_) => {
@@ -68,33 +64,60 @@ impl Content {
         })
     }
 
-    /// `None` if the file has no more reason to exist.
-    pub fn remove(&self, text: Option<String>) -> Result<Option<String>, String> {
+    /// Takes out what an install added. `None` if the file has no more reason to exist.
+    pub fn remove(&self, text: Option<String>, past: &Past) -> Result<Option<String>, String> {
         let Some(text) = text else { return Ok(None) };
         let rest = as_saved(&text, |text| match self {
-            Content::JsonServer(_) => json::remove_server(text),
-            Content::Hooks(_) => json::remove_hooks(text),
-            Content::Approvals(rules) => json::remove_approvals(text, rules),
-            Content::TomlServer(_) => toml::remove_server(text),
-            Content::PatchRows(..) => patch::remove_rows(text),
-            Content::Skill(skill) => Ok(if text == *skill { "" } else { text }.to_owned()),
+            Content::JsonServer(_) => json::remove_server(text, past),
+            Content::Hooks(_) => hooks::remove(text, past),
+            Content::Approvals(_) => json::remove_approvals(text, past),
+            Content::TomlServer(_) => toml::remove_server(text, past),
+            Content::PatchRows(..) => patch::remove_rows(text, past),
+            Content::Skill(_) if past.original.is_empty() && text == past.offered => {
+                Ok(String::new())
+            }
+            Content::Skill(_) => Ok(text.to_owned()),
         })?;
         let is_spent = matches!(self, Content::Skill(_)) && rest != text;
         Ok(Some(rest).filter(|_| !is_spent))
     }
 
     /// `None` if this content is not in the text. Otherwise the programs that it starts.
-    pub fn find(&self, text: &str) -> Result<Option<Vec<Program>>, String> {
-        let text = crate::text::without_bom(text);
+    pub fn find(&self, text: &str, past: &Past) -> Result<Option<Vec<Program>>, String> {
         let programs: Vec<_> = match self {
-            Content::JsonServer(_) => json::server(text)?.into_iter().collect(),
-            Content::Hooks(_) => json::hook_programs(text)?,
-            Content::TomlServer(_) => toml::server(text)?.into_iter().collect(),
-            Content::PatchRows(..) => patch::server(text).into_iter().collect(),
+            Content::JsonServer(_) => json::server(text, past)?.program().into_iter().collect(),
+            Content::Hooks(_) => {
+                hooks::own(&json::value(text)?).into_iter().map(|hook| hook.program).collect()
+            }
+            Content::TomlServer(_) => toml::server(text, past)?.program().into_iter().collect(),
+            Content::PatchRows(..) => patch::server(text, past)?.into_iter().collect(),
             Content::Skill(_) | Content::Approvals(_) => return Ok(Some(Vec::new())),
         };
         Ok(Some(programs).filter(|programs| !programs.is_empty()))
     }
-}
 
-pub const TAKEN: &str = "its server named scope is another program. Rename or remove that entry";
+    /// Whether the user has changed the hooks, approvals or rows that were `offered`.
+    pub fn is_edited(&self, text: &str, offered: &str) -> bool {
+        match self {
+            Content::Hooks(_) => {
+                let [file, offered] = [text, offered].map(|it| json::value(it).unwrap_or_default());
+                hooks::are_edited(&file, &offered)
+            }
+            Content::Approvals(_) => {
+                let allowed = json::approvals(text);
+                json::approvals(offered).iter().any(|rule| !allowed.contains(rule))
+            }
+            Content::PatchRows(..) => patch::are_edited(text, offered),
+            Content::JsonServer(_) | Content::TomlServer(_) | Content::Skill(_) => false,
+        }
+    }
+
+    pub fn is_hand_written(&self, text: &str, past: &Past) -> bool {
+        let server = match self {
+            Content::JsonServer(_) => json::server(text, past),
+            Content::TomlServer(_) => toml::server(text, past),
+            _ => return false,
+        };
+        matches!(server, Ok(Server::HandWritten(_)))
+    }
+}

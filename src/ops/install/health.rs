@@ -1,11 +1,17 @@
 //! Whether what is installed in a harness works.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::Serialize;
 
+use super::change::Plan;
 use super::ledger::{self, Ledger};
-use super::{Program, Role, Site, json, level, level_meaning, site, toml};
+use super::past::{self, Past};
+use super::{
+    Content, Direction, Program, Role, Site, hooks, json, level, level_meaning, site, switches,
+    trust,
+};
 use crate::harness::Harness;
 use crate::log::Notes;
 use crate::ops::Context;
@@ -23,7 +29,10 @@ pub struct Health {
     installed: Vec<String>,
     level: Option<char>,
     hook_last_fired_at: Option<String>,
-    notes: Vec<&'static str>,
+    notes: Vec<String>,
+    /// Whether an install would leave a file alone.
+    #[serde(skip)]
+    is_blocked: bool,
     #[serde(skip)]
     pub problems: Vec<String>,
 }
@@ -53,6 +62,7 @@ pub fn examine(context: &Context, harness: Harness) -> Option<Health> {
     let project = user.in_project(Some(&context.place.root));
     let sites = [user.clone(), project.clone()]
         .into_iter()
+        .filter(|site| !site.overlaps_user(finder))
         .chain(user.profiles().into_iter().map(|name| user.in_profile(Some(&name))));
     let roots = [user.folder(), project.folder()].into_iter();
     let shared = finder
@@ -83,12 +93,23 @@ pub fn examine(context: &Context, harness: Harness) -> Option<Health> {
         level: None,
         hook_last_fired_at: fired.map(Time::exact),
         notes: (cfg!(windows) && harness == Harness::Dsh)
-            .then_some(site::DSH_ON_WINDOWS)
+            .then(|| site::DSH_ON_WINDOWS.to_owned())
             .into_iter()
             .collect(),
+        is_blocked: false,
         problems: Vec::new(),
     };
-    let roles: Vec<_> = sites.flat_map(|site| health.examine_site(&site, &user)).collect();
+    let mut roles: Vec<_> = sites.flat_map(|site| health.examine_site(&site)).collect();
+    if let Some(why) = switches::hooks_off(&project).filter(|_| !health.installed.is_empty()) {
+        roles.retain(|(role, _)| *role != Role::Hooks);
+        health.problems.push(why);
+    }
+    if let Some(twice) = user.covered().iter().find(|it| user.has_own_rows() && it.has_own_rows()) {
+        let name = twice.profile.as_deref().unwrap_or_default();
+        health.problems.push(format!(
+            "dsh's profile {name} has scope twice. Run `scope uninstall dsh --profile {name}`"
+        ));
+    }
     health.level = level(|role| roles.iter().any(|(found, _)| *found == role));
     // A call through the server shows that a session ran, and every session has a first prompt.
     let installed_at =
@@ -117,80 +138,115 @@ fn why_silent(harness: Harness) -> &'static str {
     }
 }
 
-impl Health {
-    /// Returns the roles that are filled, each with the time of its install.
-    fn examine_site(&mut self, site: &Site, user: &Site) -> Vec<(Role, Time)> {
-        let ledger = Ledger::new(&site.user_dir);
-        let flag = site
-            .profile
-            .as_ref()
-            .map(|name| format!(" --profile {name}"))
-            .or(site.project.as_ref().map(|_| " --project".into()));
-        let again = format!("`scope install {}{}`", self.harness, flag.unwrap_or_default());
-        let mut roles = Vec::new();
-        for piece in site
-            .pieces(&Program::by_name())
-            .iter()
-            .filter(|piece| !piece.content.roles().is_empty())
-        {
-            let (path, entry) = (piece.path.display().to_string(), ledger.entry(&piece.path));
-            let found = ledger::read(&piece.path).and_then(|text| {
-                text.map_or(Ok(None), |text| {
-                    Ok(piece.content.find(&text)?.map(|programs| (text, programs)))
-                })
-            });
-            let problem = match found {
-                Err(why) => Some(format!("{path}: {why}. Mend it, then run {again}"))
-                    .filter(|_| entry.is_some()),
-                Ok(None) => entry.map(|_| {
-                    format!(
-                        "scope's entry has gone from {path}. Run {again}, or `scope uninstall {}`",
-                        self.harness
-                    )
-                }),
-                Ok(Some((text, programs))) => {
-                    roles.extend(
-                        piece
-                            .content
-                            .roles()
-                            .into_iter()
-                            .map(|role| (role, entry.as_ref().map(|it| it.at).unwrap_or_default())),
-                    );
-                    if !self.installed.contains(&path) {
-                        self.installed.push(path.clone());
-                    }
-                    match programs.iter().find(|program| !program.exists()) {
-                        Some(_) if site.project.is_some() => Some(format!(
-                            "{path} calls scope by name, but it is not on PATH. Put it there"
-                        )),
-                        Some(gone) => Some(format!(
-                            "{path} starts {}, which has been moved or removed. Run {again}",
-                            gone.0
-                        )),
-                        None if piece.content.roles() == [Role::Hooks] => {
-                            disabled_hooks(user, &path, &text)
-                        }
-                        None => None,
-                    }
-                }
-            };
-            self.problems.extend(problem.filter(|problem| !self.problems.contains(problem)));
-        }
-        roles
+/// The command, `install` or `uninstall`, for just this site.
+fn command(verb: &str, site: &Site) -> String {
+    let profile = site.profile.as_ref().map(|name| format!(" --profile {name}"));
+    let flag = profile.or(site.project.as_ref().map(|_| " --project".into()));
+    format!("`scope {verb} {}{}`", site.harness.name(), flag.unwrap_or_default())
+}
+
+fn add_once(list: &mut Vec<String>, item: String) {
+    if !list.contains(&item) {
+        list.push(item);
     }
 }
 
-fn disabled_hooks(user: &Site, path: &str, text: &str) -> Option<String> {
-    if user.harness == Harness::Codex {
-        let config = ledger::read(&user.home.join("config.toml")).ok()?.unwrap_or_default();
-        let problem = format!(
-            "the hooks in {path} will never fire, since they are not trusted. {}",
-            why_silent(Harness::Codex)
-        );
-        return Some(problem).filter(|_| !toml::trusts_hooks_in(&config, path));
+impl Health {
+    /// Returns the roles that work, each with the time of its install.
+    fn examine_site(&mut self, site: &Site) -> Vec<(Role, Time)> {
+        let (ledger, earlier) = (Ledger::new(&site.user_dir), past::unrecorded_install(site));
+        let (mut working, mut broken) = (Vec::new(), Vec::new());
+        for (path, contents) in &site.files(&Program::by_name()) {
+            let is_blocked = self.examine_install(site, path, contents, earlier.as_ref());
+            let (entry, text) = (ledger.entry(path), ledger::read(path).ok().flatten());
+            let past = Past::of(site, path, text.as_deref(), earlier.as_ref());
+            for content in contents.iter().filter(|content| !content.roles().is_empty()) {
+                let found =
+                    text.as_deref().and_then(|text| Some((text, content.find(text, &past).ok()??)));
+                let problem = match &found {
+                    Some((text, programs)) => {
+                        add_once(&mut self.installed, path.display().to_string());
+                        gone_program(site, path, programs)
+                            .or_else(|| lacking_hooks(site, path, content, text))
+                    }
+                    None => (entry.is_some() && !is_blocked).then(|| {
+                        format!(
+                            "scope's entry has gone from {}. Run {}, or {}",
+                            path.display(),
+                            command("install", site),
+                            command("uninstall", site)
+                        )
+                    }),
+                };
+                if found.is_some() && problem.is_none() {
+                    let at = entry.as_ref().map(|it| it.at).unwrap_or_default();
+                    working.extend(content.roles().into_iter().map(|role| (role, at)));
+                } else {
+                    broken.extend(content.roles());
+                }
+                problem.into_iter().for_each(|problem| add_once(&mut self.problems, problem));
+            }
+        }
+        working.retain(|(role, _)| !broken.contains(role));
+        working
     }
-    let is_off = json::value(crate::text::without_bom(text)).ok()?["disableAllHooks"] == true;
-    is_off.then(|| format!("the hooks in {path} will never fire. Remove its disableAllHooks"))
+
+    /// Returns whether an install would leave the file alone. That is a problem only where the
+    /// user wants `scope`, and never for a skill, since the user's own does the job.
+    fn examine_install(
+        &mut self,
+        site: &Site,
+        path: &Path,
+        contents: &[Content],
+        earlier: Option<&Program>,
+    ) -> bool {
+        let Err(why) = Plan::new(site, path, contents, Direction::Install, earlier) else {
+            return false;
+        };
+        let advice = format!(
+            "{}: {why}. Once that is mended, run {}",
+            path.display(),
+            command("install", site)
+        );
+        let is_own_skill = matches!(contents, [Content::Skill(_)]) && path.is_file();
+        if site.was_tried() && !is_own_skill {
+            add_once(&mut self.problems, advice);
+        } else if site.project.is_none() && site.profile.is_none() {
+            add_once(&mut self.notes, advice);
+        } else {
+            return true;
+        }
+        self.is_blocked |= !is_own_skill;
+        true
+    }
+}
+
+fn gone_program(site: &Site, path: &Path, programs: &[Program]) -> Option<String> {
+    let (gone, path) = (programs.iter().find(|program| !program.exists())?, path.display());
+    Some(if gone.is_path() {
+        let again = command("install", site);
+        format!("{path} starts {}, which has been moved or removed. Run {again}", gone.0)
+    } else {
+        format!("{path} calls scope by name, but it is not on PATH. Put it there")
+    })
+}
+
+/// Hooks that are not in the file, or that Codex skips.
+fn lacking_hooks(site: &Site, path: &Path, content: &Content, text: &str) -> Option<String> {
+    let Content::Hooks(wanted) = content else { return None };
+    let (missing, name) = (hooks::missing(&json::value(text).ok()?, wanted), path.display());
+    if !missing.is_empty() {
+        let (events, again) = (missing.join(", "), command("install", site));
+        return Some(format!("{name} lacks scope's hooks for {events}. Run {again}"));
+    }
+    let skipped = (site.harness == Harness::Codex).then(|| trust::skipped(site, path, text))?;
+    (!skipped.is_empty()).then(|| {
+        format!(
+            "the hooks in {name} for {} will never fire, since they are disabled or not trusted as they now are. {}",
+            skipped.join(", "),
+            why_silent(Harness::Codex)
+        )
+    })
 }
 
 impl fmt::Display for Health {
@@ -198,7 +254,7 @@ impl fmt::Display for Health {
         if !self.found {
             return writeln!(f, "{:10} not found (its home would be {})", self.harness, self.home);
         }
-        let hint = if self.level.is_none() {
+        let hint = if self.level.is_none() && !self.is_blocked {
             format!("; `scope install {}` attaches it", self.harness)
         } else {
             String::new()
@@ -211,14 +267,13 @@ impl fmt::Display for Health {
             .into_iter()
             .map(str::to_owned)
             .collect();
-        let notes = self.notes.iter().map(|note| note.to_string()).collect();
         let details = [
             ("home", &vec![self.home.clone()]),
             ("profile", &self.profiles),
             ("skills", &self.skill_roots),
             ("installed", &self.installed),
             ("hook fired", &fired),
-            ("note", &notes),
+            ("note", &self.notes),
         ];
         details.iter().try_for_each(|(label, values)| {
             values.iter().try_for_each(|value| writeln!(f, "  {label:11}{value}"))

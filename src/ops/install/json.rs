@@ -5,7 +5,8 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::{Value, json};
 
 use super::Program;
-use super::content::TAKEN;
+use super::past::Past;
+use super::server::{Server, TAKEN};
 
 fn parse(text: &str) -> Result<CstRootNode, String> {
     // What no harness would read must not be taken for a file that is in order.
@@ -19,10 +20,14 @@ fn parse(text: &str) -> Result<CstRootNode, String> {
 }
 
 pub fn value(text: &str) -> Result<Value, String> {
-    Ok(parse(text)?.to_serde_value().unwrap_or_default())
+    Ok(parse(crate::text::without_bom(text))?.to_serde_value().unwrap_or_default())
 }
 
-fn edit(
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn edit(
     text: &str,
     change: impl FnOnce(&CstObject) -> Result<(), String>,
 ) -> Result<String, String> {
@@ -31,22 +36,73 @@ fn edit(
     Ok(root.to_string())
 }
 
-/// Like [`edit`], for a change that only takes away.
-fn prune(text: &str, change: impl FnOnce(&CstObject) -> Option<()>) -> Result<String, String> {
-    let root = parse(text)?;
-    root.object_value().as_ref().and_then(change);
-    Ok(root.to_string())
+fn comments(node: &CstNode) -> Vec<String> {
+    match node.as_comment() {
+        Some(comment) => vec![comment.raw_value()],
+        None => node.children().iter().flat_map(comments).collect(),
+    }
 }
 
-fn object(parent: &CstObject, key: &str) -> Result<CstObject, String> {
+/// Where the node starts in the text.
+fn offset(node: &CstNode) -> usize {
+    let before: usize = node.previous_siblings().map(|it| it.to_string().len()).sum();
+    before + node.parent().map_or(0, |parent| offset(&parent.into()))
+}
+
+/// Takes out the property or element that `find` gives. `scope` writes no comments, so those in it
+/// and beside it are the user's, and stay.
+pub fn cut(text: &str, find: impl FnOnce(&CstObject) -> Option<CstNode>) -> Result<String, String> {
+    let root = parse(text)?;
+    let Some(node) = root.object_value().as_ref().and_then(find) else {
+        return Ok(text.to_owned());
+    };
+    let count = || root.children().iter().flat_map(comments).count();
+    let (before, inside) = (count(), comments(&node));
+    let (start, length) = (offset(&node), node.to_string().len());
+    let comma = node.trailing_comma().map(CstNode::from);
+    let comma = comma.or_else(|| node.previous_siblings().find(CstNode::is_comma));
+    let comma = comma.as_ref().map(offset);
+    let indent = node.indent_text().unwrap_or_default();
+    node.remove();
+    if count() == before {
+        return Ok(root.to_string());
+    }
+    // The parser's own removal is tidier, but has taken comments along.
+    let mut text = text.to_owned();
+    if let Some(comma) = comma {
+        text.replace_range(comma..=comma, " ");
+    }
+    let inside: String = inside.iter().map(|comment| format!("{comment}\n{indent}")).collect();
+    text.replace_range(start..start + length, &inside);
+    Ok(text)
+}
+
+/// Takes out the container at `keys`, and then those around it, where an install made them and
+/// they hold nothing, not even a comment.
+pub fn cut_if_spent(text: &str, keys: &[&str], past: &Past) -> Result<String, String> {
+    let Some((key, above)) = keys.split_last() else { return Ok(text.to_owned()) };
+    let original = value(&past.original).unwrap_or_default();
+    if !keys.iter().fold(&original, |value, key| &value[key]).is_null() {
+        return Ok(text.to_owned());
+    }
+    let text = cut(text, |top| {
+        let parent = above.iter().try_fold(top.clone(), |parent, key| parent.object_value(key))?;
+        let property = parent.get(key)?;
+        let bare: String = property.value()?.to_string().split_whitespace().collect();
+        ["{}", "[]"].contains(&bare.as_str()).then(|| property.into())
+    })?;
+    cut_if_spent(&text, above, past)
+}
+
+pub fn object(parent: &CstObject, key: &str) -> Result<CstObject, String> {
     parent.object_value_or_create(key).ok_or_else(|| format!("its \"{key}\" is not an object"))
 }
 
-fn array(parent: &CstObject, key: &str) -> Result<CstArray, String> {
+pub fn array(parent: &CstObject, key: &str) -> Result<CstArray, String> {
     parent.array_value_or_create(key).ok_or_else(|| format!("its \"{key}\" is not an array"))
 }
 
-fn input(value: &Value) -> CstInputValue {
+pub fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(truth) => CstInputValue::Bool(*truth),
@@ -60,12 +116,11 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
-fn remove_if_empty(parent: &CstObject, key: &str) {
-    if let Some(property) = parent
-        .get(key)
-        .filter(|it| it.to_serde_value().is_some_and(|it| it == json!({}) || it == json!([])))
+/// Changes a property that is there, unless it has that value already.
+pub fn set(parent: &CstObject, key: &str, value: &Value) {
+    if let Some(property) = parent.get(key).filter(|it| it.to_serde_value().as_ref() != Some(value))
     {
-        property.remove();
+        property.set_value(input(value));
     }
 }
 
@@ -73,124 +128,43 @@ pub fn server_entry(program: &Program) -> Value {
     json!({"command": program.0, "args": ["serve"]})
 }
 
-pub fn server(text: &str) -> Result<Option<Program>, String> {
-    let entry = &value(text)?["mcpServers"]["scope"];
-    let program = entry["command"].as_str().map(|command| Program(command.into()));
-    Ok(program.filter(|program| program.is_scope() || entry["args"] == json!(["serve"])))
+pub fn server(text: &str, past: &Past) -> Result<Server, String> {
+    Server::of(text, past, |text| Ok(value(text)?["mcpServers"]["scope"].clone()))
 }
 
 /// The arguments and variables that the user has added to the entry stay.
-pub fn add_server(text: &str, program: &Program) -> Result<String, String> {
-    let known = server(text)?;
+pub fn add_server(text: &str, program: &Program, past: &Past) -> Result<String, String> {
+    let known = server(text, past)?;
     edit(text, |top| {
         let servers = object(top, "mcpServers")?;
-        match (servers.get("scope"), known) {
-            (None, _) => _ = servers.append("scope", input(&server_entry(program))),
-            (Some(_), Some(known)) if known.0 == program.0 => {}
-            (Some(entry), Some(_)) => entry
-                .object_value()
-                .and_then(|entry| entry.get("command"))
-                .ok_or(TAKEN)?
-                .set_value(program.0.as_str().into()),
-            (Some(_), None) => return Err(TAKEN.to_owned()),
-        }
-        Ok(())
-    })
-}
-
-pub fn remove_server(text: &str) -> Result<String, String> {
-    let known = server(text)?;
-    prune(text, |top| {
-        known.and(top.object_value("mcpServers")?.get("scope"))?.remove();
-        remove_if_empty(top, "mcpServers");
-        Some(())
-    })
-}
-
-/// The hooks in an event's groups that `scope install` wrote, each with its group.
-fn own_hooks(groups: &CstArray) -> Vec<(CstObject, CstNode, Program)> {
-    let in_group = |group: CstObject| {
-        let hooks = group.array_value("hooks").map(|hooks| hooks.elements()).unwrap_or_default();
-        hooks.into_iter().filter_map(move |hook| {
-            let program = Program::of_hook(hook.to_serde_value()?["command"].as_str()?)?;
-            Some((group.clone(), hook, program))
-        })
-    };
-    groups.elements().iter().filter_map(CstNode::as_object).flat_map(in_group).collect()
-}
-
-fn events(top: &CstObject) -> Vec<(String, CstArray)> {
-    let events = top.object_value("hooks").map(|hooks| hooks.properties()).unwrap_or_default();
-    events.iter().filter_map(|event| Some((event.decoded_name()?, event.array_value()?))).collect()
-}
-
-/// Returns whether there were any.
-fn remove_own_hooks(groups: &CstArray) -> bool {
-    let own = own_hooks(groups);
-    for (group, hook, _) in &own {
-        hook.clone().remove();
-        if group.array_value("hooks").is_some_and(|hooks| hooks.elements().is_empty()) {
-            group.clone().remove();
-        }
-    }
-    !own.is_empty()
-}
-
-pub fn hook_programs(text: &str) -> Result<Vec<Program>, String> {
-    let root = parse(text)?;
-    let events = root.object_value().map(|top| events(&top)).unwrap_or_default();
-    Ok(events
-        .iter()
-        .flat_map(|(_, groups)| own_hooks(groups))
-        .map(|(_, _, program)| program)
-        .collect())
-}
-
-pub fn add_hooks(text: &str, wanted: &[(&str, Value)]) -> Result<String, String> {
-    edit(text, |top| {
-        let hooks = object(top, "hooks")?;
-        for (event, group) in wanted {
-            let groups = array(&hooks, event)?;
-            // In place where it can be, since Codex trusts hooks by their position.
-            match &own_hooks(&groups)[..] {
-                [(known, ..)] if known.to_serde_value().as_ref() == Some(group) => {}
-                [(known, ..)]
-                    if known
-                        .array_value("hooks")
-                        .is_some_and(|hooks| hooks.elements().len() == 1) =>
-                {
-                    known.clone().replace_with(input(group));
-                }
-                _ => {
-                    remove_own_hooks(&groups);
-                    groups.append(input(group));
-                }
+        match known {
+            Server::Absent if servers.get("scope").is_none() => {
+                servers.append("scope", input(&server_entry(program)));
             }
+            Server::Installed(_) => set(&object(&servers, "scope")?, "command", &json!(program.0)),
+            Server::HandWritten(_) => {}
+            Server::Absent | Server::Foreign => return Err(TAKEN.to_owned()),
         }
         Ok(())
     })
 }
 
-pub fn remove_hooks(text: &str) -> Result<String, String> {
-    prune(text, |top| {
-        for (event, _) in events(top).iter().filter(|(_, groups)| remove_own_hooks(groups)) {
-            remove_if_empty(&top.object_value("hooks")?, event);
-            remove_if_empty(top, "hooks");
-        }
-        Some(())
-    })
+pub fn remove_server(text: &str, past: &Past) -> Result<String, String> {
+    let Server::Installed(_) = server(text, past)? else { return Ok(text.to_owned()) };
+    let text = cut(text, |top| Some(top.object_value("mcpServers")?.get("scope")?.into()))?;
+    cut_if_spent(&text, &["mcpServers"], past)
 }
 
-fn is_rule(node: &CstNode, rule: &str) -> bool {
-    node.to_serde_value().is_some_and(|value| value == rule)
+pub fn approvals(text: &str) -> Vec<Value> {
+    items(&value(text).unwrap_or_default()["permissions"]["allow"]).to_vec()
 }
 
-pub fn add_approvals(text: &str, rules: &[String]) -> Result<String, String> {
+/// A rule is offered once: if it has gone since, the user has withdrawn it.
+pub fn add_approvals(text: &str, rules: &[String], past: &Past) -> Result<String, String> {
+    let known = [approvals(text), approvals(&past.offered)].concat();
     edit(text, |top| {
-        let allowed = array(&object(top, "permissions")?, "allow")?;
-        for rule in
-            rules.iter().filter(|rule| !allowed.elements().iter().any(|known| is_rule(known, rule)))
-        {
+        for rule in rules.iter().filter(|rule| !known.contains(&json!(rule))) {
+            let allowed = array(&object(top, "permissions")?, "allow")?;
             allowed.ensure_multiline();
             allowed.append(rule.as_str().into());
         }
@@ -198,17 +172,13 @@ pub fn add_approvals(text: &str, rules: &[String]) -> Result<String, String> {
     })
 }
 
-pub fn remove_approvals(text: &str, rules: &[String]) -> Result<String, String> {
-    prune(text, |top| {
-        let permissions = top.object_value("permissions")?;
-        let allowed = permissions.array_value("allow")?.elements();
-        for known in
-            allowed.into_iter().filter(|known| rules.iter().any(|rule| is_rule(known, rule)))
-        {
-            known.remove();
-            remove_if_empty(&permissions, "allow");
-        }
-        remove_if_empty(top, "permissions");
-        Some(())
-    })
+pub fn remove_approvals(text: &str, past: &Past) -> Result<String, String> {
+    let (theirs, mut text) = (approvals(&past.original), text.to_owned());
+    for rule in approvals(&past.offered).iter().filter(|rule| !theirs.contains(rule)) {
+        text = cut(&text, |top| {
+            let allowed = top.object_value("permissions")?.array_value("allow")?.elements();
+            allowed.into_iter().find(|known| known.to_serde_value().as_ref() == Some(rule))
+        })?;
+    }
+    cut_if_spent(&text, &["permissions", "allow"], past)
 }

@@ -1,10 +1,12 @@
 //! Writing users' files safely, and remembering what they held before.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::place::file;
 use crate::time::Time;
@@ -22,6 +24,8 @@ pub struct Entry {
     /// `None` if there was no file.
     pub original: Option<String>,
     pub installed: String,
+    /// What the install would have written into an empty file.
+    pub offered: Option<String>,
     pub at: Time,
     /// How many folders above the file were made for it, or for one beside it.
     new_folders: usize,
@@ -55,6 +59,17 @@ impl Ledger {
         serde_json::from_slice(&fs::read(self.folder(path).join("entry.json")).ok()?).ok()
     }
 
+    /// The hook in this file that each of Codex's hashes stood for. Like the hashes, this outlasts
+    /// an uninstall.
+    pub fn trusted(&self, path: &Path) -> BTreeMap<String, Value> {
+        let bytes = fs::read(self.folder(path).join("trusted.json")).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn set_trusted(&self, path: &Path, hooks: &BTreeMap<String, Value>) -> io::Result<()> {
+        private::replace(&self.folder(path).join("trusted.json"), &serde_json::to_vec(hooks)?)
+    }
+
     /// Backups are kept here and not beside the file, where they would end up in a commit.
     pub fn back_up(&self, path: &Path, text: &str) -> io::Result<PathBuf> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -67,6 +82,7 @@ impl Ledger {
         path: &Path,
         original: Option<String>,
         installed: &str,
+        offered: String,
     ) -> io::Result<()> {
         let is_ours =
             |folder: &&Path| !folder.exists() || self.folder(folder).join("made").exists();
@@ -74,10 +90,13 @@ impl Ledger {
         new_folders
             .iter()
             .try_for_each(|folder| private::replace(&self.folder(folder).join("made"), b""))?;
-        write(path, installed)?;
+        if read(path).ok().flatten().as_deref() != Some(installed) {
+            write(path, installed)?;
+        }
         let entry = Entry {
             original,
             installed: installed.into(),
+            offered: Some(offered),
             at: Time::now(),
             new_folders: new_folders.len(),
         };
@@ -97,6 +116,10 @@ impl Ledger {
                 let _ = fs::remove_file(self.folder(folder).join("made"));
             }
         }
+        self.forget(path)
+    }
+
+    pub fn forget(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(self.folder(path).join("entry.json"))
             .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }

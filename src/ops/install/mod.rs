@@ -1,43 +1,38 @@
 //! Attaching `scope` to the harnesses, and detaching it.
 //!
 //! A [`Site`] is one harness's configuration, per user or in a project. It has [`Piece`]s: files,
-//! each with a [`Content`] that can be merged into the file's text and taken out again. Nothing
-//! here knows what a file held before; the `ledger` does.
+//! each with a [`Content`] that can be merged into the file's text and taken out again. The
+//! `ledger` records what a file held before, and that `Past` tells `scope`'s entries from the user's.
 
+mod change;
 mod command;
 mod content;
+mod endings;
 pub mod health;
+mod hooks;
 mod json;
+mod layers;
 mod ledger;
+mod past;
 mod patch;
+mod server;
 mod site;
+mod switches;
 mod toml;
+mod trust;
 
 use std::path::PathBuf;
 
+use change::Change;
 pub use command::Program;
 use content::{Content, Role};
 pub use json::server_entry;
 use serde::Serialize;
 pub use site::Site;
 
-use self::ledger::Ledger;
-
 pub struct Piece {
     pub path: PathBuf,
     content: Content,
-}
-
-/// What happened, or would happen, to one file.
-#[derive(Serialize)]
-pub struct Change {
-    pub path: String,
-    /// `created`, `updated`, `removed`, `unchanged` or `left alone`.
-    pub outcome: &'static str,
-    pub problem: Option<String>,
-    pub backup: Option<String>,
-    #[serde(skip)]
-    pub diff: String,
 }
 
 #[derive(Serialize)]
@@ -74,102 +69,43 @@ pub enum Direction {
 }
 
 /// A file that cannot be changed is left alone and named, and the others still are.
-pub fn apply(site: &Site, program: &Program, direction: Direction, dry_run: bool) -> Outcome {
-    let ledger = Ledger::new(&site.user_dir);
-    let mut files: Vec<Change> = Vec::new();
-    let mut failed = Vec::new();
-    for (path, contents) in site.files(program) {
-        let change =
-            change_file(&ledger, &path, &contents, direction, dry_run).unwrap_or_else(|problem| {
-                // A skill of the user's own under this name still does the job.
-                failed.extend(
-                    contents
-                        .iter()
-                        .flat_map(Content::roles)
-                        .filter(|role| *role != Role::Skill || !path.is_file()),
-                );
-                Change {
-                    path: path.display().to_string(),
-                    outcome: "left alone",
-                    problem: Some(problem),
-                    backup: None,
-                    diff: String::new(),
-                }
-            });
-        files.push(change);
-    }
-    let offered: Vec<_> =
-        site.pieces(program).iter().flat_map(|piece| piece.content.roles()).collect();
-    let is_install = direction == Direction::Install;
-    Outcome {
-        harness: site.harness.name(),
-        level: level(|role| is_install && offered.contains(&role) && !failed.contains(&role)),
-        files,
-        steps: if is_install { site.steps(program) } else { Vec::new() },
-    }
-}
-
-fn change_file(
-    ledger: &Ledger,
-    path: &std::path::Path,
-    contents: &[Content],
+pub fn apply(
+    sites: &[Site],
+    program: &Program,
     direction: Direction,
     dry_run: bool,
-) -> Result<Change, String> {
-    let before = ledger::read(path)?;
-    let entry = ledger.entry(path).filter(|entry| Some(&entry.installed) == before.as_ref());
-    let without =
-        |text: Option<String>| contents.iter().try_fold(text, |text, content| content.remove(text));
-    let after = match (direction, &entry) {
-        (Direction::Install, _) => contents.iter().try_fold(before.clone(), |text, content| {
-            content.merge(text, entry.is_some()).map(Some)
-        })?,
-        // Untouched since it was installed, so it can be put back to the byte.
-        (Direction::Uninstall, Some(entry)) => entry.original.clone(),
-        (Direction::Uninstall, None) => without(before.clone())?,
-    };
-    let outcome = match (&before, &after) {
-        _ if before == after => "unchanged",
-        (None, _) => "created",
-        (_, None) => "removed",
-        _ => "updated",
-    };
-    let (name, mut backup) = (path.display().to_string(), None);
-    if before != after && !dry_run {
-        let write = || {
-            let backup = before
-                .as_deref()
-                .filter(|_| entry.is_none())
-                .map(|text| ledger.back_up(path, text))
-                .transpose()?;
-            match (direction, &after) {
-                (Direction::Install, Some(installed)) => {
-                    let was_installed = ledger.entry(path).is_some();
-                    let original = match entry {
-                        Some(entry) => entry.original,
-                        None if was_installed => without(before.clone()).unwrap_or(before.clone()),
-                        None => before.clone(),
-                    };
-                    ledger.install(path, original, installed)?;
-                }
-                _ => ledger.uninstall(path, after.as_deref())?,
-            }
-            std::io::Result::Ok(backup)
+) -> Vec<Outcome> {
+    let is_install = direction == Direction::Install;
+    let apply_to = |site: &Site| {
+        let with_skills = is_install || !site.skills_stay(sites);
+        let mut files = change::site(site, program, direction, with_skills, dry_run);
+        let pieces = site.pieces(program);
+        let hooks_off = switches::hooks_off(site).filter(|_| is_install);
+        let works = |role| {
+            let mut needed =
+                pieces.iter().filter(|it| it.content.roles().contains(&role)).peekable();
+            let is_in_place = |piece: &Piece| {
+                let path = piece.path.display().to_string();
+                // A skill of the user's own under this name still does the job.
+                (role == Role::Skill && piece.path.is_file())
+                    || files.iter().any(|file| file.path == path && file.problem.is_none())
+            };
+            needed.peek().is_some() && needed.all(is_in_place)
         };
-        backup = write().map_err(|error| format!("it cannot be written: {error}"))?;
-    }
-    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
-    // No context lines: these files hold keys and tokens.
-    let diff = similar::TextDiff::from_lines(&before, &after)
-        .unified_diff()
-        .context_radius(0)
-        .header(&name, &name)
-        .to_string();
-    Ok(Change {
-        path: name,
-        outcome,
-        problem: None,
-        backup: backup.map(|path| path.display().to_string()),
-        diff,
-    })
+        let level =
+            level(|role| is_install && works(role) && (role != Role::Hooks || hooks_off.is_none()));
+        // A profile keeps its own rows until those for all profiles are in place.
+        for profile in site.covered().iter().filter(|_| !is_install || level.is_some()) {
+            files.extend(change::site(profile, program, Direction::Uninstall, false, dry_run));
+        }
+        let mut steps: Vec<_> = files.iter().flat_map(|file| file.notes.clone()).collect();
+        steps.extend(hooks_off.map(|why| format!("{why}.")));
+        if is_install {
+            steps.extend(site.steps(program));
+        } else if !with_skills {
+            steps.push("The skills stay, since another profile uses them.".to_owned());
+        }
+        Outcome { harness: site.harness.name(), level, files, steps }
+    };
+    sites.iter().map(apply_to).collect()
 }

@@ -10,7 +10,7 @@ use super::{Content, Piece, Program};
 use crate::error::{Result, refuse};
 use crate::harness::Harness;
 use crate::ops::registry::{Effect, TOOLS};
-use crate::place::Finder;
+use crate::place::{Finder, file};
 
 const SKILLS: [(&str, &str); 2] = [
     ("save-checkpoint", include_str!("../../../skills/save-checkpoint/SKILL.md")),
@@ -84,13 +84,11 @@ impl Site {
         names
     }
 
-    /// Whether dsh's layer for this site has `scope`'s rows.
-    pub fn has_own_rows(&self) -> bool {
-        self.pieces(&Program::by_name()).iter().any(|piece| {
-            matches!(piece.content, Content::PatchRows(..))
-                && std::fs::read_to_string(&piece.path)
-                    .is_ok_and(|text| super::patch::server(&text).is_some())
-        })
+    /// Whether the project's files would be the user's own, as they are in the home folder.
+    pub fn overlaps_user(&self, finder: &Finder) -> bool {
+        self.project.is_some()
+            && (self.project == finder.home
+                || file::resolve(&self.folder()) == file::resolve(&self.home))
     }
 
     /// The folder that is installed into.
@@ -133,7 +131,7 @@ impl Site {
                     .profile
                     .as_ref()
                     .map_or(folder.clone(), |profile| folder.join("profiles").join(profile));
-                let hooks_file = layer.join("scope-hooks.json");
+                let hooks_file = layer.join(super::patch::HOOKS_FILE);
                 let rows = Content::PatchRows(program, hooks_file.display().to_string());
                 vec![(hooks_file, hooks), (layer.join("cordis.patch.yml"), rows)]
             }
@@ -234,7 +232,7 @@ impl Site {
         let steps = [
             (
                 harness == Harness::Claude,
-                "Every scope tool but task_run is pre-approved, since they write only to the log.",
+                "Every scope tool but task_run is pre-approved, since they write only to the log. A rule that you remove stays removed.",
             ),
             (
                 harness == Harness::Claude && in_project,
