@@ -14,7 +14,7 @@ use std::time::Instant;
 // The standard library's inherent `File::lock_shared` and friends shadow these methods.
 use fs2::FileExt;
 
-use super::sibling;
+use super::{queue, sibling};
 use crate::private;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +26,7 @@ pub enum Mode {
 /// Released when dropped, or when the process ends.
 pub struct Lock {
     _file: Option<File>,
+    _place: Option<queue::Place>,
 }
 
 /// Fails with `TimedOut` once `deadline` has passed.
@@ -39,11 +40,12 @@ pub fn acquire(log: &Path, mode: Mode, deadline: Instant) -> io::Result<Lock> {
         Ok(files) => files,
         // A log copied here has no lock files, and reading creates nothing. redb's own lock
         // still keeps this reader and a first writer apart.
-        Err(_) if mode == Mode::Read => return Ok(Lock { _file: None }),
+        Err(_) if mode == Mode::Read => return Ok(Lock { _file: None, _place: None }),
         Err(error) => return Err(error),
     };
+    let _place = (mode == Mode::Write).then(|| queue::wait_for_turn(log, deadline)).flatten();
     let _passing = take(turnstile, mode, deadline)?;
-    Ok(Lock { _file: Some(take(lock, mode, deadline)?) })
+    Ok(Lock { _file: Some(take(lock, mode, deadline)?), _place })
 }
 
 fn take(file: File, mode: Mode, deadline: Instant) -> io::Result<File> {
@@ -55,20 +57,26 @@ fn take(file: File, mode: Mode, deadline: Instant) -> io::Result<File> {
         Err(error) if error.raw_os_error() == fs2::lock_contended_error().raw_os_error() => {}
         attempt => return attempt.map(|()| file),
     }
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let locked = loop {
+    wait_until(deadline, move || {
+        loop {
             let locked = match mode {
                 Mode::Read => FileExt::lock_shared(&file),
                 Mode::Write => FileExt::lock_exclusive(&file),
             };
             if !locked.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {
-                break locked;
+                return locked.map(|()| file);
             }
-        };
-        // If the caller has given up, the file is dropped here and the lock with it.
-        let _ = sender.send(locked.map(|()| file));
-    })?;
+        }
+    })
+}
+
+/// If the caller has given up by the time that `wait` ends, what it took is dropped.
+pub(super) fn wait_until<T: Send + 'static>(
+    deadline: Instant,
+    wait: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || _ = sender.send(wait()))?;
     let patience = deadline.saturating_duration_since(Instant::now());
     receiver.recv_timeout(patience).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
 }

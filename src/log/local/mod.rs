@@ -7,6 +7,7 @@
 mod faults;
 mod lock;
 mod notes;
+mod queue;
 mod recover;
 mod scratch;
 mod tables;
