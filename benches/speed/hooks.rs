@@ -89,8 +89,15 @@ pub fn latency(home: &Path, logs: &Logs) {
                 .0
         })
     };
-    let node =
-        has("node").then(|| medians(30, &[Box::new(|_| base.run(&["node", "-e", "0"], "").0)])[0]);
+    let node = has("node").then(|| {
+        medians(
+            30,
+            &[
+                Box::new(|_| base.run(&["node", "-e", "0"], "").0),
+                Box::new(|_| base.run(&["true"], "").0),
+            ],
+        )
+    });
     let has_chainlink =
         has("chainlink") && base.command(&["chainlink", "init"]).output().unwrap().status.success();
     logs.all().for_each(settle);
@@ -132,13 +139,16 @@ pub fn latency(home: &Path, logs: &Logs) {
             times[2],
             at_most(slower / times[2], target),
             times.get(3).map(|chainlink| at_most(slower / chainlink, 1.0)).unwrap_or_default(),
-            node.filter(|_| !is_wide && arguments == ["hook"])
-                .map(|node| at_least(node / slower, 20.0))
+            node.as_ref()
+                .filter(|_| !is_wide && arguments == ["hook"])
+                .map(|node| at_least(node[0] / slower, 20.0))
                 .unwrap_or_default(),
             syncs.unwrap_or_default()
         );
     }
-    node.into_iter().for_each(|node| println!("\n`node -e 0` took {node:.1} ms."));
+    node.into_iter().for_each(|node| {
+        println!("\n`node -e 0` took {:.1} ms, and `true` {:.2} ms.", node[0], node[1])
+    });
 }
 
 /// The time of each of many new claims, made by all the agents at once, and the claims a second.

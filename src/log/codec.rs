@@ -125,18 +125,40 @@ impl<'a> Reader<'a> {
             LIST => (0..self.uint()?).map(|_| self.value(depth + 1)).collect::<Result<_, _>>()?,
             MAP => {
                 let mut map = Map::new();
-                let mut previous = None;
-                for _ in 0..self.uint()? {
-                    let key = self.text()?;
-                    if previous.replace(key) >= Some(key) {
-                        return Err("keys are out of order");
-                    }
-                    map.insert(key.to_owned(), self.value(depth + 1)?);
-                }
+                self.entries(|key, from| {
+                    from.value(depth + 1).map(|it| _ = map.insert(key.to_owned(), it))
+                })?;
                 map.into()
             }
             _ => return Err("a value has an unknown tag"),
         })
+    }
+
+    /// Reads a map without building it. `visit` must read each key's value.
+    pub fn map(
+        &mut self,
+        visit: impl FnMut(&str, &mut Self) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        if self.bytes()? == [MAP] { self.entries(visit) } else { Err("it is not a map") }
+    }
+
+    fn entries(
+        &mut self,
+        mut visit: impl FnMut(&str, &mut Self) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        let mut previous = None;
+        for _ in 0..self.uint()? {
+            let key = self.text()?;
+            if previous.replace(key) >= Some(key) {
+                return Err("keys are out of order");
+            }
+            visit(key, self)?;
+        }
+        Ok(())
+    }
+
+    pub fn end(self) -> Result<(), Malformed> {
+        if self.0.is_empty() { Ok(()) } else { Err("bytes follow its end") }
     }
 }
 
@@ -149,7 +171,7 @@ pub fn encode_tree(value: &Value) -> Result<Vec<u8>, Malformed> {
 pub fn decode_tree(bytes: &[u8]) -> Result<Value, Malformed> {
     let mut reader = Reader(bytes);
     let value = reader.value(0)?;
-    if reader.0.is_empty() { Ok(value) } else { Err("bytes follow its end") }
+    reader.end().map(|()| value)
 }
 
 /// Positional: `T` must not use serde's `skip_serializing_if`, `flatten`, `tag` or `untagged`.

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::codec::{Malformed, Reader};
 use super::record::{Header, LogId};
 use super::{Head, LogError, Record, Result, Seq, codec, random_id};
 use crate::time::Time;
@@ -28,6 +29,26 @@ pub struct Actor {
 }
 
 impl Actor {
+    /// Straight from the bytes, since a fold does this for every event.
+    fn decode(from: &mut Reader) -> Result<Actor, Malformed> {
+        let mut by = Actor::default();
+        let Actor { harness, session, agent, checkout, branch } = &mut by;
+        from.map(|key, from| {
+            let value = from.value(2)?;
+            let field = match key {
+                "harness" => &mut *harness,
+                "session" => session,
+                "agent" => agent,
+                "checkout" => checkout,
+                "branch" => branch,
+                _ => return Ok(()),
+            };
+            *field = Option::deserialize(value).map_err(|_| "its actor is not text")?;
+            Ok(())
+        })?;
+        Ok(by)
+    }
+
     /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
     pub fn id(&self) -> Option<String> {
         let session = self.session.as_ref()?;
@@ -99,20 +120,27 @@ impl Event {
             seq: header.seq,
             why: format!("its body cannot be decoded, as {why}"),
         };
-        let Value::Object(mut body) = codec::decode_tree(&record.body).map_err(bad)? else {
-            return Err(bad("it is not a map"));
-        };
-        let by = body.remove("by").and_then(|by| Actor::deserialize(by).ok());
+        let (mut from, mut happened, mut by, mut data) = (Reader(&record.body), None, None, None);
+        let read = from.map(|key, from| {
+            match key {
+                "at" => happened = from.value(1)?.as_i64().map(Time),
+                "by" => by = Some(Actor::decode(from)?),
+                "data" => data = Some(from.value(1)?),
+                _ => _ = from.value(1)?,
+            }
+            Ok(())
+        });
+        read.and_then(|()| from.end()).map_err(bad)?;
         Ok(Event {
             seq: header.seq,
             at: header.at,
-            happened: body.get("at").and_then(Value::as_i64).map(Time),
+            happened,
             track: header.track,
             kind: header.kind.clone(),
             version: header.version,
             required: header.required,
             by: by.ok_or_else(|| bad("it has no actor"))?,
-            data: body.remove("data").ok_or_else(|| bad("it has no data"))?,
+            data: data.ok_or_else(|| bad("it has no data"))?,
         })
     }
 

@@ -57,6 +57,7 @@ impl Projection {
 
 /// A value of the state. One that was never set reads as its default.
 pub trait Row: Serialize + DeserializeOwned + Default + Clone + 'static {
+    /// Lower-case letters and `_`.
     const TABLE: &'static str;
 }
 
@@ -91,7 +92,22 @@ pub(super) struct Fold {
     pub chain: Chain,
     /// Whether the cache supplies the rows that `slots` lacks. If not, the fold began at event 1.
     pub on_cache: bool,
-    slots: RefCell<BTreeMap<String, Slot>>,
+    slots: RefCell<Slots>,
+}
+
+/// By table and then by whole key, so that a long table does not slow the search of a short one.
+#[derive(Default)]
+struct Slots(BTreeMap<&'static str, BTreeMap<String, Slot>>);
+
+impl Slots {
+    fn of<T: Row>(&mut self) -> &mut BTreeMap<String, Slot> {
+        self.0.entry(T::TABLE).or_default()
+    }
+
+    /// In key order, since `/` sorts before every character of a table's name.
+    fn iter(&self) -> impl Iterator<Item = (&String, &Slot)> {
+        self.0.values().flatten()
+    }
 }
 
 /// The state after some event.
@@ -159,8 +175,13 @@ impl<'a> State<'a> {
         if self.fold.on_cache {
             self.load::<T>(&key);
         }
-        let slot =
-            self.fold.slots.get_mut().entry(key).or_insert(Slot { row: None, changed: true });
+        let slot = self
+            .fold
+            .slots
+            .get_mut()
+            .of::<T>()
+            .entry(key)
+            .or_insert(Slot { row: None, changed: true });
         let mut row = slot.get::<T>().unwrap_or_default();
         // The slot lets go first, so that the row is copied only if a reader still holds it.
         *slot = Slot { row: None, changed: true };
@@ -172,9 +193,9 @@ impl<'a> State<'a> {
     pub fn remove<T: Row>(&mut self, key: impl Display) {
         let key = self.key::<T>(key);
         if self.fold.on_cache {
-            self.fold.slots.get_mut().insert(key, Slot { row: None, changed: true });
+            self.fold.slots.get_mut().of::<T>().insert(key, Slot { row: None, changed: true });
         } else {
-            self.fold.slots.get_mut().remove(&key);
+            self.fold.slots.get_mut().of::<T>().remove(&key);
         }
     }
 
@@ -183,6 +204,7 @@ impl<'a> State<'a> {
         let table = self.key::<T>("").len();
         let prefix = self.key::<T>(prefix);
         let mut slots = self.fold.slots.borrow_mut();
+        let slots = slots.of::<T>();
         if self.fold.on_cache {
             self.keep_fault(self.txn.rows(&prefix, &mut |key, bytes| {
                 if !slots.contains_key(key) {
@@ -211,7 +233,7 @@ impl<'a> State<'a> {
     }
 
     fn load<T: Row>(&self, key: &str) -> Option<Rc<T>> {
-        if let Some(slot) = self.fold.slots.borrow().get(key) {
+        if let Some(slot) = self.fold.slots.borrow_mut().of::<T>().get(key) {
             return slot.get();
         }
         if !self.fold.on_cache {
@@ -220,7 +242,7 @@ impl<'a> State<'a> {
         let stored = self.keep_fault(self.txn.row(key))?;
         let row = stored.and_then(|bytes| self.keep_fault(decode::<T>(key, &bytes)));
         let slot = Slot { row, changed: false };
-        self.fold.slots.borrow_mut().entry(key.to_owned()).or_insert(slot).get()
+        self.fold.slots.borrow_mut().of::<T>().entry(key.to_owned()).or_insert(slot).get()
     }
 
     fn keep_fault<T>(&self, result: Result<T>) -> Option<T> {
