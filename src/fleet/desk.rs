@@ -64,6 +64,8 @@ pub struct Desk<'a> {
     pub policy: Policy,
     /// Finding these takes a run of git, so they are supplied only after a rule has asked.
     pub changes: Option<&'a Changes>,
+    /// Edits that a discard would lose although their claims have ended, each as if claimed.
+    pub unclaimed: Vec<Rc<Claim>>,
     asked_for_changes: Cell<bool>,
     watch: Watch,
     sightings: RefCell<HashMap<Option<String>, Sighting>>,
@@ -76,6 +78,7 @@ impl<'a> Desk<'a> {
             by,
             policy: Policy::default(),
             changes: None,
+            unclaimed: Vec::new(),
             asked_for_changes: Cell::new(false),
             watch,
             sightings: RefCell::default(),

@@ -86,7 +86,12 @@ pub fn rule(desk: &Desk, files: &[File], intent: Intent) -> Ruling {
         denials: findings.iter().flat_map(|it| it.denials.clone()).collect(),
         ..Ruling::default()
     };
-    let news = ruling.denials.iter().filter(|it| !was_denied(desk, &it.claim, it.reason));
+    // With no claim to remember a denial, each repeat would be logged.
+    let is_stored = |claim: &Rc<Claim>| !desk.unclaimed.iter().any(|it| Rc::ptr_eq(it, claim));
+    let news = ruling
+        .denials
+        .iter()
+        .filter(|it| is_stored(&it.claim) && !was_denied(desk, &it.claim, it.reason));
     let news: IndexMap<_, _> = news.map(|denial| (denial.claim.id.key(), denial)).collect();
     ruling.events.extend(news.into_values().map(|Conflict { claim, standing, reason, .. }| {
         EditDenied {
@@ -155,7 +160,8 @@ pub fn rule(desk: &Desk, files: &[File], intent: Intent) -> Ruling {
 
 fn examine(desk: &Desk, index: usize, file: &File, intent: Intent) -> Finding {
     let mut finding = Finding::default();
-    for claim in desk.overlapping(file) {
+    let unclaimed = desk.unclaimed.iter().filter(|claim| file.covers(&claim.id.file));
+    for claim in desk.overlapping(file).into_iter().chain(unclaimed.cloned()) {
         let (standing, is_here) = (desk.standing(&claim), desk.is_here(&claim));
         let conflict =
             |reason| Conflict { index, claim: claim.clone(), standing: standing.clone(), reason };

@@ -122,12 +122,12 @@ impl Moment<'_> {
             let values = json!({"session_id": id, "workspace": text::clip(&context.door.folder.to_string_lossy(), 1_000)});
             format!("[scope] Pass {values} to scope's tools. If you have lost your place, call status.")
         });
+        let news = messages::collect(context);
+        let taken: usize = news.iter().chain(&identity).map(|it| it.len().min(2_000) + 1).sum();
+        reply.add_context(news);
         if !turns::is_briefed(context) && (context.by.agent.is_none() || is_dsh) {
-            let budget = limits::BRIEF
-                - identity.as_ref().map_or(0, |line| text::clip(line, 2_000).len() + 1);
-            reply.add_context(turns::brief(context, budget)?);
+            reply.add_context(turns::brief(context, limits::BRIEF - taken)?);
         } else {
-            reply.add_context(messages::collect(context));
             reply.add_context(trail::reminder(context)?);
         }
         if turns::is_briefed(context) {

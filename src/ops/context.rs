@@ -116,26 +116,12 @@ impl Tx<'_, '_> {
         Desk::new(self.update, &self.by, presence::sight)
     }
 
-    pub fn emit_claims<E: Into<FleetEvent>>(
-        &mut self,
-        events: impl IntoIterator<Item = E>,
-    ) -> Result<()> {
-        Ok(self.update.emit(
-            &self.by,
-            WHOLE_PROJECT,
-            events.into_iter().map(Into::<FleetEvent>::into),
-        )?)
+    pub fn emit_claims(&mut self, events: impl IntoIterator<Item: Into<FleetEvent>>) -> Result<()> {
+        Ok(self.update.emit(&self.by, WHOLE_PROJECT, events.into_iter().map(Into::into))?)
     }
 
-    pub fn emit_checks<E: Into<CheckEvent>>(
-        &mut self,
-        events: impl IntoIterator<Item = E>,
-    ) -> Result<()> {
-        Ok(self.update.emit(
-            &self.by,
-            WHOLE_PROJECT,
-            events.into_iter().map(Into::<CheckEvent>::into),
-        )?)
+    pub fn emit_checks(&mut self, events: impl IntoIterator<Item: Into<CheckEvent>>) -> Result<()> {
+        Ok(self.update.emit(&self.by, WHOLE_PROJECT, events.into_iter().map(Into::into))?)
     }
 
     /// Records events on the track. Returns whether there were any.

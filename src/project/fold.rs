@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::bindings;
 use super::events::*;
 use super::rows::*;
 use crate::log::{Event, Result, Seq, State};
@@ -11,7 +12,9 @@ use crate::text;
 const LATELY_DONE: usize = 5;
 
 pub fn apply(state: &mut State, event: &Event) -> Result<()> {
-    if let Some(data) = ProjectEvent::parse(event)? {
+    let data = ProjectEvent::parse(event)?;
+    bindings::apply(state, event, data.as_ref());
+    if let Some(data) = data {
         Folding { state, event }.apply(data);
     }
     Ok(())
@@ -28,13 +31,6 @@ impl Folding<'_, '_> {
         let Event { seq, track, .. } = *self.event;
         let at = self.event.when();
         let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_));
-        if matches!(
-            data,
-            E::ObjectiveSet(_) | E::ScopeRecorded(_) | E::GoalsSet(_) | E::GoalStarted(_)
-        ) || matches!(&data, E::CheckpointSaved(it) if it.given.next_action.is_some())
-        {
-            self.settle();
-        }
         match data {
             E::TrackStarted(TrackStarted { name }) => {
                 self.state.edit::<Named>(&name).0 = track;
@@ -43,7 +39,12 @@ impl Folding<'_, '_> {
                 self.state.edit::<Tracks>("").last = track.clamp(last, last + 1);
                 self.track().name = name;
             }
-            E::TrackJoined(TrackJoined { name }) => self.join(name),
+            // Whoever starts a track joins it too, but has not thereby agreed to share it.
+            E::TrackJoined(_) if !self.track().has_work() => {}
+            E::TrackJoined(_) => {
+                let checkout = self.event.by.checkout.clone();
+                self.track().joined.extend(checkout);
+            }
             E::ObjectiveSet(ObjectiveSet { objective, scope_file }) => {
                 let track = self.track();
                 (track.objective, track.scope_file) = (Some(objective), Some(scope_file));
@@ -127,64 +128,6 @@ impl Folding<'_, '_> {
             } else {
                 tracks.remove(id)
             };
-        }
-    }
-
-    fn join(&mut self, name: String) {
-        let by = &self.event.by;
-        let keys = by.id().map(|id| session_key(&id)).into_iter().chain([branch_key(by)]);
-        for key in keys {
-            *self.state.edit(key) = Binding { name: name.clone(), only_on: None };
-        }
-        // Whoever starts a track joins it too, but has not thereby agreed to share it.
-        if self.track().has_work() {
-            self.track().joined.extend(by.checkout.clone());
-        }
-    }
-
-    /// Keeps a session on the track where it has begun to work.
-    fn settle(&mut self) {
-        let Some(id) = self.event.by.id() else { return };
-        let name = self.track().name().to_owned();
-        let binding = Binding { name, only_on: Some(branch_key(&self.event.by)) };
-        let known = self.state.find::<Binding>(session_key(&id));
-        if known.as_ref().is_some_and(|known| known.only_on.is_none() && known.name == binding.name)
-        {
-            self.follow_branch(&binding.name);
-        }
-        if known.is_none_or(|known| known.only_on.is_some() && *known != binding) {
-            *self.state.edit(session_key(&id)) = binding;
-        }
-    }
-
-    /// Agents often start a track and only then make its branch. The new branch is bound too, and
-    /// the old one goes back to any open track that was begun on it.
-    fn follow_branch(&mut self, name: &str) {
-        let Event { by, track, .. } = self.event;
-        let is_trunk = matches!(by.branch.as_deref(), None | Some("main" | "master"));
-        if is_trunk || self.state.find::<Binding>(branch_key(by)).is_some() {
-            return;
-        }
-        let Some(first) =
-            self.track().begun_by.clone().filter(|first| first.checkout == by.checkout)
-        else {
-            return;
-        };
-        let open = self.state.get::<Tracks>("");
-        let others: Vec<_> = open
-            .open
-            .iter()
-            .filter(|id| *id != track)
-            .map(|id| self.state.get::<Track>(id))
-            .collect();
-        let begun_on = |key: String| {
-            others.iter().find(|it| it.begun_by.as_ref().is_some_and(|by| branch_key(by) == key))
-        };
-        if begun_on(branch_key(by)).is_none() {
-            *self.state.edit(branch_key(by)) = Binding { name: name.into(), only_on: None };
-            if let Some(earlier) = begun_on(branch_key(&first)) {
-                self.state.edit::<Binding>(branch_key(&first)).name = earlier.name().to_owned();
-            }
         }
     }
 

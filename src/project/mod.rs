@@ -5,6 +5,7 @@
 //! - The other modules are the rules. Each takes a board and a request and returns events or a
 //!   refusal, and touches no disk, clock or environment.
 
+mod bindings;
 mod board;
 pub mod checkpoint;
 pub mod completion;

@@ -244,6 +244,13 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     a.hook("Stop", json!({}));
     assert_eq!(shell(&b, "git stash -u"), "");
     assert_eq!(project.claims(), "src/x:a untracked:a");
+
+    a.call("set_goals", json!({"goals": [{"id": "g1", "title": "Change x"}]}));
+    a.call("complete_goal", json!({"goal_id": "g1", "validation": "Done, but not committed"}));
+    assert_eq!(project.claims() + &shell(&a, "git reset --hard"), "");
+    has!(shell(&b, "git reset --hard"), "src/x: session a");
+    a.hook("Stop", json!({}));
+    assert_eq!(shell(&b, "git stash -u"), "");
 }
 
 #[test]

@@ -29,6 +29,12 @@ fn only_ready_goals_are_given_and_waiting_ones_say_why() {
         "current goal: b"
     );
     assert_eq!(project.goals(), "b:active a:completed");
+    let more = json!([{"id": "c", "title": "C", "depends_on": ["b"]}]);
+    project.call("set_goals", json!({"merge": true, "goals": more}));
+    has!(
+        project.call("complete_goal", json!({"goal_id": "c", "validation": "ran"})),
+        "depends on b, which is not completed"
+    );
 }
 
 #[test]

@@ -90,4 +90,13 @@ fn a_track_follows_its_session_onto_a_new_branch() {
     has!(project.by("b").brief(), "Reproduce it");
     project.git(&["switch", "-q", "main"]);
     has!(project.by("c").brief(), "Build the thing", "Other open tracks: t");
+
+    project.by("a").call("set_goals", json!({"goals": [{"id": "g1", "title": "Find the cause"}]}));
+    project.by("a").call("next_goal", json!({}));
+    project.git(&["switch", "-q", "-c", "edited"]);
+    project.by("a").edit("x");
+    assert_eq!(project.status()["track"], "t");
+    project.git(&["branch", "-m", "renamed"]);
+    project.by("a").hook("SessionEnd", json!({}));
+    has!(project.by("d").brief(), "Find the cause"; not "Build the thing");
 }

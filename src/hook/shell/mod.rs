@@ -101,9 +101,9 @@ impl Shell<'_> {
         match program.rsplit('/').next().unwrap_or(program) {
             "case" | "function" => return false,
             // Within `if` or a loop, it may not have happened.
-            "cd" if start == 0 => {
+            "cd" | "pushd" if start == 0 => {
                 self.folder = match arguments {
-                    [to @ Some(name)] if !name.starts_with('-') => self.path(to),
+                    [to @ Some(name)] if !name.starts_with(['-', '+']) => self.path(to),
                     _ => None,
                 };
             }

@@ -1,8 +1,10 @@
 //! The common programs that write the files they are given.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::{Arguments, Shell, Word};
+use crate::limits;
 
 /// With one of these a program may change nothing.
 const CAUTIOUS: &[&str] =
@@ -67,6 +69,13 @@ impl Shell<'_> {
             && !arguments.has(&["-T", "--no-target-directory"]);
         for source in sources {
             let inside = || {
+                // `Path` would drop this ending, which means the folder's contents.
+                if source
+                    .as_ref()
+                    .is_some_and(|it| it.trim_end_matches('/').rsplit('/').next() == Some("."))
+                {
+                    return destination.clone();
+                }
                 Some(format!(
                     "{}/{}",
                     destination.as_ref()?,
@@ -77,8 +86,29 @@ impl Shell<'_> {
             if is_move {
                 self.replace(source, true);
                 self.replace(&target, false);
+            } else if let Some(folder) = self.path(source).filter(|path| path.is_dir()) {
+                let is_recursive = arguments.has(&["-r", "-R", "-a", "--recursive", "--archive"]);
+                if let Some(to) = self.path(&target).filter(|_| is_recursive) {
+                    self.overwrite(&folder, &to);
+                }
             } else {
                 self.write_through(&target);
+            }
+        }
+    }
+
+    /// The files of `to` that a copy of `from` would replace. Only folders that both have are read.
+    fn overwrite(&mut self, from: &Path, to: &Path) {
+        let (mut folders, mut budget) = (vec![PathBuf::new()], 0..limits::PATHS);
+        while let Some(folder) = folders.pop() {
+            let entries = to.join(&folder).is_dir().then(|| fs::read_dir(from.join(&folder)));
+            for (entry, _) in entries.into_iter().flatten().flatten().flatten().zip(&mut budget) {
+                let name = folder.join(entry.file_name());
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(name);
+                } else if to.join(&name).is_file() {
+                    self.write_through(&to.join(name).to_str().map(Into::into));
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use super::*;
 fn check(cases: &[(&str, &str)]) {
     let top = tempfile::tempdir().unwrap();
     let top = &dunce::canonicalize(top.path()).unwrap();
-    for file in [".git/HEAD", "a", "sub/b"] {
+    for file in [".git/HEAD", "a", "sub/b", "old/sub/b", "old/sub/new"] {
         crate::private::replace(&top.join(file), b"").unwrap();
     }
     let name = |target: &Target| {
@@ -42,6 +42,9 @@ fn certain_writes_are_found() {
         ("mv a sub", "a sub/a"),
         ("mv sub other", "sub/ other"),
         ("cp -t sub a", "sub/a"),
+        ("cp -r old/sub .", "sub/b"),
+        ("cp -a old/sub/. sub/; cp -R old/. .", "sub/b sub/b"),
+        ("pushd sub && rm b", "sub/b"),
         ("cp \"$x\" a", "a"),
         ("X=1 sudo /bin/rm -rf -- sub -a", "sub/ -a"),
         ("cd sub && rm b; rm ../a", "sub/b a"),
@@ -60,7 +63,8 @@ fn reads_and_uncertain_targets_are_passed_over() {
         "wc < a 2>&1 >/dev/null; cat <<< 'rm a'",
         "rm $f \"$(echo a)\" `echo a` a* {a,b} ${x:-a} ~other/a",
         "cd \"$d\" && rm a",
-        "pushd sub; rm a",
+        "pushd sub; popd; rm a",
+        "cp old/sub .; cp -r old/sub sub; cp -rn old/sub .",
         "if true; then cd sub; fi; rm a",
         "[[ b > a ]]; (( b > a )); diff <(cat a) a",
         "f() { rm a; }",

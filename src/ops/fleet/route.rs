@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use super::whereabouts;
+use super::{trail, whereabouts};
 use crate::config;
 use crate::error::{Error, Result, refuse};
 use crate::fleet::events::File;
@@ -139,6 +139,10 @@ impl Batch {
                 let mut desk = tx.desk();
                 (desk.policy, desk.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());
+                if matches!(intent, Intent::Discard { .. }) {
+                    desk.unclaimed =
+                        trail::unclaimed(&desk, self.files.iter().any(|it| it.any_case));
+                }
                 let mut ruling = rules::rule(&desk, &self.files, intent);
                 let is_final = !desk.lacked_changes();
                 let events = std::mem::take(&mut ruling.events);

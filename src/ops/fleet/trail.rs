@@ -1,12 +1,16 @@
 //! The files that sessions have edited lately. Editing a held file records no event, so this is
 //! kept in notes.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use indexmap::IndexSet;
 
 use super::messages;
-use crate::fleet::Editors;
-use crate::fleet::events::File;
-use crate::log::Note;
+use crate::fleet::events::{ClaimId, File};
+use crate::fleet::rules::DEFAULT_TTL_SECONDS;
+use crate::fleet::{Claim, Desk, Editors};
+use crate::log::{Actor, Note};
 use crate::ops::Context;
 use crate::project::Board;
 use crate::text;
@@ -61,6 +65,31 @@ pub fn edited_since_written(board: &Board, goal: Option<&str>) -> Vec<String> {
         sessions.flat_map(|session| since(board, session, checkout, written.at)).collect();
     edits.sort();
     edits.into_iter().rev().map(|(_, path)| path).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// The files of the caller's checkout that were edited lately and have no claim, each as if its
+/// last editor held it. A goal's claims end with it, often before its work is committed.
+pub fn unclaimed(desk: &Desk, any_case: bool) -> Vec<Rc<Claim>> {
+    let checkout = desk.by.checkout.clone().unwrap_or_default();
+    let editors = desk.state.get::<Editors>(&checkout);
+    let of_session = |session: &String| {
+        let edits = parse(desk.state.note(&key(Some(&checkout), session)));
+        edits.into_iter().map(|(at, path)| (at, path, session.clone())).collect::<Vec<_>>()
+    };
+    let mut edits: Vec<_> = editors.0.iter().flat_map(of_session).collect();
+    edits.sort();
+    let last: BTreeMap<_, _> = edits.into_iter().map(|(at, path, by)| (path, (at, by))).collect();
+    let claims = last.into_iter().map(|(path, (at, session))| Claim {
+        id: ClaimId { file: File { path, any_case }, checkout: checkout.clone(), explicit: false },
+        issue: format!("adhoc:{session}"),
+        by: Actor { session: Some(session), checkout: Some(checkout.clone()), ..Actor::default() },
+        since: at,
+        renewed: at,
+        ttl_seconds: DEFAULT_TTL_SECONDS,
+        denied: Vec::new(),
+    });
+    let is_free = |edit: &Claim| !desk.overlapping(&edit.id.file).iter().any(|it| desk.is_here(it));
+    claims.filter(is_free).map(Rc::new).collect()
 }
 
 /// Asks, once for each next action, that it be brought up to date.

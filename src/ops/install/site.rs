@@ -151,33 +151,20 @@ impl Site {
     }
 
     fn hooks(&self, program: &Program) -> Vec<(&'static str, Value)> {
+        const USUAL: &[&str] = &[
+            "SessionStart",
+            "UserPromptSubmit",
+            "PreToolUse",
+            "Stop",
+            "SubagentStop",
+            "PreCompact",
+            "SessionEnd",
+        ];
         let (events, edit_tools, other_tools): (&[_], _, _) = match self.harness {
-            Harness::Claude => (
-                &[
-                    "SessionStart",
-                    "UserPromptSubmit",
-                    "PreToolUse",
-                    "Stop",
-                    "SubagentStop",
-                    "PreCompact",
-                    "SessionEnd",
-                ],
-                "Write|Edit|MultiEdit|NotebookEdit",
-                "Bash|mcp__(plugin_scope_)?scope__.*",
-            ),
-            Harness::Codex => (
-                &[
-                    "SessionStart",
-                    "UserPromptSubmit",
-                    "PreToolUse",
-                    "Stop",
-                    "SubagentStop",
-                    "PreCompact",
-                    "SessionEnd",
-                ],
-                "apply_patch",
-                "Bash|mcp__scope__.*",
-            ),
+            Harness::Claude => {
+                (USUAL, "Write|Edit|MultiEdit|NotebookEdit", "Bash|mcp__(plugin_scope_)?scope__.*")
+            }
+            Harness::Codex => (USUAL, "apply_patch", "Bash|mcp__scope__.*"),
             Harness::Gemini => (
                 &[
                     "SessionStart",

@@ -304,6 +304,14 @@ impl Operation for CompleteGoal {
                 reply +=
                     &format!("Its blocker {open} is still open: close it with resolve_blocker.\n");
             }
+            let plan = board.plan();
+            let needs = plan.0[&completed.goal].depends_on.iter();
+            let early =
+                text::names(needs.filter(|it| plan.status(it) != Some(Status::Completed)), 10);
+            if !early.is_empty() {
+                reply += &format!("It depends on {early}, which is not completed.\n");
+            }
+            drop(plan);
             let next = match board.focus() {
                 Focus::Ready(goal) => take(tx, &goal, &outset)?,
                 Focus::Nothing => nothing_ready(&board),
