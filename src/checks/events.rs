@@ -40,6 +40,9 @@ pub struct TaskFinished {
     pub content: String,
     /// The same digest after the run. A success counts only if the two are equal.
     pub content_after: Option<String>,
+    /// Its prerequisites that had not last run in this checkout, with success, on this content. A
+    /// success counts only if there are none.
+    pub ran_before: Option<Vec<String>>,
     pub goal: Option<String>,
 }
 
@@ -72,6 +75,16 @@ impl TaskFinished {
         self.content_after.as_ref() == Some(&self.content)
     }
 
+    /// Whether it shows that the task passes on its content.
+    pub fn is_proof(&self) -> bool {
+        self.outcome == Outcome::Succeeded && self.is_steady() && self.ran_before.is_none()
+    }
+
+    /// "it ran before scope:build", if it did.
+    pub fn haste(&self) -> Option<String> {
+        Some(format!("it ran before {}", text::names(self.ran_before.as_ref()?, 5)))
+    }
+
     /// "failed (exit 1) in 3 s".
     pub fn summary(&self) -> String {
         let exit = self.exit_code.filter(|code| *code != 0).map(|code| format!("exit {code}"));
@@ -80,6 +93,7 @@ impl TaskFinished {
         let why = exit
             .or(self.reason.clone())
             .or(unsteady)
+            .or(self.haste().map(|haste| format!("but {haste}, so it does not count")))
             .map(|why| format!(" ({})", text::line(&why, 200)));
         let took = match self.duration_ms {
             short @ ..10_000 => format!("{:.1} s", short as f32 / 1e3),

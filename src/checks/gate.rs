@@ -1,6 +1,6 @@
 //! Whether tasks have passed on the present content.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -72,6 +72,7 @@ impl Job {
             duration_ms: 0,
             content,
             content_after: None,
+            ran_before: None,
             goal,
         }
     }
@@ -97,20 +98,64 @@ impl Judge<'_> {
         }
     }
 
-    /// A task that `task` builds on, however indirectly, and that has failed on this content.
-    pub fn failed_prerequisite(&self, task: &Task) -> Option<&Task> {
+    /// The tasks that `task` builds on, however indirectly.
+    fn prerequisites(&self, task: &Task) -> Vec<&Task> {
         let (mut waiting, mut seen) = (task.depends_on.iter().collect::<Vec<_>>(), HashSet::new());
+        let mut found = Vec::new();
         while let Some(id) = waiting.pop() {
             let Some(earlier) = self.catalog.task(id).filter(|_| seen.insert(id)) else { continue };
-            if matches!(
+            waiting.extend(&earlier.depends_on);
+            found.push(earlier);
+        }
+        found
+    }
+
+    pub fn failed_prerequisite(&self, task: &Task) -> Option<&Task> {
+        self.prerequisites(task).into_iter().find(|earlier| {
+            matches!(
                 self.standing(earlier),
                 Standing::Failed(_, Outcome::Failed | Outcome::Unavailable)
-            ) {
-                return Some(earlier);
+            )
+        })
+    }
+
+    /// Whether what the task leaves behind in this checkout, which no snapshot covers, was made
+    /// from the present content. An older receipt for the same content does not show that.
+    fn is_in_place(&self, task: &Task) -> bool {
+        let latest = self.state.find::<Latest>(latest_key(self.by, &task.id));
+        let receipt = latest.and_then(|latest| Job::find(self.state, latest.job)?.finished);
+        task.unrunnable.is_some()
+            || receipt.is_some_and(|it| {
+                it.outcome == Outcome::Succeeded
+                    && it.ran_before.is_none()
+                    && it.content_after == Some(self.snapshot.bind(self.catalog, task).content)
+            })
+    }
+
+    /// The prerequisites that have to run here before a success of `task` can count.
+    pub fn lacking_prerequisites(&self, task: &Task) -> Vec<String> {
+        let lacking = self.prerequisites(task).into_iter().filter(|it| !self.is_in_place(it));
+        lacking.map(|it| it.id.clone()).collect()
+    }
+
+    /// What to run so that all of a plan passes, in its order. A failed task's prerequisites run
+    /// again, since what they made may have been deleted.
+    pub fn still_to_run(&self, plan: &[(&Task, &Standing)]) -> Vec<String> {
+        // By prerequisite: whether it must run even if it is in place.
+        let (mut needed, mut ids) = (HashMap::<&String, bool>::new(), Vec::new());
+        for (task, standing) in plan.iter().rev() {
+            let (has_passed, need) =
+                (matches!(standing, Standing::Passed(_)), needed.get(&task.id).copied());
+            if !has_passed || need.is_some_and(|must| must || !self.is_in_place(task)) {
+                ids.push(task.id.clone());
             }
-            waiting.extend(&earlier.depends_on);
+            if !has_passed || need.is_some() {
+                let must = need == Some(true) || matches!(standing, Standing::Failed(..));
+                task.depends_on.iter().for_each(|id| *needed.entry(id).or_default() |= must);
+            }
         }
-        None
+        ids.reverse();
+        ids
     }
 }
 

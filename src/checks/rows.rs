@@ -55,7 +55,7 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
             }
             // A success must hold for one content. A failure counts against both, so that a test
             // cannot hide its failure by leaving a file behind.
-            let counts = it.outcome != Outcome::Succeeded || it.is_steady();
+            let counts = it.outcome != Outcome::Succeeded || it.is_proof();
             let after = it.content_after.iter().filter(|_| it.outcome == Outcome::Failed);
             for content in [&it.content].into_iter().chain(after).filter(|_| counts) {
                 *state.edit(content) = Known { job: it.job, outcome: it.outcome };

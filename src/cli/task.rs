@@ -9,8 +9,7 @@ use super::args::{Changes, Task};
 use super::output::{BAD, DIM, GOOD, PLAIN};
 use super::{Passed, Shell};
 use crate::checks::catalog::{Catalog, Diagnostic};
-use crate::checks::events::Outcome;
-use crate::checks::gate::{Standing, Verdict};
+use crate::checks::gate::Verdict;
 use crate::error::{Error, Result, refuse};
 use crate::ops::checks::gate::{self, Claimed, Question};
 use crate::ops::checks::{Shelf, Since, Survey, jobs, runner};
@@ -143,12 +142,7 @@ impl Shell {
         let mut passed = true;
         if ids.is_empty() {
             let gate = gate::gate(context, &survey, question, &Claimed::default())?;
-            ids.extend(
-                gate.standings
-                    .iter()
-                    .filter(|(_, it)| !matches!(it, Standing::Passed(_)))
-                    .map(|(id, _)| id.clone()),
-            );
+            ids = gate.next_task_ids;
             passed = gate.diagnostics.is_empty();
             if !self.json {
                 self.diagnostics(&gate.diagnostics)?;
@@ -195,7 +189,7 @@ impl Shell {
                 break (job, finished);
             }
         };
-        let passed = finished.outcome == Outcome::Succeeded && finished.is_steady();
+        let passed = finished.is_proof();
         if self.json {
             self.out.json(&jobs::receipt(&job))?;
         } else {

@@ -24,6 +24,8 @@ pub struct Findings {
     pub objections: Vec<String>,
     /// These stop nothing, but count as overrides.
     pub weakenings: Vec<String>,
+    /// Whether a task failed during the goal and has not run since.
+    pub has_unmended_failure: bool,
 }
 
 /// Gives `goal` to the caller, from whoever has it, and parks the caller's previous goal.
@@ -119,7 +121,7 @@ fn judged(
     findings: Findings,
     force: bool,
 ) -> Result<Events> {
-    let Findings { proofs, mut objections, weakenings } = findings;
+    let Findings { proofs, mut objections, weakenings, .. } = findings;
     if !objections.is_empty() && !force {
         let list: String =
             objections.iter().take(20).map(|objection| format!("- {objection}\n")).collect();

@@ -136,6 +136,13 @@ fn changed_spec(
                 text::block(&old.title, 300)
             );
         }
+        let checks = change.checks.as_deref();
+        if checks.is_some_and(|new| new != old.checks.as_deref().unwrap_or_default()) {
+            refuse!(
+                "goal {id} is completed, and keeps the checks that it was completed with. Send only its id. \
+                 If one of them no longer exists, complete_project needs force"
+            );
+        }
         return Ok(old.clone());
     }
     if change.status == Some(Status::Completed) {

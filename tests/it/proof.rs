@@ -90,3 +90,69 @@ fn weakening_the_checks_shows_as_an_override() {
         assert_eq!(project.status()["goals"][0]["basis"], "overridden");
     }
 }
+
+/// Its test reads what its build made, in a folder that git ignores.
+fn built() -> Project {
+    let project = Project::repo();
+    project.write(
+        "scope.toml",
+        r#"
+        [[tasks.declare]]
+        name = "build"
+        purpose = "build"
+        command = "mkdir -p dist; cp value dist/"
+        [[tasks.declare]]
+        name = "test"
+        purpose = "test"
+        command = "grep good dist/value"
+        depends_on = ["scope:build"]
+    "#,
+    );
+    project.write(".gitignore", "dist\n");
+    project.write("value", "good");
+    project.commit();
+    project
+}
+
+#[test]
+fn a_test_never_passes_on_what_was_built_from_other_content() {
+    let project = built();
+    for (value, status) in [("bad", 1), ("very good", 0), ("bad", 1), ("good too", 0)] {
+        project.write("value", value);
+        has!(project.run(&["task", "run"]).fails(status), "[1/2] scope:build succeeded");
+        project.run(&["task", "gate"]).fails(status);
+    }
+    project.write("value", "worse");
+    assert_eq!(run(&project, "scope:test")["ran_before"], json!(["scope:build"]));
+    run(&project, "scope:build");
+    has!(project.run(&["task", "gate"]).fails(1), "scope:test: it ran before scope:build");
+    has!(project.run(&["task", "run"]).fails(1), "[1/1] scope:test failed");
+}
+
+#[test]
+fn the_plan_has_all_that_completing_the_goal_needs() {
+    for checks in [json!(["scope:test"]), json!("affected")] {
+        let project = built();
+        project.call("set_goals", json!({"goals": [{"id": "g1", "title": "G", "checks": checks}]}));
+        project.call("next_goal", json!({}));
+        assert_eq!(
+            crate::checks::gate(&project)["next_task_ids"],
+            json!(["scope:build", "scope:test"])
+        );
+        project.run(&["task", "run"]).ok();
+        has!(project.call("complete_goal", done("g1")), "verified by");
+        has!(
+            project.refused("set_goals", json!({"goals": [{"id": "g1", "checks": ["x"]}]})),
+            "keeps the checks"
+        );
+    }
+}
+
+#[test]
+fn excluding_a_failed_check_is_an_override_even_for_a_goal_without_checks() {
+    let project = started(Value::Null);
+    run(&project, "scope:check");
+    let declared = std::fs::read_to_string(project.dir.join("scope.toml")).unwrap();
+    project.write("scope.toml", format!("[tasks]\nexclude = [\"scope:check\"]\n{declared}"));
+    has!(project.call("complete_goal", done("g1")), "overridden", "gained: exclude scope:check");
+}

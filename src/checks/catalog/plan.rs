@@ -80,8 +80,19 @@ impl Catalog {
         parts
     }
 
+    /// The changes that a goal's `affected` goes by. An empty plan would vouch for nothing, so
+    /// where they call for no check they count as unknown, which calls for all.
+    pub fn affecting(&self, changed: Option<Vec<String>>) -> Option<Vec<String>> {
+        changed.filter(|files| !self.plan(Some(files), Goal::Verify).tasks.is_empty())
+    }
+
     /// `changed` is `None` if it is not known what changed.
     pub fn plan(&self, changed: Option<&[String]>, goal: Goal) -> Plan<'_> {
+        self.plan_with(changed, goal, &[])
+    }
+
+    /// Also plans the tasks that the current goal names as its `checks`.
+    pub fn plan_with(&self, changed: Option<&[String]>, goal: Goal, checks: &[String]) -> Plan<'_> {
         let files = changed.unwrap_or_default();
         let parts: BTreeSet<_> = files.iter().filter_map(|file| self.part(file)).collect();
         let everything = match changed {
@@ -120,6 +131,9 @@ impl Catalog {
         self.drop_fan_outs(&mut reasons);
         let index: HashMap<_, _> =
             self.tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
+        for at in checks.iter().filter_map(|id| index.get(id)) {
+            reasons[*at].get_or_insert_with(|| "a check of the current goal".to_owned());
+        }
         // Prerequisites come first in the catalog, so one pass from its end finds them all.
         for (at, task) in self.tasks.iter().enumerate().rev() {
             if reasons[at].is_some() {

@@ -48,10 +48,12 @@ pub fn idle(words: &[String]) -> bool {
 pub fn hazardous(words: &[String]) -> bool {
     // A quoted argument can be a command of its own, as with `sh -c` and `concurrently`.
     let all: Vec<_> = words.iter().flat_map(|word| word.split_whitespace()).collect();
-    let all: Vec<_> = all
-        .iter()
-        .map(|word| {
-            let word = word.trim_matches(['(', ')']);
+    let is_switched_off =
+        |at: &usize| all[*at].starts_with("--") && all.get(at + 1) == Some(&"false");
+    let all: Vec<_> = (0..all.len())
+        .filter(|at| !is_switched_off(at))
+        .map(|at| {
+            let word = all[at].trim_matches(['(', ')']);
             word.rsplit_once("bin/").map_or(word, |(_, name)| name).trim_end_matches("=true")
         })
         .collect();

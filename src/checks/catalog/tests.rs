@@ -41,7 +41,7 @@ fn node_plans_dependents_in_place_of_a_fan_out() {
 
 #[test]
 fn hazards_are_found_through_calls_by_whole_words() {
-    let scripts = r#"{"scripts":{"test":"npm run w","w":"jest --watch","test-watchman":"jest","test:e2e:ui":"x","test-release-workflow":"x","lint":"eslint","prelint":"prettier --write .","typecheck":"npm run typecheck"}}"#;
+    let scripts = r#"{"scripts":{"test":"npm run w","w":"jest --watch","test-watchman":"ng test --watch false","test:e2e:ui":"x","test-release-workflow":"x","lint":"eslint","prelint":"prettier --write .","typecheck":"npm run typecheck"}}"#;
     assert_eq!(
         planned(&catalog(&[("package.json", scripts)]), "a", Goal::All),
         "node:test-watchman"

@@ -15,6 +15,8 @@ use crate::checks::snapshot;
 use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::{Context, status};
+use crate::project::Board;
+use crate::project::rows::AFFECTED;
 use crate::text;
 
 /// What to plan for.
@@ -40,20 +42,17 @@ pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> R
     let changes = changed.as_ref().map_or(changes.clone(), |files| {
         format!("{} {changes}", text::count(files.len(), "changed file"))
     });
-    let mut plan = survey.catalog.plan(changed.as_deref(), question.goal);
-    if question.changed.is_none()
+    let is_for_goal = question.changed.is_none()
         && matches!(question.since, Since::Goal)
-        && question.goal != Goal::Build
-    {
-        let checks = context.read(|board| {
-            Ok(status::current_goal(board).map(|goal| board.goal(&goal).checks.clone()))
-        })?;
-        for task in checks.iter().flatten().filter_map(|id| survey.catalog.task(id)) {
-            if plan.tasks.iter().all(|(planned, _)| planned.id != task.id) {
-                plan.tasks.push((task, "a check of the current goal".to_owned()));
-            }
-        }
-    }
+        && question.goal != Goal::Build;
+    let of_goal =
+        |board: &Board| Ok(status::current_goal(board).map(|it| board.goal(&it).checks.clone()));
+    let checks = if is_for_goal { context.read(of_goal)?.unwrap_or_default() } else { Vec::new() };
+    let changed = match checks.iter().any(|check| check == AFFECTED) {
+        true => survey.catalog.affecting(changed),
+        false => changed,
+    };
+    let plan = survey.catalog.plan_with(changed.as_deref(), question.goal, &checks);
     let contents: Vec<_> = plan
         .tasks
         .iter()
@@ -112,6 +111,8 @@ pub struct Gate {
     running_task_ids: Vec<String>,
     failed_task_ids: Vec<String>,
     stale_task_ids: Vec<String>,
+    /// What to run, in order.
+    pub next_task_ids: Vec<String>,
     /// Tests of the affected members that no plan chooses. `require` in `scope.toml` brings one in.
     pub skipped_task_ids: Vec<String>,
     /// For each stale task, the change that made it so.
@@ -151,7 +152,7 @@ pub fn gate(
                 .map(|(task, _)| (&task.id, task)),
         );
     }
-    let (standings, explained, is_genuine) = context.read(|board| {
+    let (standings, next_task_ids, explained, is_genuine) = context.read(|board| {
         Ok(survey.judge(board.state, board.caller.by, |judge| {
             let standings: Vec<_> =
                 tasks.values().map(|task| (task.id.clone(), judge.standing(task))).collect();
@@ -165,8 +166,11 @@ pub fn gate(
                     },
                 );
             let explained = stale.take(50).collect();
+            let plan = tasks.values().zip(&standings).map(|(task, (_, it))| (*task, it));
+            let next = judge.still_to_run(&plan.collect::<Vec<_>>());
             (
                 standings,
+                next,
                 explained,
                 claimed.receipts.iter().all(|receipt| is_genuine(judge, receipt)),
             )
@@ -213,6 +217,7 @@ pub fn gate(
         running_task_ids: ids(|it| matches!(it, Standing::Running(_))),
         failed_task_ids: ids(|it| matches!(it, Standing::Failed(..))),
         stale_task_ids: ids(|it| matches!(it, Standing::Stale(_))),
+        next_task_ids,
         stale_because: explained,
         diagnostics: survey.catalog.diagnostics.clone(),
         standings,
@@ -258,6 +263,7 @@ pub fn why_stale(survey: &Survey, judge: &Judge, task: &Task, job: Seq) -> Strin
             None => _ = changed.insert(format!("{part}/*")),
         }
     }
+    let haste = finished.as_ref().and_then(|finished| finished.haste());
     let during =
         finished.is_some_and(|finished| finished.content_after.is_some() && !finished.is_steady());
     let when = if during {
@@ -271,6 +277,6 @@ pub fn why_stale(survey: &Survey, judge: &Judge, task: &Task, job: Seq) -> Strin
             "the task's definition changed".to_owned()
         }
         _ if then.platform != now.platform => format!("it ran on {}", text::name(&then.platform)),
-        _ => "its inputs changed during the run".to_owned(),
+        _ => haste.unwrap_or_else(|| "its inputs changed during the run".to_owned()),
     }
 }

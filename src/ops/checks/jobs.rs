@@ -145,6 +145,7 @@ pub fn receipt(job: &Job) -> Value {
         "exit_code": finished.and_then(|it| it.exit_code),
         "reason": finished.and_then(|it| it.reason.as_ref()),
         "inputs_unchanged": finished.map(TaskFinished::is_steady),
+        "ran_before": finished.and_then(|it| it.ran_before.as_ref()),
         "started_at": job.event.at.exact(),
         "duration_ms": finished.map(|it| it.duration_ms),
         "manifest_digest": job.started.manifest_digest,

@@ -17,12 +17,19 @@ pub fn in_english(command: &mut Command) {
     command.env("LC_MESSAGES", "C").env_remove("LANGUAGE");
 }
 
-/// Whether all of `output` is make saying that it had nothing to do.
-pub fn did_nothing(output: &str) -> bool {
+/// Whether all of `output` is make saying that it had nothing to do, or passing `target` on to
+/// another make.
+pub fn did_nothing(output: &str, target: &str) -> bool {
+    let is_make = |word: &str| {
+        ["make", "gmake", "make.exe"].contains(&word.rsplit('/').next().unwrap_or(word))
+    };
+    let passes_on = |line: &str| {
+        line.split_whitespace().any(is_make) && line.split_whitespace().last() == Some(target)
+    };
     let mut said_so = false;
-    for line in output.lines().filter(|line| !line.trim().is_empty()) {
+    for line in output.lines().filter(|line| !line.trim().is_empty() && !passes_on(line)) {
         let Some((program, message)) = line.split_once(": ") else { return false };
-        if !["make", "gmake", "make.exe"].contains(&program.split('[').next().unwrap_or("")) {
+        if !is_make(program.split('[').next().unwrap_or("")) {
             return false;
         }
         if message.starts_with("Nothing to be done for ") || message.ends_with(" is up to date.") {
@@ -43,6 +50,9 @@ mod tests {
 
     #[test]
     fn only_output_that_is_all_makes_excuse_counts() {
+        let did_nothing = |output: &str| did_nothing(output, "test");
+        assert!(did_nothing("/usr/bin/make -C sub test\nmake[1]: 'test' is up to date.\n"));
+        assert!(!did_nothing("make -C sub all\nmake[1]: 'all' is up to date.\n"));
         let nothing = "make: Nothing to be done for 'test'.\n";
         assert!(did_nothing(nothing));
         assert!(did_nothing("make: `test' is up to date.\r\n"));

@@ -97,11 +97,8 @@ impl Inquiry {
                 continue;
             }
             let (changed, _) = changes::from_git(context, &Since::Commit(commit))?;
-            let mut plan = survey.catalog.plan(changed.as_deref(), Goal::Verify);
-            // An empty plan vouches for nothing, but a full run does.
-            if plan.tasks.is_empty() {
-                plan = survey.catalog.plan(None, Goal::Verify);
-            }
+            let plan =
+                survey.catalog.plan(survey.catalog.affecting(changed).as_deref(), Goal::Verify);
             if plan.tasks.is_empty() {
                 self.objections
                     .push("the project has no checks. Declare one in scope.toml".to_owned());
@@ -135,24 +132,22 @@ impl Inquiry {
                 }
             }
             let failed = board.state.get::<EverFailed>("");
-            // A check that failed during this goal, and was then disabled instead of mended.
-            let disabled = failed.0.iter().filter(|id| {
-                !self.required.contains(*id)
-                    && survey.catalog.task(id).is_none_or(|task| task.unrunnable.is_some())
-            });
-            let last_jobs = disabled.filter_map(|id| {
-                Job::find(
-                    board.state,
-                    board.state.find::<Latest>(latest_key(board.caller.by, id))?.job,
-                )?
-                .finished
-            });
-            let shed = last_jobs.filter(|job| {
+            let last_job = |id: &String| {
+                let latest = board.state.find::<Latest>(latest_key(board.caller.by, id))?;
+                Job::find(board.state, latest.job)?.finished
+            };
+            let unmended =
+                failed.0.iter().filter(|id| !self.required.contains(*id)).filter_map(last_job);
+            for job in unmended.filter(|job| {
                 job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal
-            });
-            findings.weakenings.extend(
-                shed.map(|job| format!("{} failed and was then removed", text::name(&job.task))),
-            );
+            }) {
+                findings.has_unmended_failure = true;
+                if survey.catalog.task(&job.task).is_none_or(|task| task.unrunnable.is_some()) {
+                    findings
+                        .weakenings
+                        .push(format!("{} failed and was then removed", text::name(&job.task)));
+                }
+            }
             if self.required.is_empty() {
                 let tasks = failed.0.iter().filter_map(|id| survey.catalog.task(id));
                 let failing = tasks.filter(|task| {

@@ -55,6 +55,8 @@ struct Started {
     job: Seq,
     task: Task,
     event: TaskStarted,
+    /// The prerequisites that should have run first.
+    lacking: Vec<String>,
     _lock: File,
 }
 
@@ -97,7 +99,10 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
     }
     let bound = survey.snapshot.bind(&survey.catalog, task);
     let started = context.write(|tx| {
-        let (standing, failed) = survey.judge(tx.update, &tx.by, |judge| (judge.standing(task), judge.failed_prerequisite(task).cloned()));
+        let (standing, failed, lacking) = survey.judge(tx.update, &tx.by, |judge| {
+            let failed = judge.failed_prerequisite(task).cloned();
+            (judge.standing(task), failed, judge.lacking_prerequisites(task))
+        });
         if let Standing::Running(job) = standing {
             return Ok(Err(job));
         } else if let Some(earlier) = failed {
@@ -110,7 +115,7 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
         tx.emit_checks(abandoned.map(CheckEvent::from).into_iter().chain([event.clone().into()]))?;
         // Taken before the commit, so that nobody sees the job without its runner.
         let lock = survey.shelf.hold(job).map_err(crate::log::LogError::io("write", &survey.shelf.dir))?;
-        Ok(Ok(Started { job, task: task.clone(), event, _lock: lock }))
+        Ok(Ok(Started { job, task: task.clone(), event, lacking, _lock: lock }))
     })?;
     bound
         .parts
@@ -122,7 +127,7 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
 
 fn run(
     context: &Context,
-    Started { job, task, event, .. }: &Started,
+    Started { job, task, event, lacking, .. }: &Started,
     is_tied: bool,
 ) -> TaskFinished {
     let began = Instant::now();
@@ -155,6 +160,7 @@ fn run(
         duration_ms,
         content,
         content_after,
+        ran_before: Some(lacking.clone()).filter(|it| !it.is_empty()),
         goal,
     }
 }
@@ -215,7 +221,7 @@ fn execute(
     let _ = copied.recv_timeout(GRACE);
     if is_make
         && ending.as_ref().is_ok_and(ExitStatus::success)
-        && shelf.output(job).is_some_and(|output| make::did_nothing(&output))
+        && shelf.output(job).is_some_and(|output| make::did_nothing(&output, &task.name))
     {
         return Ok(Err((
             Outcome::Unavailable,

@@ -133,6 +133,7 @@ fn job_reply(context: &Context, job: &Job) -> String {
     reply["next"] = match &job.finished {
         None if job.event.by.works_with(&context.by) => "task_collect with this job_id".into(),
         None => "another session is running it; verification_gate will show how it ends".into(),
+        Some(it) if it.ran_before.is_some() => "run its prerequisites, and then this again".into(),
         Some(_) if tail.is_some() => {
             format!("fix it and run it again; `scope task output {}` has more", job.event.seq)
                 .into()

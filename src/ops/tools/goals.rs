@@ -272,8 +272,10 @@ impl Operation for CompleteGoal {
             if goal.checks != inquiry.checks {
                 refuse!("the checks of goal {name} changed just now. Call complete_goal again");
             }
-            if let Some(promise) =
-                goal.promise.as_ref().filter(|promise| !promise.checks.is_empty())
+            if let Some(promise) = goal
+                .promise
+                .as_ref()
+                .filter(|it| !it.checks.is_empty() || findings.has_unmended_failure)
             {
                 findings.weakenings.extend(terms::weakenings(&promise.terms, &outset.terms));
             }
