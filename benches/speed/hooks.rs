@@ -11,6 +11,7 @@ use crate::measure::*;
 
 const ROUNDS: usize = 150;
 const AGENTS: usize = 32;
+const CLAIMS_EACH: usize = 25;
 
 /// What is timed, its target against sqlite3, and whether it is measured with 5,000 goals.
 pub const CASES: [(&str, f64, bool); 9] = [
@@ -154,7 +155,7 @@ pub fn latency(home: &Path, logs: &Logs) {
 /// The time of each of many new claims, made by all the agents at once, and the claims a second.
 pub fn crowd(place: &Place) -> (Vec<f64>, f64) {
     let agent = |n| {
-        (0..25)
+        (0..CLAIMS_EACH)
             .map(|round| {
                 place
                     .run(
@@ -177,15 +178,27 @@ pub fn crowd(place: &Place) -> (Vec<f64>, f64) {
 pub fn contention(place: &Place) {
     let alone = medians(50, &[Box::new(|round| run_case(place, 3, 1_000 + round))])[0];
     let (mut times, rate) = crowd(place);
+    // A session's first claim also clears away those of dead sessions.
+    let mut later: Vec<_> =
+        times.chunks(CLAIMS_EACH).flat_map(|agent| &agent[1..]).copied().collect();
     let (p50, p99) = (percentile(&mut times, 50), percentile(&mut times, 99));
     table(
         "32 agents taking new claims without a pause, at 1,000,000 events (ms)",
-        &["Claims, none failed", "A second", "Alone", "p50", "p99", "p99 ÷ alone"],
+        &[
+            "Claims, none failed",
+            "A second",
+            "Alone",
+            "p50",
+            "p99",
+            "p99 ÷ alone",
+            "The same, without each session's first claim",
+        ],
     );
     println!(
-        "| {} | {rate:.0} | {alone:.2} | {p50:.1} | {p99:.1} | {} |",
+        "| {} | {rate:.0} | {alone:.2} | {p50:.1} | {p99:.1} | {} | {} |",
         times.len(),
-        at_most(p99 / alone, 32.0)
+        at_most(p99 / alone, 32.0),
+        at_most(percentile(&mut later, 99) / alone, 32.0)
     );
 }
 
