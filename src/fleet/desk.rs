@@ -66,6 +66,8 @@ pub struct Desk<'a> {
     pub changes: Option<&'a Changes>,
     /// Edits that a discard would lose although their claims have ended, each as if claimed.
     pub unclaimed: Vec<Rc<Claim>>,
+    /// Whether the events will be thrown away, so that only their being there matters.
+    pub is_rehearsal: bool,
     asked_for_changes: Cell<bool>,
     watch: Watch,
     sightings: RefCell<HashMap<Option<String>, Sighting>>,
@@ -78,6 +80,7 @@ impl<'a> Desk<'a> {
             by,
             policy: Policy::default(),
             changes: None,
+            is_rehearsal: false,
             unclaimed: Vec::new(),
             asked_for_changes: Cell::new(false),
             watch,

@@ -134,6 +134,7 @@ pub fn rule(desk: &Desk, files: &[File], intent: Intent) -> Ruling {
     // Sessions that die leave claims behind. Each newcomer clears them away, once.
     let editors = desk.state.get::<Editors>(desk.by.checkout.as_deref().unwrap_or_default());
     if !ruling.taken.is_empty()
+        && !desk.is_rehearsal
         && desk.by.session.as_ref().is_some_and(|it| !editors.0.contains(it))
     {
         ending.extend(

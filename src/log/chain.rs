@@ -1,5 +1,6 @@
 //! Reading records in order, checking every hash and link on the way.
 
+use std::ops::Range;
 use std::sync::mpsc;
 
 use super::record::mismatch;
@@ -91,11 +92,10 @@ impl Chain {
         }
         Ok(self.head.seq >= until)
     }
-}
 
-impl Chain {
-    /// As [`Chain::read`], with each record's event. In a long scan, a second thread hashes and
-    /// decodes while this one visits.
+    /// As [`Chain::read`], with each record's event. In a long scan, a second thread checks the
+    /// hashes while this one decodes and visits. Only its verdicts cross over, since
+    /// freeing another thread's memory costs more than decoding a record again.
     pub fn read_events(
         &mut self,
         txn: &dyn Txn,
@@ -118,29 +118,24 @@ impl Chain {
                 Ok(is_next && bytes.len() < budget.min(4 * PAGE_BYTES))
             })?;
             rest = budget.saturating_sub(bytes.len());
-            let open = |(seq, span): &(Seq, std::ops::Range<usize>)| {
-                Record::open(&id, *seq, &bytes[span.clone()])
-                    .and_then(|record| Ok((Event::decode(&record)?, record)))
-            };
+            let open =
+                |(seq, span): &(Seq, Range<usize>)| Record::open(&id, *seq, &bytes[span.clone()]);
             std::thread::scope(|threads| {
-                let ((sender, decoded), (giver, spent)) =
-                    (mpsc::sync_channel(4), mpsc::channel::<Vec<_>>());
-                let spans = &spans;
-                // Chunks go back to be dropped, since freeing another thread's memory is slow.
+                let ((sender, verdicts), spans) = (mpsc::channel(), &spans);
                 threads.spawn(move || {
-                    let _ = spans.chunks(CHUNK).try_for_each(|chunk| {
-                        spent.try_iter().for_each(drop);
-                        sender.send(chunk.iter().map(open).collect::<Vec<_>>())
-                    });
+                    let is_sound = |chunk: &[_]| chunk.iter().all(|it| open(it).is_ok());
+                    _ = spans.chunks(CHUNK).try_for_each(|chunk| sender.send(is_sound(chunk)));
                 });
-                for mut chunk in decoded {
-                    for opened in &mut chunk {
-                        let (event, record) = opened
-                            .as_mut()
-                            .map_err(|error| std::mem::replace(error, LogError::Moved))?;
-                        self.extend(record).and_then(|()| visit(record, event))?;
+                for chunk in spans.chunks(CHUNK) {
+                    let is_sound = verdicts.recv() == Ok(true);
+                    for stored in chunk {
+                        let checked =
+                            is_sound.then(|| Record::decode(&bytes[stored.1.clone()]).ok());
+                        let record =
+                            checked.flatten().map_or_else(|| open(stored), |(it, _)| Ok(it))?;
+                        self.extend(&record)?;
+                        visit(&record, &Event::decode(&record)?)?;
                     }
-                    let _ = giver.send(chunk);
                 }
                 Ok::<_, LogError>(())
             })?;

@@ -154,7 +154,8 @@ impl Record {
         Some((Record::open(log, seq, &bytes[..length]).ok()?, length))
     }
 
-    fn decode(bytes: &[u8]) -> Result<(Record, &[u8]), Malformed> {
+    /// Also gives the header's bytes. It checks no hash.
+    pub(super) fn decode(bytes: &[u8]) -> Result<(Record, &[u8]), Malformed> {
         let mut from = Reader(bytes);
         let header = Header::decode(&mut from)?;
         let header_bytes = &bytes[..bytes.len() - from.0.len()];

@@ -139,6 +139,7 @@ impl Batch {
                 let mut desk = tx.desk();
                 (desk.policy, desk.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());
+                desk.is_rehearsal = !tx.update.is_writing();
                 if matches!(intent, Intent::Discard { .. }) {
                     desk.unclaimed =
                         trail::unclaimed(&desk, self.files.iter().any(|it| it.any_case));

@@ -101,6 +101,20 @@ fn each_kind_of_tampering_has_its_diagnosis() {
     );
 }
 
+/// A second thread checks the hashes of a long log.
+#[test]
+fn tampering_is_caught_anywhere_in_a_long_log() {
+    let world = decisions(400);
+    let flip =
+        |seq| *world.store.0.borrow_mut().records.get_mut(&seq).unwrap().last_mut().unwrap() ^= 1;
+    for seq in [1, 64, 65, 200, 399, 400] {
+        flip(seq);
+        assert_caught(&world, Some(seq), "body was altered");
+        flip(seq);
+    }
+    assert_eq!(diagnosis(&world), (None, String::new()));
+}
+
 #[test]
 fn half_an_operation_is_caught_without_the_caches() {
     let world = World::new();
