@@ -139,6 +139,7 @@ fn the_plan_has_all_that_completing_the_goal_needs() {
             crate::checks::gate(&project)["next_task_ids"],
             json!(["scope:build", "scope:test"])
         );
+        has!(project.run(&["task", "plan"]).ok(), "current goal"; not "not known");
         project.run(&["task", "run"]).ok();
         has!(project.call("complete_goal", done("g1")), "verified by");
         has!(

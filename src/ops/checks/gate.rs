@@ -48,11 +48,15 @@ pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> R
     let of_goal =
         |board: &Board| Ok(status::current_goal(board).map(|it| board.goal(&it).checks.clone()));
     let checks = if is_for_goal { context.read(of_goal)?.unwrap_or_default() } else { Vec::new() };
+    let is_known = changed.is_some();
     let changed = match checks.iter().any(|check| check == AFFECTED) {
         true => survey.catalog.affecting(changed),
         false => changed,
     };
-    let plan = survey.catalog.plan_with(changed.as_deref(), question.goal, &checks);
+    let mut plan = survey.catalog.plan_with(changed.as_deref(), question.goal, &checks);
+    for (_, reason) in plan.tasks.iter_mut().filter(|_| is_known && changed.is_none()) {
+        *reason = "the current goal needs checks, and its changes call for none".to_owned();
+    }
     let contents: Vec<_> = plan
         .tasks
         .iter()
