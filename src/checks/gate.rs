@@ -98,6 +98,12 @@ impl Judge<'_> {
         }
     }
 
+    /// The receipt of the task's last job in this checkout, if that has ended.
+    pub fn last_receipt(&self, task: &str) -> Option<TaskFinished> {
+        let latest = self.state.find::<Latest>(latest_key(self.by, task))?;
+        Job::find(self.state, latest.job)?.finished
+    }
+
     /// The tasks that `task` builds on, however indirectly.
     fn prerequisites(&self, task: &Task) -> Vec<&Task> {
         let (mut waiting, mut seen) = (task.depends_on.iter().collect::<Vec<_>>(), HashSet::new());
@@ -122,10 +128,8 @@ impl Judge<'_> {
     /// Whether what the task leaves behind in this checkout, which no snapshot covers, was made
     /// from the present content. An older receipt for the same content does not show that.
     fn is_in_place(&self, task: &Task) -> bool {
-        let latest = self.state.find::<Latest>(latest_key(self.by, &task.id));
-        let receipt = latest.and_then(|latest| Job::find(self.state, latest.job)?.finished);
         task.unrunnable.is_some()
-            || receipt.is_some_and(|it| {
+            || self.last_receipt(&task.id).is_some_and(|it| {
                 it.outcome == Outcome::Succeeded
                     && it.ran_before.is_none()
                     && it.content_after == Some(self.snapshot.bind(self.catalog, task).content)

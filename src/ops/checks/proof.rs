@@ -6,8 +6,8 @@ use super::changes::{self, Since};
 use super::{Survey, gate};
 use crate::checks::catalog::Goal;
 use crate::checks::events::Outcome;
-use crate::checks::gate::{Job, Standing};
-use crate::checks::rows::{EverFailed, Latest, latest_key};
+use crate::checks::gate::Standing;
+use crate::checks::rows::EverFailed;
 use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::project::Board;
@@ -132,12 +132,11 @@ impl Inquiry {
                 }
             }
             let failed = board.state.get::<EverFailed>("");
-            let last_job = |id: &String| {
-                let latest = board.state.find::<Latest>(latest_key(board.caller.by, id))?;
-                Job::find(board.state, latest.job)?.finished
-            };
-            let unmended =
-                failed.0.iter().filter(|id| !self.required.contains(*id)).filter_map(last_job);
+            let unmended = failed
+                .0
+                .iter()
+                .filter(|id| !self.required.contains(*id))
+                .filter_map(|id| judge.last_receipt(id));
             for job in unmended.filter(|job| {
                 job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal
             }) {

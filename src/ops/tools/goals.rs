@@ -307,9 +307,7 @@ impl Operation for CompleteGoal {
                     &format!("Its blocker {open} is still open: close it with resolve_blocker.\n");
             }
             let plan = board.plan();
-            let needs = plan.0[&completed.goal].depends_on.iter();
-            let early =
-                text::names(needs.filter(|it| plan.status(it) != Some(Status::Completed)), 10);
+            let early = text::names(plan.awaited(&plan.0[&completed.goal]), 10);
             if !early.is_empty() {
                 reply += &format!("It depends on {early}, which is not completed.\n");
             }
