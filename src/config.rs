@@ -1,5 +1,6 @@
 //! The optional `scope.toml` at the top of a project.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -26,4 +27,22 @@ pub fn section<T: DeserializeOwned + Default>(root: &Path, name: &str) -> Result
     }
     let table = tables.remove(name).map(T::deserialize).transpose();
     Ok(table.map_err(|error| wrong(format!("in [{name}], {error}")))?.unwrap_or_default())
+}
+
+/// The environment variables that any check needs, sorted: `env` of `[checks]` and of each declared
+/// task. What is wrong there is left out, and discovery reports it.
+pub fn needed_variables(root: &Path) -> Vec<String> {
+    let [checks, tasks] =
+        ["checks", "tasks"].map(|name| section::<toml::Table>(root, name).unwrap_or_default());
+    let declared = tasks.get("declare").and_then(toml::Value::as_array).into_iter().flatten();
+    let lists = declared.filter_map(|task| task.get("env")).chain(checks.get("env"));
+    let names = lists.filter_map(toml::Value::as_array).flatten().filter_map(toml::Value::as_str);
+    let names: BTreeSet<_> = names.filter(|name| is_variable_name(name)).collect();
+    names.into_iter().map(str::to_owned).collect()
+}
+
+/// Only such a name is safe to write into a harness's settings, which expand `$NAME`.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
