@@ -23,6 +23,7 @@ const MAX_ROW: usize = 1 << 30;
 
 /// Why bytes and values could not be converted.
 pub type Malformed = &'static str;
+pub const UNKNOWN_TAG: Malformed = "a value has an unknown tag";
 
 #[derive(Default)]
 pub struct Writer(pub Vec<u8>);
@@ -130,7 +131,7 @@ impl<'a> Reader<'a> {
                 })?;
                 map.into()
             }
-            _ => return Err("a value has an unknown tag"),
+            _ => return Err(UNKNOWN_TAG),
         })
     }
 

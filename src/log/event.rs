@@ -116,10 +116,7 @@ pub struct Event {
 impl Event {
     pub fn decode(record: &Record) -> Result<Event> {
         let header = &record.header;
-        let bad = |why: &str| LogError::BadRecord {
-            seq: header.seq,
-            why: format!("its body cannot be decoded, as {why}"),
-        };
+        let bad = |why| record.undecodable(why);
         let (mut from, mut happened, mut by, mut data) = (Reader(&record.body), None, None, None);
         let read = from.map(|key, from| {
             match key {

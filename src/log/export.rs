@@ -112,9 +112,8 @@ impl<'de> Visitor<'de> for Body {
 
 impl Line {
     pub fn of(record: Record) -> Result<Line> {
-        let Record { header, hash, salt, replaced, body } = record;
-        let body = codec::decode_tree(&body)
-            .map_err(|why| LogError::BadRecord { seq: header.seq, why: why.into() })?;
+        let body = codec::decode_tree(&record.body).map_err(|why| record.undecodable(why))?;
+        let Record { header, hash, salt, replaced, .. } = record;
         Ok(Line {
             seq: header.seq,
             at: header.at.exact(),
@@ -172,30 +171,29 @@ impl<R: BufRead> Reader<R> {
     pub fn new(from: R) -> Result<Reader<R>, String> {
         let preamble = Preamble { scope_export: 0, log_id: [0; 16], events: 0, head: [0; 32] };
         let mut reader = Reader { from, preamble, line: 0, seq: 0 };
-        reader.preamble = reader.parse_line()?.ok_or("it is empty")?;
-        match reader.preamble.scope_export {
-            1 => Ok(reader),
-            newer => Err(format!("it is an export of format {newer}. Upgrade scope")),
+        let first: Value = reader.parse_line()?.ok_or("it is empty")?;
+        // Another format may have other fields.
+        if let Some(newer) = first["scope_export"].as_u64().filter(|format| *format != 1) {
+            return Err(format!("it is an export of format {newer}. Upgrade scope"));
         }
+        reader.preamble = Preamble::deserialize(first).map_err(|error| reader.malformed(error))?;
+        Ok(reader)
+    }
+
+    fn malformed(&self, why: impl ToString) -> String {
+        format!("line {} is malformed: {}", self.line, text::line(&why.to_string(), 200))
     }
 
     fn parse_line<T: serde::de::DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
         loop {
             let mut line = String::new();
             self.line += 1;
-            let wrong =
-                |why: String| format!("line {} is malformed: {}", self.line, text::line(&why, 200));
-            if (&mut self.from)
-                .take(LONGEST_LINE)
-                .read_line(&mut line)
-                .map_err(|error| wrong(error.to_string()))?
-                == 0
-            {
+            let read = (&mut self.from).take(LONGEST_LINE).read_line(&mut line);
+            let line = text::without_bom(&line);
+            if read.map_err(|error| self.malformed(error))? == 0 {
                 return Ok(None);
-            } else if !text::without_bom(&line).trim().is_empty() {
-                return serde_json::from_str(text::without_bom(&line))
-                    .map(Some)
-                    .map_err(|error| wrong(error.to_string()));
+            } else if !line.trim().is_empty() {
+                return serde_json::from_str(line).map(Some).map_err(|error| self.malformed(error));
             }
         }
     }

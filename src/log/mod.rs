@@ -19,6 +19,7 @@ pub mod export;
 mod journal;
 mod local;
 mod memory;
+mod newer;
 mod postgres;
 mod record;
 mod redact;

@@ -115,8 +115,12 @@ impl Record {
     /// Decodes the record stored as number `seq`, and checks the stored bytes against its hashes.
     pub fn open(log: &LogId, seq: Seq, bytes: &[u8]) -> Result<Record> {
         let bad = |why| LogError::BadRecord { seq, why };
-        let (record, header_bytes) =
-            Record::decode(bytes).map_err(|why| bad(format!("it cannot be decoded, as {why}")))?;
+        let (record, header_bytes) = Record::decode(bytes).or_else(|why| {
+            if Header::decode(&mut Reader(bytes)).is_err() {
+                super::newer::check_header(log, seq, bytes)?;
+            }
+            Err(bad(format!("it cannot be decoded, as {why}")))
+        })?;
         let hash = header_hash(log, header_bytes);
         if hash != record.hash {
             let what = "its header was altered, or it comes from another log";
@@ -173,7 +177,7 @@ impl Record {
     }
 }
 
-fn header_hash(log: &LogId, header: &[u8]) -> Hash {
+pub(super) fn header_hash(log: &LogId, header: &[u8]) -> Hash {
     blake3::Hasher::new().update(RECORD_TAG).update(log).update(header).finalize().into()
 }
 

@@ -96,7 +96,7 @@ impl Secret {
     /// Returns whether the record held the secret.
     fn scrub(&self, record: &mut Record) -> Result<bool> {
         let bad = |why: &str| LogError::BadRecord { seq: record.header.seq, why: why.into() };
-        let mut body = codec::decode_tree(&record.body).map_err(bad)?;
+        let mut body = codec::decode_tree(&record.body).map_err(|why| record.undecodable(why))?;
         if record.header.kind == RecordsRedacted::KIND.name {
             // Its digests have to stay, and only its actor can hold text.
             let has_secret = body.get_mut("by").is_some_and(|by| self.remove_within(by));
@@ -165,6 +165,7 @@ impl Log {
             if seq > secret.began && record.header.kind == RecordsRedacted::KIND.name {
                 return Err(LogError::Reported("another redaction ran meanwhile. Nothing was changed; run this one again".into()));
             }
+            self.projection.admit(&record)?;
             let is_scrubbed = secret.scrub(&mut record)?;
             let folded = Event::decode(&record).and_then(|event| state.apply(&event));
             if !is_scrubbed {

@@ -84,6 +84,7 @@ impl Log {
             let (before, mut records, mut bytes) = (chain.head, Vec::new(), 0);
             while let Some(record) = next.take_if(|_| bytes < 4 * PAGE_BYTES || chain.is_open()) {
                 chain.extend(&record)?;
+                self.projection.admit(&record)?;
                 records.push((record.header.seq, record.encode()));
                 bytes += record.body.len() + 200;
                 next = source()?;

@@ -132,6 +132,7 @@ const KEEP_BOTH: &str = "Nothing was changed. To keep both, import into a new lo
 /// Whether the log holds nothing but what edits recorded by themselves.
 pub fn is_as_good_as_empty(context: &Context) -> Result<bool> {
     let scanned = context.log.scan(0, Seq::MAX, |record| {
+        PROJECTION.admit(&record)?;
         let event = crate::log::Event::decode(&record)?;
         match crate::fleet::FleetEvent::parse(&event)? {
             Some(_) if event.data["explicit"] != true => Ok(()),
@@ -214,7 +215,7 @@ pub fn recover(context: &Context) -> Result<Option<Recovered>> {
         }
         Ok(verdict) => verdict.first_bad_seq(),
         // A copy whose first bytes are gone cannot be told from a stranger's file, except by trying.
-        Err(LogError::Foreign { .. } | LogError::TooNew(_)) => None,
+        Err(LogError::Foreign { .. }) => None,
         Err(error) => return Err(error.into()),
     };
     let recovery = store.recover(&PROJECTION)?;

@@ -1,12 +1,12 @@
-//! Logs that earlier releases wrote. A fixture is never regenerated: each released format adds one.
+//! Logs that other releases wrote. A fixture is never regenerated: each released format adds one.
 
 use std::fs;
 use std::path::Path;
 
-use redb::{ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 use serde_json::{Value, json};
 
-use crate::support::{Project, parse};
+use crate::support::{Project, has, parse};
 
 fn fixture(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
@@ -95,4 +95,91 @@ fn the_documented_format_is_enough_to_verify_a_log() {
         assert_eq!(blake3::hash(&[b"scope.body.v1\0", salt, rest].concat()), *digest);
     }
     assert_eq!(project.json(&["verify"])["head"], hex::encode(prev));
+}
+
+const META: TableDefinition<&str, &[u8]> = TableDefinition::new("scope_meta");
+const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("scope_events");
+/// Four sound events. The third has a required kind that no release knows.
+const NEWER: &[u8] = include_bytes!("../fixtures/newer/log.redb");
+
+fn rewritten(change: impl FnOnce(&WriteTransaction)) -> Vec<u8> {
+    let project = opened();
+    let db = redb::Database::open(project.dir.join("log.redb")).unwrap();
+    let txn = db.begin_write().unwrap();
+    change(&txn);
+    txn.commit().unwrap();
+    drop(db);
+    fs::read(project.dir.join("log.redb")).unwrap()
+}
+
+/// The format 1 log and one more record, whose hashes are right.
+fn continued(layout: u8, flags: u8, body: &[u8]) -> Vec<u8> {
+    let head = opened().json(&["verify"]);
+    let seq = u8::try_from(head["events"].as_u64().unwrap() + 1).unwrap();
+    let prev = hex::decode(head["head"].as_str().unwrap()).unwrap();
+    rewritten(|txn| {
+        let id = txn.open_table(META).unwrap().get("id").unwrap().unwrap().value().to_vec();
+        let (salt, at) = ([0; 16], [&[253][..], &(1u64 << 43).to_le_bytes()].concat());
+        let digest = blake3::hash(&[b"scope.body.v1\0", &salt[..], body].concat());
+        let rest = [flags, 0, 1, b'x', 1];
+        let header = [&[layout, seq][..], &prev, &at, &[0; 16], &rest, digest.as_bytes()].concat();
+        let hash = blake3::hash(&[b"scope.record.v1\0", &id[..], &header].concat());
+        let record = [&header[..], hash.as_bytes(), &salt, &[0], body].concat();
+        txn.open_table(EVENTS).unwrap().insert(u64::from(seq), &record[..]).unwrap();
+    })
+}
+
+#[test]
+fn a_newer_log_is_left_alone() {
+    let format_2 = rewritten(|txn| {
+        txn.open_table(META).unwrap().insert("format", &[2][..]).unwrap();
+        txn.delete_table(EVENTS).unwrap();
+    });
+    let mut redb_4 = fs::read(fixture("log.redb")).unwrap();
+    (redb_4[64], redb_4[192]) = (4, 4);
+    let body = b"\x06\x02\x02by\x06\x00\x04data\x00";
+    for (case, log) in [
+        ("kind", NEWER.to_vec()),
+        ("format", format_2),
+        ("redb", redb_4),
+        ("layout", continued(2, 1, body)),
+        ("flag", continued(1, 5, body)),
+        ("tag", continued(1, 3, b"\x06\x02\x02by\x06\x00\x04data\x07")),
+    ] {
+        let project = Project::new().with("SCOPE_DB", "log.redb");
+        let path = project.write("log.redb", &log);
+        for command in ["recover", "verify", "doctor", "rebuild", "redact", "report", "status"] {
+            let ran = project.feed(&[command], "a secret");
+            let said = ran.fails(if command == "doctor" { 1 } else { 3 });
+            has!(format!("{case} {command} {said}"), "Upgrade scope"; not "damaged");
+        }
+        has!(project.try_call("record_decision", json!({"text": "x"})).fails(3), "Upgrade scope");
+        assert!(fs::read(&path).unwrap() == log, "{case}");
+        assert!(!project.files().iter().any(|path| path.to_string_lossy().contains("damaged")));
+    }
+}
+
+#[test]
+fn a_newer_log_that_is_also_damaged_waits_for_the_release_that_can_recover_it() {
+    let project = Project::new().with("SCOPE_DB", "log.redb");
+    let damaged = [&[0; 4096], &NEWER[4096..]].concat();
+    let path = project.write("log.redb", &damaged);
+    has!(project.run(&["recover"]).fails(3), "event 3", "Upgrade scope");
+    assert!(fs::read(path).unwrap() == damaged);
+}
+
+#[test]
+fn a_newer_log_can_be_exported_whole_but_not_imported() {
+    let (newer, empty) = (Project::new().with("SCOPE_DB", "log.redb"), Project::new());
+    newer.write("log.redb", NEWER);
+    let export = newer.run(&["export"]).ok();
+    assert_eq!(export.lines().count(), 5);
+    for (export, status) in [(&*export, 3), ("{\"scope_export\": 2}", 1)] {
+        empty.write("export.jsonl", export);
+        for command in ["verify", "import"] {
+            let said = empty.run(&[command, "export.jsonl"]).fails(status);
+            has!(said, "Upgrade scope"; not "damaged", "malformed");
+        }
+    }
+    assert_eq!(empty.json(&["verify"])["events"], 0);
 }

@@ -32,6 +32,10 @@ use crate::time::Time;
 use crate::{panics, private};
 
 const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";
+/// Where each of redb's two commit slots gives the version of its file format.
+const REDB_VERSIONS_AT: [usize; 2] = [64, 192];
+/// redb calls these corrupt. If both slots agree on one, it is no accident.
+const LATER_REDB_VERSIONS: std::ops::Range<u8> = 4..16;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 /// The extension of the file that says that the log has moved to a database.
 pub const REMOTE: &str = "remote";
@@ -116,14 +120,19 @@ impl LocalStore {
             Err(error) => return Err(LogError::io("read", &path)(error)),
         }
         let mut start = Vec::new();
-        match File::open(&path).and_then(|file| file.take(16).read_to_end(&mut start)) {
+        match File::open(&path).and_then(|file| file.take(256).read_to_end(&mut start)) {
             // Windows refuses to read bytes that redb has locked in another process.
             Err(_) if cfg!(windows) => return Ok(true),
             read => read.map_err(LogError::io("read", &path))?,
         };
         if start.starts_with(REDB_MAGIC) {
-            Ok(true)
-        } else if start == SQLITE_MAGIC {
+            match REDB_VERSIONS_AT.map(|at| start.get(at)) {
+                [Some(one), Some(other)] if one == other && LATER_REDB_VERSIONS.contains(one) => {
+                    Err(LogError::TooNew(format!("{} (redb format {one})", path.display())))
+                }
+                _ => Ok(true),
+            }
+        } else if start.starts_with(SQLITE_MAGIC) {
             foreign(
                 "it is a SQLite database. Point SCOPE_DB at a new file, then run \
                  `scope import` on this one to bring scope-mcp's state over",
@@ -191,12 +200,13 @@ impl LocalStore {
         deadline: Instant,
         open: impl Fn(&Builder) -> Result<T, DatabaseError>,
     ) -> Result<T> {
+        use DatabaseError::{DatabaseAlreadyOpen, LockProtocolMismatch};
         loop {
             match open(Builder::new().set_cache_size(PAGE_CACHE)) {
-                Err(DatabaseError::DatabaseAlreadyOpen) if Instant::now() < deadline => {
+                Err(DatabaseAlreadyOpen | LockProtocolMismatch) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(2));
                 }
-                Err(DatabaseError::DatabaseAlreadyOpen) => return Err(self.busy()),
+                Err(DatabaseAlreadyOpen | LockProtocolMismatch) => return Err(self.busy()),
                 opened => return opened.explain(verb(mode), &self.path),
             }
         }

@@ -58,6 +58,8 @@ impl LocalStore {
             .map(|id| (id, carve(&bytes, &id)))
             .max_by_key(|(_, records)| records.len());
         let (id, mut records) = found.unwrap_or_default();
+        // Only a release that understands every event can tell which of them to keep.
+        records.values().try_for_each(|record| projection.admit(record))?;
         let redactions = redactions(&records);
         let kept = verifiable(&records, &redactions, projection);
         let stranded = records.split_off(&(kept + 1)).into_values().collect();

@@ -102,7 +102,7 @@ impl<'a> Tables<'a> {
                 let why = "it is another program's redb database. Choose another path";
                 return Err(LogError::Foreign { path: path.to_owned(), why });
             }
-            (meta, events) => (meta.reading(path)?, events.reading(path)?),
+            (meta, events) => (meta.reading(path)?, events),
         };
         let value =
             |key| meta.get(key).reading(path).map(|found| found.map(|it| it.value().to_vec()));
@@ -114,6 +114,8 @@ impl<'a> Tables<'a> {
             }
             _ => return Err(damaged("its format number is lost")),
         }
+        // Only now, since another format may have other tables.
+        let events = events.reading(path)?;
         let id = value("id")?.and_then(|id| id.try_into().ok());
         let id = id.ok_or_else(|| damaged("its id is lost"))?;
         let cache = match txn.open_table(CACHE) {
