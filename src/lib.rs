@@ -7,6 +7,7 @@
 mod checks;
 mod cli;
 mod config;
+mod deadline;
 mod error;
 mod fleet;
 #[cfg(feature = "fuzzing")]

@@ -11,7 +11,7 @@ mod turn;
 mod twice;
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::payload::{Event, Payload};
 use self::reply::Reply;
@@ -20,13 +20,14 @@ use crate::harness::Harness;
 use crate::ops::install::health;
 use crate::ops::{Door, faults, remote};
 use crate::place::Place;
-use crate::{limits, panics, text};
+use crate::{deadline, limits, panics, text};
 
-/// The longest wait for the lock. A hook may wait twice, to read and then to write, and both fit
-/// well inside the timeout that hooks are installed with.
+/// The longest that one wait for a lock may take.
 const PATIENCE: Duration = Duration::from_secs(4);
+/// For all of a hook's waits together. Hooks are installed with a timeout of 15 seconds.
+const TIME_ALLOWED: Duration = Duration::from_secs(10);
 /// Codex ends this hook after three seconds.
-const PATIENCE_AT_SESSION_END: Duration = Duration::from_secs(1);
+const TIME_ALLOWED_AT_SESSION_END: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Invocation {
@@ -77,6 +78,7 @@ pub fn run(mut door: Door, invocation: Invocation) {
 
 impl Run {
     fn handle(&mut self, invocation: Invocation) -> Result<(), String> {
+        let began = Instant::now();
         let input = match io::stdin() {
             stdin if stdin.is_terminal() => Ok(String::new()),
             stdin => limits::read_text(stdin, limits::HOOK_PAYLOAD),
@@ -102,6 +104,9 @@ impl Run {
         };
         let blank = Payload::default();
         let known = payload.as_ref().unwrap_or(&blank);
+        let event = invocation.event.as_deref().or(known.hook_event_name.as_deref());
+        let is_last = event.and_then(Event::named) == Some(Event::SessionEnd);
+        deadline::set(began + if is_last { TIME_ALLOWED_AT_SESSION_END } else { TIME_ALLOWED });
         self.harness = invocation.harness.unwrap_or_else(|| known.harness());
         self.door.by = known.actor(self.harness);
         if let Some(cwd) = known.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
@@ -131,8 +136,7 @@ impl Run {
                 return Err("no event was named, and the payload has no hook_event_name".into());
             }
         };
-        self.door.patience =
-            if self.event == Event::SessionEnd { PATIENCE_AT_SESSION_END } else { PATIENCE };
+        self.door.patience = PATIENCE;
         if self.event == Event::Other {
             return Ok(());
         }
@@ -164,6 +168,6 @@ impl Run {
             self.event != Event::PreToolUse && twice::is_answered(&context, &event, origin)
         };
         self.reply.context.take_if(|_| invocation.origin.as_ref().is_some_and(is_repeated));
-        outcome
+        outcome.and(deadline::check())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::record::LogId;
-use super::store::{Changes, Txn};
+use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, Result, Seq, Store};
 use crate::time::Time;
 
@@ -84,6 +84,10 @@ impl Store for Barred {
         Ok(())
     }
 
+    fn change_note(&self, _: &str, _: NoteChange) -> Result<()> {
+        Ok(())
+    }
+
     fn forget_notes(&self, _: Time) {}
 }
 
@@ -127,6 +131,11 @@ impl Store for MemoryStore {
         let note = Note { bytes: bytes.to_vec(), at: memory.now };
         memory.notes.insert(key.to_owned(), note);
         Ok(())
+    }
+
+    fn change_note(&self, key: &str, change: NoteChange) -> Result<()> {
+        let old = self.note(key).map(|note| note.bytes);
+        change(old.as_deref()).map_or(Ok(()), |new| self.put_note(key, &new))
     }
 
     fn forget_notes(&self, time: Time) {

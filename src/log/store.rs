@@ -4,6 +4,9 @@ use super::record::LogId;
 use super::{Result, Seq};
 use crate::time::Time;
 
+/// From a note's bytes, if it has any, to its new ones. `None` leaves it and its time alone.
+pub type NoteChange<'a> = &'a mut dyn FnMut(Option<&[u8]>) -> Option<Vec<u8>>;
+
 pub trait Store {
     /// Runs `work` on a consistent view. Where there is no log yet the view is empty, and
     /// nothing is created.
@@ -18,6 +21,10 @@ pub trait Store {
     /// Sets a note and its time. Notes are outside the chain and may be lost in a crash.
     /// Where there is no log this does nothing.
     fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()>;
+
+    /// As [`Store::put_note`], with what `change` makes of the note, and with no other change in
+    /// between. `change` may run more than once, and only its last answer counts.
+    fn change_note(&self, key: &str, change: NoteChange) -> Result<()>;
 
     /// Marks `key` as held for as long as this process lives, where the store can.
     fn hold(&self, _key: &str) {}

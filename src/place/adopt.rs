@@ -26,7 +26,8 @@ pub fn is_trusted(dir: &Path, git: Option<&Git>) -> bool {
     let untracked = |git: &Git| {
         let mut listing = git.command();
         listing.current_dir(dir.parent().unwrap_or(dir)).args(["ls-files", "--", ".scope"]);
-        listing.output().is_ok_and(|output| output.status.success() && output.stdout.is_empty())
+        crate::deadline::output(&mut listing)
+            .is_ok_and(|output| output.status.success() && output.stdout.is_empty())
     };
     marker(dir).is_some() || git.is_none_or(untracked)
 }

@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::deadline;
+
 #[derive(Clone, Debug)]
 pub struct Git {
     /// The folder that holds `.git`.
@@ -73,7 +75,7 @@ impl Git {
         status
             .args(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"])
             .args(paths);
-        let output = status.output().ok().filter(|output| output.status.success())?;
+        let output = deadline::output(&mut status).ok().filter(|output| output.status.success())?;
         let listing = String::from_utf8_lossy(&output.stdout);
         let entry = |entry: &str| Some((self.root.join(entry.get(3..)?), !entry.starts_with("??")));
         Some(listing.split('\0').filter_map(entry).collect())
@@ -110,8 +112,8 @@ impl Git {
 
     /// What git printed, if it succeeded.
     pub fn line(&self, args: &[&str]) -> Option<String> {
-        let output = self.command().args(args).output().ok().filter(|it| it.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        let output = deadline::output(self.command().args(args)).ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 }
 

@@ -91,12 +91,16 @@ pub fn of(store: &dyn Store, id: &str) -> Option<Presence> {
 pub fn report(
     store: &dyn Store,
     id: &str,
-    change: impl FnOnce(&mut Presence),
+    change: impl Fn(&mut Presence),
 ) -> crate::log::Result<bool> {
-    let known = of(store, id);
-    let (was_known, mut presence) = (known.is_some(), known.unwrap_or_default());
-    change(&mut presence);
-    store.put_note(&key(id), &serde_json::to_vec(&presence).expect("presence is plain data"))?;
+    let mut was_known = false;
+    store.change_note(&key(id), &mut |bytes| {
+        let known: Option<Presence> = bytes.and_then(|bytes| serde_json::from_slice(bytes).ok());
+        was_known = known.is_some();
+        let mut presence = known.unwrap_or_default();
+        change(&mut presence);
+        serde_json::to_vec(&presence).ok()
+    })?;
     Ok(was_known)
 }
 

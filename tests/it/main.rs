@@ -27,3 +27,4 @@ mod store;
 mod support;
 mod tracks;
 mod trust;
+mod waits;

@@ -26,10 +26,10 @@ use self::scratch::Scratch;
 use self::tables::{Explain, Tables};
 use super::memory::Memory;
 use super::record::LogId;
-use super::store::{Changes, Txn};
+use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, Result, Store, random_id};
 use crate::time::Time;
-use crate::{panics, private};
+use crate::{deadline, panics, private};
 
 const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";
 /// Where each of redb's two commit slots gives the version of its file format.
@@ -89,7 +89,7 @@ impl LocalStore {
     ) -> Result<Option<PathBuf>> {
         let dir = self.path.parent().unwrap_or(Path::new("."));
         private::create_dir(dir).map_err(LogError::io("create", dir))?;
-        let deadline = Instant::now() + self.patience;
+        let deadline = deadline::after(self.patience);
         let _lock = self.lock(Mode::Write, deadline)?;
         if !self.exists()? {
             return redirect().map(|()| None);
@@ -266,7 +266,7 @@ impl Store for LocalStore {
         if !self.exists()? {
             return work(&Memory { now: Time::now(), ..Memory::default() });
         }
-        let deadline = Instant::now() + self.patience;
+        let deadline = deadline::after(self.patience);
         let _lock = self.lock(Mode::Read, deadline)?;
         self.read_unlocked(deadline, work)
     }
@@ -277,7 +277,7 @@ impl Store for LocalStore {
             let dir = self.path.parent().unwrap_or(Path::new("."));
             private::create_dir(dir).map_err(LogError::io("create", dir))?;
         }
-        let deadline = Instant::now() + self.patience;
+        let deadline = deadline::after(self.patience);
         let _lock = self.lock(Mode::Write, deadline)?;
         if !self.writes_if_connected && sibling(&self.path, REMOTE).exists() {
             return Err(LogError::Reported(
@@ -316,13 +316,18 @@ impl Store for LocalStore {
     }
 
     fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        self.change_note(key, &mut |_| Some(bytes.to_vec()))
+    }
+
+    fn change_note(&self, key: &str, change: NoteChange) -> Result<()> {
         if !self.notes.dir.exists() {
             if !self.exists()? {
                 return Ok(());
             }
             self.confirm_ours()?;
         }
-        self.notes.put(key, bytes).map_err(LogError::io("write", &self.notes.dir))
+        let changed = self.notes.change(key, deadline::after(self.patience), change);
+        changed.map_err(LogError::io("write", &self.notes.dir))
     }
 
     fn hold(&self, key: &str) {

@@ -1,11 +1,13 @@
-//! Notes as small files beside the log. They take no lock and no fsync.
+//! Notes as small files beside the log. They take no fsync, and a reader takes no lock.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
+use super::lock::wait_until;
 use crate::log::Note;
+use crate::log::store::NoteChange;
 use crate::private;
 use crate::time::Time;
 
@@ -30,11 +32,7 @@ impl Notes {
 
     pub fn put(&self, key: &str, bytes: &[u8]) -> io::Result<()> {
         let path = self.path(key);
-        // The file's time is the note's time, so repeating a note writes no data.
-        let repeated = open(&path).is_ok_and(|(file, note)| {
-            note.bytes == bytes && file.set_modified(SystemTime::now()).is_ok()
-        });
-        if repeated {
+        if open(&path).is_ok_and(|found| repeats(found, bytes)) {
             return Ok(());
         }
         // In place, since ext4 flushes a file that is renamed over another. The frame lets a
@@ -44,6 +42,28 @@ impl Notes {
             Ok(mut file) => file.write_all(&framed),
             Err(_) => private::replace(&path, &framed),
         }
+    }
+
+    /// Only a change of the bytes takes the lock, which is this note's alone.
+    pub fn change(&self, key: &str, deadline: Instant, change: NoteChange) -> io::Result<()> {
+        let path = self.path(key);
+        let found = open(&path).ok();
+        let Some(new) = change(found.as_ref().map(|(_, note)| &*note.bytes)) else { return Ok(()) };
+        if found.is_some_and(|found| repeats(found, &new)) {
+            return Ok(());
+        }
+        private::create_dir(&self.dir)?;
+        // A file of its own, since on Windows a lock keeps readers out.
+        let mut lock = private::writable().open(path.with_extension("lock"))?;
+        // Or it would be forgotten while it is in use.
+        let _ = lock.set_modified(SystemTime::now());
+        if lock.try_lock().is_err() {
+            lock = wait_until(deadline, move || lock.lock().map(|()| lock))?;
+        }
+        let old = self.get(key).map(|note| note.bytes);
+        let changed = change(old.as_deref()).map_or(Ok(()), |new| self.put(key, &new));
+        drop(lock);
+        changed
     }
 
     pub fn remove(&self, key: &str) {
@@ -87,6 +107,11 @@ impl Notes {
     }
 }
 
+/// The file's time is the note's time, so repeating a note writes no data.
+fn repeats((file, note): (File, Note), bytes: &[u8]) -> bool {
+    note.bytes == bytes && file.set_modified(SystemTime::now()).is_ok()
+}
+
 fn checksum(bytes: &[u8]) -> [u8; 8] {
     blake3::hash(bytes).as_bytes().as_chunks().0[0]
 }
@@ -108,4 +133,33 @@ fn open(path: &Path) -> io::Result<(File, Note)> {
         file.rewind()?;
     }
     Err(io::ErrorKind::InvalidData.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn no_change_is_lost_and_a_repeat_needs_no_lock() {
+        let dir = tempfile::tempdir().unwrap();
+        let notes = Notes { dir: dir.path().join("notes") };
+        let later = Instant::now() + Duration::from_secs(600);
+        let grow = |old: Option<&[u8]>| Some([old.unwrap_or_default(), b"x"].concat());
+        std::thread::scope(|threads| {
+            for _ in 0..8 {
+                threads.spawn(|| {
+                    (0..100).for_each(|_| notes.change("key", later, &mut { grow }).unwrap())
+                });
+            }
+        });
+        assert_eq!(notes.get("key").unwrap().bytes.len(), 800);
+
+        let lock = File::open(notes.path("key").with_extension("lock")).unwrap();
+        lock.lock().unwrap();
+        notes.change("key", Instant::now(), &mut |old| old.map(Vec::from)).unwrap();
+        let refused = notes.change("key", Instant::now(), &mut { grow }).unwrap_err();
+        assert_eq!(refused.kind(), io::ErrorKind::TimedOut);
+    }
 }

@@ -5,6 +5,7 @@
 
 mod address;
 mod connection;
+mod notes;
 mod tables;
 mod tls;
 
@@ -18,10 +19,11 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
 use self::connection::{Connection, Fault, Parameters};
-use self::tables::{NOW, Tables, column};
+use self::tables::Tables;
 use super::memory::Memory;
-use super::store::{Changes, Txn};
+use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, Notes, Record, Result, Seq, Store, random_id, sibling};
+use crate::deadline;
 use crate::time::{SECOND, Time};
 
 const SCHEMA: &str = include_str!("schema.sql");
@@ -148,6 +150,14 @@ impl PostgresStore {
 
     fn was_refused(&self, state: &SqlState) -> bool {
         matches!(&*self.fault.borrow(), Some(Fault::Refused(code, _)) if code == state)
+    }
+
+    fn is_connected(&self) -> bool {
+        self.connection.borrow().is_some()
+    }
+
+    fn busy(&self) -> LogError {
+        LogError::Busy { path: self.address.to_string().into(), waited: self.patience }
     }
 
     fn was_cut_off(&self) -> bool {
@@ -284,17 +294,14 @@ impl Store for PostgresStore {
     }
 
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
-        let (deadline, mut sent, mut retries) = (Instant::now() + self.patience, None, 0..3);
+        let (deadline, mut sent, mut retries) = (deadline::after(self.patience), None, 0..3);
         loop {
             let Err(error) = self.try_write(work, &mut sent) else { return Ok(()) };
             if self.was_refused(&SqlState::LOCK_NOT_AVAILABLE)
                 || self.was_refused(&SqlState::QUERY_CANCELED)
             {
                 if Instant::now() >= deadline {
-                    return Err(LogError::Busy {
-                        path: self.address.to_string().into(),
-                        waited: self.patience,
-                    });
+                    return Err(self.busy());
                 }
             } else if self.was_refused(&SqlState::UNDEFINED_TABLE) && retries.next().is_some() {
                 self.transaction("begin", || self.run(|connection| connection.batch(SCHEMA)))?;
@@ -313,36 +320,15 @@ impl Store for PostgresStore {
     }
 
     fn note(&self, key: &str) -> Option<Note> {
-        let key = blake3::hash(key.as_bytes());
-        let row = self
-            .query(
-                "select value, at from scope.notes where project = $1 and key = $2",
-                &[(&key.as_slice(), Type::BYTEA)],
-            )
-            .ok()?
-            .pop()?;
-        Some(Note { bytes: column(&row, 0).ok()?, at: Time(column(&row, 1).ok()?) })
+        notes::get(self, key).ok()?
     }
 
     fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        // Presence is not worth waiting for the disk.
-        let sql = format!(
-            "insert into scope.notes select name, $2, $3, {NOW} from scope.projects
-             where name = $1 and set_config('synchronous_commit', 'off', true) = 'off'
-             on conflict (project, key) do update set value = excluded.value, at = excluded.at"
-        );
-        match self.query(
-            &sql,
-            &[(&blake3::hash(key.as_bytes()).as_slice(), Type::BYTEA), (&bytes, Type::BYTEA)],
-        ) {
-            Err(_)
-                if self.was_refused(&SqlState::UNDEFINED_TABLE)
-                    && self.connection.borrow().is_some() =>
-            {
-                Ok(())
-            }
-            put => put.map(drop),
-        }
+        notes::put(self, key, bytes)
+    }
+
+    fn change_note(&self, key: &str, change: NoteChange) -> Result<()> {
+        notes::change(self, key, change)
     }
 
     fn forget_notes(&self, time: Time) {

@@ -29,33 +29,34 @@ fn key(context: &Context, what: &str) -> Option<String> {
 /// Keeps a message for a harness that cannot take one before a tool call.
 pub fn postpone(context: &Context, message: &str) {
     if let Some(key) = key(context, "postponed") {
-        let earlier =
-            context.log.store.note(&key).map(|note| note.bytes).filter(|bytes| bytes.len() < 2_000);
-        let _ = context
-            .log
-            .store
-            .put_note(&key, &[&earlier.unwrap_or_default(), message.as_bytes()].concat());
+        let _ = context.log.store.change_note(&key, &mut |earlier| {
+            let earlier = earlier.filter(|bytes| bytes.len() < 2_000).unwrap_or_default();
+            Some([earlier, message.as_bytes()].concat())
+        });
     }
 }
 
 /// Whether the caller has yet to hear of `version` of a thing. After this call it has.
 pub fn is_news(context: &Context, what: &str, version: u64) -> bool {
     let Some(key) = key(context, what) else { return false };
-    let version = version.to_le_bytes();
+    let (version, mut is_new) = (version.to_le_bytes(), false);
+    let noted = context.log.store.change_note(&key, &mut |told| {
+        is_new = told != Some(&version);
+        is_new.then(|| version.to_vec())
+    });
     // If it cannot be noted as told, it would be told at every turn.
-    context.log.store.note(&key).is_none_or(|note| note.bytes != version)
-        && context.log.store.put_note(&key, &version).is_ok()
+    is_new && noted.is_ok()
 }
 
 /// Everything that is waiting for the caller. None of it is worth failing a call for.
 pub fn collect(context: &Context) -> Option<String> {
     let (id, postponed) = (context.by.id()?, key(context, "postponed")?);
-    let store = &context.log.store;
-    let waiting = store
-        .note(&postponed)
-        .filter(|note| !note.bytes.is_empty() && store.put_note(&postponed, b"").is_ok());
-    let mut out =
-        waiting.map(|note| String::from_utf8_lossy(&note.bytes).into_owned()).unwrap_or_default();
+    let mut waiting = String::new();
+    let taken = context.log.store.change_note(&postponed, &mut |bytes| {
+        waiting = String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+        (!waiting.is_empty()).then(Vec::new)
+    });
+    let mut out = taken.map(|()| waiting).unwrap_or_default();
     let lost = context.log.view(|state: &State| state.find::<TakenOver>(&id)).ok().flatten();
     if let Some(lost) = lost.filter(|lost| is_news(context, "taken-over", lost.seq)) {
         out += &format!(

@@ -34,13 +34,14 @@ fn parse(note: Option<Note>) -> Edits {
 pub fn note(context: &Context, files: &[File]) {
     let Some(session) = &context.by.session else { return };
     let key = key(Some(&context.place.checkout()), session);
-    let mut edits = parse(context.log.store.note(&key));
-    edits.extend(files.iter().map(|file| (Time::now(), text::clip(&file.path, 300).into_owned())));
-    edits.drain(..edits.len().saturating_sub(EDITS_KEPT));
-    if let Ok(json) = serde_json::to_vec(&edits) {
-        // A failure to write here has already been reported as a failure to claim.
-        let _ = context.log.store.put_note(&key, &json);
-    }
+    let edit = |file: &File| (Time::now(), text::clip(&file.path, 300).into_owned());
+    // A failure to write here has already been reported as a failure to claim.
+    let _ = context.log.store.change_note(&key, &mut |json| {
+        let mut edits: Edits = serde_json::from_slice(json.unwrap_or_default()).unwrap_or_default();
+        edits.extend(files.iter().map(edit));
+        edits.drain(..edits.len().saturating_sub(EDITS_KEPT));
+        serde_json::to_vec(&edits).ok()
+    });
 }
 
 fn since(board: &Board, session: &str, checkout: Option<&str>, time: Time) -> Edits {

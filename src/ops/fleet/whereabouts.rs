@@ -27,16 +27,22 @@ fn addresses(note: Note) -> Vec<Address> {
 pub fn remember(context: &Context) {
     let (door, session) = (&context.door, context.by.session.as_deref().unwrap_or_default());
     let address = (context.place.root.clone(), context.place.log.clone());
-    let mut known = of_session(door, session);
-    if known.contains(&address) {
+    if of_session(door, session).contains(&address) {
         return;
     }
-    known.push(address.clone());
-    let put = |name, key: &str, json: serde_json::Result<Vec<u8>>| {
-        list(door, name)?.put(key, &json.ok()?).ok()
+    let (Some(sessions), Some(projects)) = (list(door, "sessions"), list(door, "projects")) else {
+        return;
     };
-    put("sessions", session, serde_json::to_vec(&known));
-    put("projects", &address.1.to_string_lossy(), serde_json::to_vec(&address));
+    let _ = sessions.change(session, crate::deadline::after(door.patience), &mut |json| {
+        let mut known: Vec<Address> =
+            serde_json::from_slice(json.unwrap_or_default()).unwrap_or_default();
+        known.retain(|other| *other != address);
+        known.push(address.clone());
+        serde_json::to_vec(&known).ok()
+    });
+    if let Ok(json) = serde_json::to_vec(&address) {
+        let _ = projects.put(&address.1.to_string_lossy(), &json);
+    }
 }
 
 fn open(door: &Door, (root, log): Address) -> Option<Context> {

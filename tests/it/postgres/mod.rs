@@ -49,6 +49,7 @@ fn the_same_suite_passes() {
         "tracks::",
         "trust::an_export",
         "trust::redaction",
+        "waits::hooks_of_one",
     ];
     let about_files = [
         "claims::a_fault_lets",
