@@ -160,7 +160,7 @@ pub fn import(data: &[u8]) {
         let context = world.context("a");
         // The second time, the goals are already there.
         for _ in 0..2 {
-            assert_no_fault(context.transact(|tx| import::record::record(tx, None, &work)));
+            assert_no_fault(context.write(|tx| import::record::record(tx, None, &work)));
         }
         world.carry_on();
         world.assert_sound();

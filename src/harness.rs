@@ -48,6 +48,12 @@ impl Harness {
         }
     }
 
+    /// For a hook whose folder follows the shell's `cd`: where the session was started.
+    pub fn launch_folder(self) -> Option<std::path::PathBuf> {
+        let folder = env::var_os("CLAUDE_PROJECT_DIR").filter(|_| self == Harness::Claude);
+        folder.filter(|folder| !folder.is_empty()).map(Into::into)
+    }
+
     /// For a hook: a process whose death ends the session, though its life proves nothing.
     pub fn host_process(self) -> Option<Process> {
         (self == Harness::Codex).then(|| Process::ancestor(|name| name == "codex")).flatten()

@@ -11,6 +11,9 @@ pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
+/// How far two right clocks may disagree, or one be set back, without a time counting as wrong.
+const CLOCK_SLACK: i64 = 10 * MINUTE;
+
 /// Milliseconds since 1970-01-01T00:00:00Z.
 #[derive(
     Clone,
@@ -58,6 +61,16 @@ impl Time {
         self.0.saturating_sub(earlier.0).max(0)
     }
 
+    /// Whether this is so far after `now` that a wrong clock must have given it.
+    pub fn is_ahead_of(self, now: Time) -> bool {
+        self.since(now) > CLOCK_SLACK
+    }
+
+    /// Milliseconds until `now`. What a wrong clock has dated is never taken for recent.
+    pub fn age(self, now: Time) -> i64 {
+        if self.is_ahead_of(now) { i64::MAX } else { now.since(self) }
+    }
+
     /// RFC 3339 with milliseconds, for programs.
     pub fn exact(self) -> String {
         self.rfc3339(SecondsFormat::Millis)
@@ -72,6 +85,7 @@ impl Time {
     /// "5 min ago", as seen from `now`.
     pub fn ago(self, now: Time) -> String {
         match now.since(self) {
+            _ if self.is_ahead_of(now) => "at an unknown time".to_owned(),
             age if age < 2 * SECOND => "just now".to_owned(),
             age => format!("{} ago", span(age)),
         }

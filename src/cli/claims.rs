@@ -40,15 +40,15 @@ impl Shell {
             .chain(file)
             .map(|path| route::target(&here, path))
             .collect::<Result<Vec<_>>>()?;
-        let mut freed = Vec::new();
+        let (mut freed, mut skipped) = (Vec::new(), Vec::new());
         if targets.is_empty() {
-            // A session's claims may be in any log that it has edited in.
-            let mut door = self.door.clone();
-            session.iter().for_each(|id| door.by.set_id(id));
-            let places =
-                listing::reach(door.at(here.place), false).into_iter().map(|log| log.place);
-            for log in places.map(|place| self.door.at(place)) {
-                freed.extend(listing::release(&log, "released", |claim, _| matches(claim))?);
+            // A session's claims may be in any log, and part of its id does not say which.
+            let own = here.place.log.clone();
+            for log in listing::reach(here, session.is_some()) {
+                match listing::release(&log, "released", |claim, _| matches(claim)) {
+                    Err(error) if log.place.log != own => skipped.push(error.to_string()),
+                    released => freed.extend(released?),
+                }
             }
         }
         for batch in route::batches(&self.door, &targets) {
@@ -74,6 +74,7 @@ impl Shell {
             ),
         };
         words.extend(released.linear.as_ref().map(|outcome| format!("\nLinear: {outcome}")));
+        words.extend(skipped.iter().map(|problem| format!("\nLeft out: {problem}")));
         self.report(&released, words)
     }
 }

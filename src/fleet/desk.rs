@@ -1,7 +1,7 @@
 //! The claims as one caller sees them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -10,6 +10,7 @@ use super::Claim;
 use super::events::File;
 use crate::log::{Actor, State};
 use crate::presence::{Liveness, Sighting, Watch};
+use crate::time::{SECOND, Time};
 
 /// `[claims]` in `scope.toml`.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -45,8 +46,17 @@ impl TryFrom<String> for Answer {
     }
 }
 
-/// The uncommitted changes in the caller's checkout: each file, and whether git tracks it.
-pub type Changes = Vec<(File, bool)>;
+/// An uncommitted change in the caller's checkout.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub file: File,
+    pub is_tracked: bool,
+    /// When the file was last written, and the default if it is gone.
+    pub at: Time,
+}
+
+/// By the key of each file.
+pub type Changes = BTreeMap<String, Change>;
 
 /// What a claim is worth now.
 #[derive(Clone, Debug)]
@@ -54,6 +64,7 @@ pub struct Standing {
     /// Who it counts for. The claims of a subagent that has finished count for its parent.
     pub holder: Actor,
     pub seen: Sighting,
+    pub expires: Time,
     /// Why it has ended by itself, if it has.
     pub lapsed: Option<&'static str>,
 }
@@ -71,6 +82,15 @@ pub struct Desk<'a> {
     asked_for_changes: Cell<bool>,
     watch: Watch,
     sightings: RefCell<HashMap<Option<String>, Sighting>>,
+}
+
+/// An automatic claim outlasts an explicit one on the same file, but until then it is not shown.
+pub fn one_for_each_file<T>(mut all: Vec<T>, claim: impl Fn(&T) -> &Claim) -> Vec<T> {
+    let key = |claim: &Claim| (claim.id.file.key(), claim.id.checkout.clone(), claim.by.id());
+    let explicit: HashSet<_> =
+        all.iter().map(&claim).filter(|it| it.id.explicit).map(key).collect();
+    all.retain(|it| claim(it).id.explicit || !explicit.contains(&key(claim(it))));
+    all
 }
 
 impl<'a> Desk<'a> {
@@ -93,9 +113,12 @@ impl<'a> Desk<'a> {
         self.asked_for_changes.get()
     }
 
-    pub(super) fn changes(&self) -> &'a [(File, bool)] {
+    /// The changes to `file`, or within it.
+    pub(super) fn changes_in(&self, file: &File) -> impl Iterator<Item = &'a Change> {
         self.asked_for_changes.set(self.changes.is_none());
-        self.changes.map_or(&[], Vec::as_slice)
+        let key = file.key();
+        let from_here = self.changes.into_iter().flat_map(move |all| all.range(key.clone()..));
+        from_here.map(|(_, change)| change).take_while(|change| file.covers(&change.file))
     }
 
     pub fn is_here(&self, claim: &Claim) -> bool {
@@ -108,10 +131,9 @@ impl<'a> Desk<'a> {
     }
 
     pub fn live(&self) -> Vec<(Rc<Claim>, Standing)> {
-        let all = self.all().map(|claim| (self.standing(&claim), claim));
-        all.filter(|(standing, _)| standing.lapsed.is_none())
-            .map(|(standing, claim)| (claim, standing))
-            .collect()
+        let all = self.all().map(|claim| (claim.clone(), self.standing(&claim)));
+        let live = all.filter(|(_, standing)| standing.lapsed.is_none()).collect();
+        one_for_each_file(live, |(claim, _)| claim)
     }
 
     /// The claims, in any checkout, on `file`, on a folder above it, or on something inside it.
@@ -137,12 +159,16 @@ impl<'a> Desk<'a> {
         if seen.liveness == Liveness::Gone && holder.agent.take().is_some() {
             seen = self.sight(&holder, claim);
         }
+        let now = self.state.now();
+        // A claim that a wrong clock has dated goes by its holder's last sign of life.
+        let start = [claim.renewed, seen.last_seen].into_iter().find(|at| !at.is_ahead_of(now));
+        let expires = start.map_or(now, |at| at.plus(i64::from(claim.ttl_seconds) * SECOND));
         let lapsed = match seen.liveness {
-            _ if claim.expires() <= self.state.now() => Some("expired"),
+            _ if expires <= now => Some("expired"),
             Liveness::Gone => Some("holder gone"),
             _ => None,
         };
-        Standing { holder, seen, lapsed }
+        Standing { holder, seen, expires, lapsed }
     }
 
     /// One look serves all of a holder's claims, unless a claim is newer than what it saw.

@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::log::{Actor, events};
 use crate::presence::who;
 use crate::text;
+use crate::time::Time;
 
 events!(FleetEvent {
     FilesClaimed = "files_claimed", version 1, required false;
@@ -64,13 +65,15 @@ pub struct ClaimsEnded {
     pub reason: String,
 }
 
-/// Recorded once for each claim, actor and reason.
+/// Recorded once for each claim, actor, reason and change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EditDenied {
     pub claim: ClaimId,
     pub holder: Actor,
     /// `held`, `uncommitted changes` or `would discard`.
     pub reason: String,
+    /// When the holder's work last changed, for a denial that a further change brings back.
+    pub changed_at: Option<Time>,
 }
 
 impl File {

@@ -9,9 +9,9 @@ pub mod events;
 mod rows;
 pub mod rules;
 
-pub use desk::{Changes, Desk, Policy, Standing};
+pub use desk::{Change, Changes, Desk, Policy, Standing};
 pub use events::FleetEvent;
-pub use rows::{Claim, Editors, Tally, apply};
+pub use rows::{Claim, Editors, Tally, UnclaimedDenials, apply};
 
 use crate::log::TrackId;
 

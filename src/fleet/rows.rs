@@ -1,12 +1,15 @@
 //! The folded state of claims.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use super::events::*;
 use crate::log::{Actor, Event, Result, State};
-use crate::time::{SECOND, Time};
+use crate::time::Time;
 
 const EDITORS_KEPT: usize = 48;
+const UNCLAIMED_DENIALS_KEPT: usize = 1_024;
 
 /// By [`ClaimId::key`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,9 +20,19 @@ pub struct Claim {
     pub since: Time,
     pub renewed: Time,
     pub ttl_seconds: u32,
-    /// Who has been denied it, and for what reason.
-    pub denied: Vec<(Option<String>, String)>,
+    pub denied: Vec<Denial>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Denial {
+    pub who: Option<String>,
+    pub reason: String,
+    pub changed_at: Option<Time>,
+}
+
+/// By checkout: the last denials over edits whose claims had ended, each with its path.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct UnclaimedDenials(VecDeque<(String, Denial)>);
 
 /// One row for the project.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -35,6 +48,7 @@ crate::log::tables! {
     Claim = "claim",
     Tally = "tally",
     Editors = "editors",
+    UnclaimedDenials = "unclaimed_denials",
 }
 
 impl ClaimId {
@@ -45,14 +59,17 @@ impl ClaimId {
     }
 }
 
-impl Claim {
-    pub fn expires(&self) -> Time {
-        self.renewed.plus(i64::from(self.ttl_seconds) * SECOND)
+impl UnclaimedDenials {
+    /// Those over the edit that was made to `path` at this time.
+    pub fn about(&self, path: &str, edited: Time) -> Vec<Denial> {
+        let same =
+            self.0.iter().filter(|(it, denial)| it == path && denial.changed_at == Some(edited));
+        same.map(|(_, denial)| denial.clone()).collect()
     }
 }
 
 pub fn apply(state: &mut State, event: &Event) -> Result<()> {
-    let Event { at, by, .. } = event;
+    let (at, by) = (&event.when(), &event.by);
     match FleetEvent::parse(event)? {
         Some(FleetEvent::FilesClaimed(FilesClaimed { files, issue, explicit, ttl_seconds })) => {
             let checkout = by.checkout.clone().unwrap_or_default();
@@ -84,7 +101,16 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
             it.claims.iter().for_each(|id| state.remove::<Claim>(id.key()))
         }
         Some(FleetEvent::EditDenied(it)) => {
-            change(state, &[it.claim], |claim| claim.denied.push((by.id(), it.reason.clone())));
+            let denial = Denial { who: by.id(), reason: it.reason, changed_at: it.changed_at };
+            if state.find::<Claim>(it.claim.key()).is_some() {
+                let denied = &mut state.edit::<Claim>(it.claim.key()).denied;
+                denied.retain(|old| (&old.who, &old.reason) != (&denial.who, &denial.reason));
+                denied.push(denial);
+            } else {
+                let kept = &mut state.edit::<UnclaimedDenials>(&it.claim.checkout).0;
+                kept.push_back((it.claim.file.path, denial));
+                kept.drain(..kept.len().saturating_sub(UNCLAIMED_DENIALS_KEPT));
+            }
             state.edit::<Tally>("").denials += 1;
         }
         None => {}

@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::desk::Answer;
+use super::desk::{Answer, one_for_each_file};
 use super::events::*;
-use super::{Claim, Desk, Editors, FleetEvent, Standing};
+use super::rows::Denial;
+use super::{Change, Claim, Desk, Editors, FleetEvent, Standing};
 use crate::log::Actor;
 use crate::presence::Liveness;
-use crate::time::SECOND;
+use crate::time::{SECOND, Time};
 
 pub const DEFAULT_TTL_SECONDS: u32 = 4 * 60 * 60;
 pub const SESSION_ENDED: &str = "session ended";
@@ -19,7 +20,7 @@ const RENEW_AFTER: i64 = 16;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reason {
     Held,
-    /// The holder is idle and left changes. This is a warning: the same request passes next time.
+    /// The holder is idle and left changes.
     Uncommitted,
     /// A git command would throw the holder's changes away.
     Discards,
@@ -33,6 +34,10 @@ pub struct Conflict {
     pub claim: Rc<Claim>,
     pub standing: Standing,
     pub reason: Reason,
+    /// When the holder's work last changed, if a further change makes this a new conflict.
+    pub changed_at: Option<Time>,
+    /// Whether it is only a warning, given once for each change.
+    pub passes_next_time: bool,
 }
 
 #[derive(Debug, Default)]
@@ -41,6 +46,8 @@ pub struct Ruling {
     pub denials: Vec<Conflict>,
     /// The same paths, held in other checkouts.
     pub elsewhere: Vec<Conflict>,
+    /// Others' changes that the request would commit.
+    pub committed: Vec<Conflict>,
     /// What `events` newly claims.
     pub taken: Vec<File>,
 }
@@ -54,8 +61,33 @@ pub enum Intent<'a> {
     Edit(&'a str),
     /// Claim those that are free.
     Claim { issue: &'a str, ttl_seconds: u32 },
-    /// Throw away their uncommitted changes.
-    Discard { tracked: bool, untracked: bool },
+    /// Do something with all the uncommitted changes that are within them.
+    Sweep(Sweep),
+}
+
+/// What a git command does to uncommitted changes, whoever made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sweep {
+    Discard {
+        tracked: bool,
+        untracked: bool,
+    },
+    /// The checkout goes, with no way back for an idle session either.
+    RemoveCheckout,
+    Commit {
+        untracked: bool,
+    },
+}
+
+impl Sweep {
+    fn reaches(self, change: &Change) -> bool {
+        match self {
+            Sweep::Discard { tracked, .. } if change.is_tracked => tracked,
+            Sweep::Discard { untracked, .. } => untracked,
+            Sweep::Commit { untracked } => untracked || change.is_tracked,
+            Sweep::RemoveCheckout => true,
+        }
+    }
 }
 
 /// How one file stands for the caller.
@@ -63,6 +95,7 @@ pub enum Intent<'a> {
 struct Finding {
     denials: Vec<Conflict>,
     elsewhere: Option<Conflict>,
+    committed: Vec<Conflict>,
     /// Claims that end if the caller takes the file.
     ending: Vec<(ClaimId, &'static str)>,
     /// Claims of the caller's own session that cover the file, and who each counts for.
@@ -82,24 +115,20 @@ impl Reason {
 pub fn rule(desk: &Desk, files: &[File], intent: Intent) -> Ruling {
     let findings: Vec<_> =
         files.iter().enumerate().map(|(index, file)| examine(desk, index, file, intent)).collect();
-    let mut ruling = Ruling {
-        denials: findings.iter().flat_map(|it| it.denials.clone()).collect(),
-        ..Ruling::default()
+    let gather = |part: fn(&Finding) -> &Vec<Conflict>| {
+        one_for_each_file(findings.iter().flat_map(part).cloned().collect(), |it| &it.claim)
     };
-    // With no claim to remember a denial, each repeat would be logged.
-    let is_stored = |claim: &Rc<Claim>| !desk.unclaimed.iter().any(|it| Rc::ptr_eq(it, claim));
-    let news = ruling
-        .denials
-        .iter()
-        .filter(|it| is_stored(&it.claim) && !was_denied(desk, &it.claim, it.reason));
+    let (denials, committed) = (gather(|it| &it.denials), gather(|it| &it.committed));
+    let mut ruling = Ruling { denials, committed, ..Ruling::default() };
+    let news = ruling.denials.iter().filter(|denial| !was_denied(desk, denial));
     let news: IndexMap<_, _> = news.map(|denial| (denial.claim.id.key(), denial)).collect();
-    ruling.events.extend(news.into_values().map(|Conflict { claim, standing, reason, .. }| {
-        EditDenied {
-            claim: claim.id.clone(),
-            holder: standing.holder.clone(),
-            reason: reason.label().into(),
-        }
-        .into()
+    ruling.events.extend(news.into_values().map(|denial| {
+        FleetEvent::from(EditDenied {
+            claim: denial.claim.id.clone(),
+            holder: denial.standing.holder.clone(),
+            reason: denial.reason.label().into(),
+            changed_at: denial.changed_at,
+        })
     }));
     let (issue, explicit, ttl_seconds) = match intent {
         Intent::Claim { issue, ttl_seconds } => (issue, true, ttl_seconds),
@@ -121,11 +150,8 @@ pub fn rule(desk: &Desk, files: &[File], intent: Intent) -> Ruling {
             ruling.elsewhere.extend(finding.elsewhere);
         }
         for (claim, _) in finding.own {
-            if explicit && !claim.id.explicit && claim.id.file == *file {
-                ending.push((claim.id.clone(), "released"));
-            } else if desk.state.now().since(claim.renewed) * RENEW_AFTER
-                > i64::from(claim.ttl_seconds) * SECOND
-            {
+            let life = i64::from(claim.ttl_seconds) * SECOND;
+            if claim.renewed.age(desk.state.now()) > life / RENEW_AFTER {
                 renewed.insert(claim.id.key(), claim.id.clone());
             }
         }
@@ -164,8 +190,11 @@ fn examine(desk: &Desk, index: usize, file: &File, intent: Intent) -> Finding {
     let unclaimed = desk.unclaimed.iter().filter(|claim| file.covers(&claim.id.file));
     for claim in desk.overlapping(file).into_iter().chain(unclaimed.cloned()) {
         let (standing, is_here) = (desk.standing(&claim), desk.is_here(&claim));
-        let conflict =
-            |reason| Conflict { index, claim: claim.clone(), standing: standing.clone(), reason };
+        let is_firm = is_firm(desk, &claim, &standing);
+        let conflict = |reason, changed_at| {
+            let (claim, standing, passes_next_time) = (claim.clone(), standing.clone(), !is_firm);
+            Conflict { index, claim, standing, reason, changed_at, passes_next_time }
+        };
         if let Some(why) = standing.lapsed {
             finding.ending.push((claim.id.clone(), why));
         } else if standing.holder.works_with(desk.by) {
@@ -174,23 +203,32 @@ fn examine(desk: &Desk, index: usize, file: &File, intent: Intent) -> Finding {
             }
         } else if is_advisory(&claim) && !matches!(intent, Intent::Claim { .. }) {
             continue;
-        } else if let Intent::Discard { tracked, untracked } = intent {
-            let is_lost = |(changed, is_tracked): &(File, bool)| {
-                (if *is_tracked { tracked } else { untracked })
-                    && file.covers(changed)
-                    && claim.id.file.covers(changed)
-            };
-            if is_here && is_firm(desk, &claim, &standing) && desk.changes().iter().any(is_lost) {
-                finding.denials.push(conflict(Reason::Discards));
+        } else if let Intent::Sweep(sweep) = intent {
+            if !is_here || (!is_firm && matches!(sweep, Sweep::Discard { .. })) {
+                continue;
+            }
+            let both = if file.covers(&claim.id.file) { &claim.id.file } else { file };
+            let reached = desk.changes_in(both).filter(|change| sweep.reaches(change));
+            let Some(changed_at) = reached.map(|change| change.at).max() else { continue };
+            if matches!(sweep, Sweep::Commit { .. }) {
+                finding.committed.push(conflict(Reason::Uncommitted, None));
+            } else if is_firm {
+                finding.denials.push(conflict(Reason::Discards, Some(claim.since)));
+            } else {
+                let warning = conflict(Reason::Discards, Some(changed_at));
+                finding.denials.extend(Some(warning).filter(|it| !was_denied(desk, it)));
             }
         } else if !is_here && !desk.policy.denies_across_checkouts() {
-            finding.elsewhere.get_or_insert(conflict(Reason::Held));
-        } else if is_firm(desk, &claim, &standing) {
-            finding.denials.push(conflict(Reason::Held));
-        } else if !was_denied(desk, &claim, Reason::Uncommitted) && has_changes(desk, &claim) {
-            finding.denials.push(conflict(Reason::Uncommitted));
+            finding.elsewhere.get_or_insert(conflict(Reason::Held, None));
+        } else if is_firm {
+            finding.denials.push(conflict(Reason::Held, None));
         } else {
-            finding.ending.push((claim.id.clone(), "holder idle"));
+            let warning = last_change(desk, &claim, &standing)
+                .map(|changed_at| conflict(Reason::Uncommitted, Some(changed_at)));
+            match warning.filter(|warning| !was_denied(desk, warning)) {
+                Some(warning) => finding.denials.push(warning),
+                None => finding.ending.push((claim.id.clone(), "holder idle")),
+            }
         }
     }
     finding
@@ -207,14 +245,19 @@ fn is_firm(desk: &Desk, claim: &Claim, standing: &Standing) -> bool {
         || desk.policy.idle == Answer::Deny
 }
 
-/// Another checkout cannot be looked into, so it is taken to have changes.
-fn has_changes(desk: &Desk, claim: &Claim) -> bool {
-    !desk.is_here(claim) || desk.changes().iter().any(|(changed, _)| changed.covers(&claim.id.file))
+/// When the file's uncommitted change was made. Another checkout cannot be looked into, so its
+/// holder is taken to have changed the file at its last sign of life.
+fn last_change(desk: &Desk, claim: &Claim, standing: &Standing) -> Option<Time> {
+    if !desk.is_here(claim) {
+        return Some(standing.seen.last_seen);
+    }
+    desk.changes_in(&claim.id.file).map(|change| change.at).max()
 }
 
-fn was_denied(desk: &Desk, claim: &Claim, reason: Reason) -> bool {
-    let me = desk.by.id();
-    claim.denied.iter().any(|(who, why)| *who == me && why == reason.label())
+fn was_denied(desk: &Desk, conflict: &Conflict) -> bool {
+    let Conflict { claim, reason, changed_at, .. } = conflict;
+    let reason = reason.label().to_owned();
+    claim.denied.contains(&Denial { who: desk.by.id(), reason, changed_at: *changed_at })
 }
 
 /// One event for each reason.
@@ -245,14 +288,8 @@ pub fn release(
     let events = ended(picked.iter().map(|(standing, claim)| {
         (claim.id.clone(), standing.lapsed.filter(|_| reason != SESSION_ENDED).unwrap_or(reason))
     }));
-    (
-        events,
-        picked
-            .into_iter()
-            .filter(|(standing, _)| standing.lapsed.is_none())
-            .map(|(_, claim)| claim)
-            .collect(),
-    )
+    let live = picked.into_iter().filter(|(standing, _)| standing.lapsed.is_none());
+    (events, one_for_each_file(live.map(|(_, claim)| claim).collect(), |claim| claim))
 }
 
 /// An automatic claim protects work on a goal, and ends with it.
@@ -270,7 +307,7 @@ pub fn hand_over(desk: &Desk, from: &Actor, goal: &str) -> Option<ClaimsHandedOv
     let passes = |claim: &Rc<Claim>| {
         let is_theirs = claim.by.is(from)
             || (claim.by.works_with(from) && desk.standing(claim).holder.is(from));
-        is_theirs && desk.is_here(claim) && claim.expires() > desk.state.now()
+        is_theirs && desk.is_here(claim) && desk.standing(claim).expires > desk.state.now()
     };
     let claims: Vec<_> = desk.all().filter(passes).map(|claim| claim.id.clone()).collect();
     (!claims.is_empty()).then(|| ClaimsHandedOver { claims, from: from.clone(), goal: goal.into() })

@@ -20,7 +20,7 @@ pub fn as_subagent(context: &Context) -> Option<Actor> {
     let (store, key) = (&context.log.store, format!("dsh/parent/{child}"));
     let adopt = || {
         let is_recent =
-            |note: &Note| Time::now().since(note.at) < MINUTE && note.bytes != child.as_bytes();
+            |note: &Note| note.at.age(Time::now()) < MINUTE && note.bytes != child.as_bytes();
         store
             .note(EXPECTED)
             .filter(|note| is_recent(note) && store.put_note(&key, &note.bytes).is_ok())

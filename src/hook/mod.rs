@@ -1,6 +1,7 @@
 //! The hook command. Whatever happens it exits 0, because any other status blocks the agent; a
 //! fault lets the work go on, and is made visible.
 
+mod gemini;
 mod lineage;
 pub mod payload;
 mod pre_tool;
@@ -141,6 +142,12 @@ impl Run {
             return Ok(());
         }
         let mut context = self.door.at(place?);
+        if let Some(own) = self.harness.launch_folder().and_then(|it| context.project_of(&it)) {
+            if own.place.hooks_are_off() {
+                return Ok(());
+            }
+            context = own;
+        }
         // Codex strips its server's environment, so only a hook can tell it of the database.
         if context.place.is_project() {
             remote::pin(&context);
@@ -168,6 +175,10 @@ impl Run {
             self.event != Event::PreToolUse && twice::is_answered(&context, &event, origin)
         };
         self.reply.context.take_if(|_| invocation.origin.as_ref().is_some_and(is_repeated));
+        let is_told = self.reply.context.is_some() || self.reply.denial.is_some();
+        if let Some(news) = self.reply.news.take().filter(|_| is_told) {
+            news.mark_delivered(&context);
+        }
         outcome.and(deadline::check())
     }
 }

@@ -51,7 +51,7 @@ impl Event {
             "session-start" => Event::SessionStart,
             "prompt-submit" | "user-prompt-submit" | "before-agent" => Event::PromptSubmit,
             "pre-tool-use" | "before-tool" => Event::PreToolUse,
-            "stop" | "after-agent" => Event::Stop,
+            "stop" | "stop-failure" | "after-agent" => Event::Stop,
             "pre-compact" | "pre-compress" => Event::PreCompact,
             "session-end" => Event::SessionEnd,
             "subagent-start" => Event::SubagentStart,

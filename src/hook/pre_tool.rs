@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::payload::Payload;
 use super::reply::Reply;
 use super::tools::{Call, classify};
-use super::{lineage, shell};
+use super::{gemini, lineage, shell};
 use crate::fleet::rules::Intent;
 use crate::harness::Harness;
 use crate::ops::Context;
 use crate::ops::fleet::route::Target;
 use crate::ops::fleet::{edits, messages};
 use crate::ops::registry::Effect;
-use crate::place::file;
+use crate::place::{Git, file};
 use crate::presence::Presence;
 use crate::{limits, text};
 
@@ -35,20 +35,19 @@ impl PreTool<'_> {
         {
             // Such a path is on another machine.
             _ if payload.tool_target_is_remote == Some(true) => Ok(()),
-            Call::Edit(paths) => self.edit(&paths, payload.workspace_cwd.as_deref()),
+            Call::Edit(paths) => self.edit(&paths, payload),
             Call::Shell { command, folder } => {
                 let folder =
                     door.finder.expand_from(&door.folder, Path::new(folder.unwrap_or(".")));
                 let effects = shell::effects(command, &folder, door.finder.home.as_deref());
-                let discards = effects.discards.iter().map(|it| {
-                    (&it.within, Intent::Discard { tracked: it.tracked, untracked: it.untracked })
-                });
+                self.reply.denial = effects.purges.iter().find_map(|path| log_lost(path));
+                let sweeps =
+                    effects.sweeps.into_iter().map(|(it, within)| (within, Intent::Sweep(it)));
                 let mut fault = Ok(());
-                for (targets, intent) in
-                    [(&effects.writes, Intent::Write)].into_iter().chain(discards)
+                for (targets, intent) in [(effects.writes, Intent::Write)].into_iter().chain(sweeps)
                 {
                     if self.reply.denial.is_none() {
-                        fault = fault.and(self.guard(targets, intent));
+                        fault = fault.and(self.guard(&Vec::from_iter(targets), intent));
                     }
                 }
                 if let Some(denial) =
@@ -67,7 +66,7 @@ impl PreTool<'_> {
         }
     }
 
-    fn edit(&mut self, paths: &[&str], folder: Option<&str>) -> Result<(), String> {
+    fn edit(&mut self, paths: &[&str], payload: &Payload) -> Result<(), String> {
         if paths.len() > limits::PATHS
             || paths.iter().any(|path| path.len() > limits::PATH || path.contains('\0'))
         {
@@ -77,10 +76,16 @@ impl PreTool<'_> {
             ));
         }
         let door = &self.context.door;
-        let folder = folder.map_or(door.folder.as_path(), Path::new);
-        let target = |path: &&str| Target {
-            path: file::resolve(&door.finder.expand_from(folder, path.as_ref())),
-            is_folder: false,
+        let folder = payload.workspace_cwd.as_deref().map_or(door.folder.as_path(), Path::new);
+        let target = |path: &&str| {
+            let path = match self.harness {
+                Harness::Gemini => gemini::corrected(path, &payload.tool_input, folder),
+                _ => path.into(),
+            };
+            Target {
+                path: file::resolve(&door.finder.expand_from(folder, &path)),
+                is_folder: false,
+            }
         };
         let targets: Vec<_> = paths.iter().map(target).collect();
         let Some(session) = &self.context.by.session else {
@@ -96,10 +101,11 @@ impl PreTool<'_> {
     fn guard(&mut self, targets: &[Target], intent: Intent) -> Result<(), String> {
         let verdict = edits::guard(self.context, targets, intent, self.presence);
         // A session that has lost its goal must hear that first, or it would take the goal back.
-        self.reply.denial = verdict.denial.map(|denial| match messages::collect(self.context) {
-            Some(news) => format!("{news}\n{denial}"),
-            None => denial,
-        });
+        if let Some(denial) = verdict.denial {
+            self.reply.news = messages::waiting(self.context);
+            let news = self.reply.news.as_ref().map(|news| format!("{}\n", news.text));
+            self.reply.denial = Some(news.unwrap_or_default() + &denial);
+        }
         match (verdict.notice, self.harness) {
             (Some(notice), Harness::Claude | Harness::Codex) => self.reply.add_context(notice),
             // These two take no context before a tool call.
@@ -123,8 +129,11 @@ impl PreTool<'_> {
         let (given_id, given_workspace) =
             (given("session_id", "sessionId"), given("workspace", "workspace"));
         let is_own = |given: &str| given == id || given == session;
-        let workspace =
-            json!(given_workspace.map_or(self.context.door.folder.to_string_lossy(), Into::into));
+        let Context { door, place, .. } = self.context;
+        // The shell may have wandered out of the session's project.
+        let is_inside = door.finder.find(&door.folder).is_ok_and(|it| it.root == place.root);
+        let folder = if is_inside { &door.folder } else { &place.root };
+        let workspace = json!(given_workspace.map_or(folder.to_string_lossy(), Into::into));
         let is_lacking = match self.harness {
             Harness::Claude | Harness::Gemini => {
                 let mut input = input.as_object().cloned().unwrap_or_default();
@@ -147,4 +156,15 @@ impl PreTool<'_> {
             ));
         }
     }
+}
+
+/// The denial for a command that removes the ignored files under `path`, if a log is among them.
+fn log_lost(path: &Path) -> Option<String> {
+    let folder = file::existing_part(path).ancestors().find_map(Git::at)?.logs_under(path).pop()?;
+    Some(format!(
+        "[scope] Denied: this would delete a project's log, with its goals and history. It is in:\n\
+         {}Leave that folder out, as with `git clean -fdx -e .scope`. If it is meant to go, ask \
+         the user, who can keep a copy with `scope export`.",
+        text::block(&folder.to_string_lossy(), 600)
+    ))
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::payload::Event;
 use crate::harness::Harness;
+use crate::ops::fleet::messages::News;
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -15,12 +16,19 @@ pub struct Reply {
     pub denial: Option<String>,
     /// Replaces the tool call's input.
     pub input: Option<Value>,
+    /// The news that `context` or `denial` carries.
+    pub news: Option<News>,
 }
 
 impl Reply {
     pub fn add_context(&mut self, more: impl Into<Option<String>>) {
         let parts: Vec<_> = self.context.take().into_iter().chain(more.into()).collect();
         self.context = (!parts.is_empty()).then(|| parts.join("\n"));
+    }
+
+    pub fn add_news(&mut self, news: Option<News>) {
+        self.add_context(news.as_ref().map(|news| news.text.clone()));
+        self.news = news;
     }
 
     /// `None` when there is nothing to say.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::ops::registry::{self, Tool};
+use crate::time::DAY;
 
 pub enum Call<'a> {
     Edit(Vec<&'a str>),
@@ -41,6 +42,12 @@ pub fn classify<'a>(name: &str, input: &'a Value) -> Option<Call<'a>> {
             own.and_then(registry::find).map_or(Call::Other, Call::Own)
         }
     })
+}
+
+/// How long a shell call says that it may take, in milliseconds.
+pub fn timeout(input: &Value) -> i64 {
+    let stated = ["timeout", "timeoutMs"].into_iter().find_map(|key| input[key].as_i64());
+    stated.filter(|_| input["run_in_background"] != true).unwrap_or(0).clamp(0, DAY)
 }
 
 /// The paths in one of Codex's patches.

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::payload::{Event, Payload};
 use super::pre_tool::PreTool;
 use super::reply::Reply;
+use super::tools;
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::ops::fleet::{messages, trail, whereabouts};
@@ -67,7 +68,9 @@ impl Moment<'_> {
         };
         let is_quiet =
             self.event == Event::Stop && self.payload.background_tasks == Some(json!([]));
+        let call_timeout = tools::timeout(&self.payload.tool_input);
         move |presence| {
+            presence.call_timeout = if turn.is_some() { call_timeout } else { 0 };
             if is_quiet && std::mem::take(&mut presence.has_subagents) {
                 presence.subagents_ended = Some(crate::time::Time::now());
             }
@@ -94,7 +97,7 @@ impl Moment<'_> {
                 reply.add_context(turns::brief(context, limits::BRIEF)?);
             }
             Event::PromptSubmit => self.prompt(reply)?,
-            Event::PostToolUse => reply.add_context(messages::collect(context)),
+            Event::PostToolUse => reply.add_news(messages::waiting(context)),
             Event::Stop => turns::save_position(context, "stop")?,
             Event::PreCompact => turns::save_position(context, "pre-compact")?,
             Event::SessionEnd => turns::end_session(context)?,
@@ -122,9 +125,9 @@ impl Moment<'_> {
             let values = json!({"session_id": id, "workspace": text::clip(&context.door.folder.to_string_lossy(), 1_000)});
             format!("[scope] Pass {values} to scope's tools. If you have lost your place, call status.")
         });
-        let news = messages::collect(context);
-        let taken: usize = news.iter().chain(&identity).map(|it| it.len().min(2_000) + 1).sum();
-        reply.add_context(news);
+        reply.add_news(messages::waiting(context));
+        let said = reply.context.iter().chain(&identity);
+        let taken: usize = said.map(|it| it.len().min(2_000) + 1).sum();
         if !turns::is_briefed(context) && (context.by.agent.is_none() || is_dsh) {
             reply.add_context(turns::brief(context, limits::BRIEF - taken)?);
         } else {

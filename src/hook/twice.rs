@@ -28,7 +28,7 @@ pub fn is_answered(context: &Context, event: &str, origin: &str) -> bool {
         file.read_to_string(&mut json)?;
         let mut answers: Vec<(Time, String, String)> =
             serde_json::from_str(&json).unwrap_or_default();
-        answers.retain(|(at, ..)| Time::now().since(*at) < SAME_MOMENT);
+        answers.retain(|(at, ..)| at.age(Time::now()) < SAME_MOMENT);
         if answers.iter().any(|(_, known, by)| *known == event && by != origin) {
             return Ok(true);
         }

@@ -103,7 +103,8 @@ pub struct Draft {
 pub struct Event {
     pub seq: Seq,
     pub at: Time,
-    /// When it really happened, if it was imported. Unlike `at`, this may go backwards.
+    /// When it really happened, if it was imported or an earlier event is dated ahead of the
+    /// clock. Unlike `at`, this may go backwards.
     pub happened: Option<Time>,
     pub track: TrackId,
     pub kind: String,

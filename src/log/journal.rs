@@ -9,6 +9,7 @@ use super::{
     Actor, Draft, Event, Head, LogError, Projection, Record, Result, Seq, State, Store, TrackId,
     random_id,
 };
+use crate::time::{SECOND, Time};
 
 /// A reader folds up to this many events past the cache by itself. Beyond that it first brings
 /// the cache up to date, so that the next reader need not repeat the work.
@@ -53,7 +54,13 @@ impl<'a> Update<'a> {
     ) -> Result<()> {
         for draft in drafts {
             let seq = self.state.head().seq + self.events.len() as Seq + 1;
-            let event = draft.into().placed(seq, self.state.now(), track, by.clone());
+            let (now, mut draft) = (self.state.now(), draft.into());
+            // Recorded times never decrease. After a clock has run ahead, the body has the real one.
+            let recorded = now.max(self.state.head().at);
+            if recorded.since(now) >= SECOND {
+                draft.happened.get_or_insert(now);
+            }
+            let event = draft.placed(seq, recorded, track, by.clone());
             let applied =
                 if self.rehearsal { Err(LogError::NeedsWrite) } else { self.state.apply(&event) };
             self.events.push(event);
@@ -234,20 +241,22 @@ impl Log {
         })
     }
 
-    /// The last event recorded at or before `time`, or 0. Times never decrease, so it bisects.
-    pub fn seq_at(&self, time: crate::time::Time) -> Result<Seq> {
+    /// The last event recorded at or before `time`, or 0.
+    pub fn seq_at(&self, time: Time) -> Result<Seq> {
         self.read(|txn| {
-            let (mut low, mut high) = (0, chain::head(txn)?.seq);
-            while low < high {
-                let middle = low + (high - low).div_ceil(2);
-                if chain::record(txn, middle)?.header.at <= time {
-                    low = middle;
-                } else {
-                    high = middle - 1;
-                }
+            let found = last_where(txn, 0, |record| Ok(record.header.at <= time))?;
+            match first_ahead(txn)? {
+                Some(jump) if found + 1 == jump => last_where(txn, found, |record| {
+                    Ok(Event::decode(record)?.happened.is_none_or(|real| real <= time))
+                }),
+                _ => Ok(found),
             }
-            Ok(low)
         })
+    }
+
+    /// The first event whose recorded time is still well ahead of the store's clock.
+    pub fn clock_jump(&self) -> Result<Option<Seq>> {
+        self.read(first_ahead)
     }
 
     /// Visits the checked records after `after` and up to `until`, and returns the number of the
@@ -287,6 +296,26 @@ impl Log {
             }
         }
     }
+}
+
+fn first_ahead(txn: &dyn Txn) -> Result<Option<Seq>> {
+    let is_sound = |record: &Record| Ok(!record.header.at.is_ahead_of(txn.now()));
+    let is_ahead = chain::head(txn)?.at.is_ahead_of(txn.now());
+    is_ahead.then(|| Ok(last_where(txn, 0, is_sound)? + 1)).transpose()
+}
+
+/// Bisects the events after `low` for the last of which `holds` is true.
+fn last_where(txn: &dyn Txn, mut low: Seq, holds: impl Fn(&Record) -> Result<bool>) -> Result<Seq> {
+    let mut high = chain::head(txn)?.seq;
+    while low < high {
+        let middle = low + (high - low).div_ceil(2);
+        if holds(&chain::record(txn, middle)?)? {
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    Ok(low)
 }
 
 /// Snapshot plus tail.

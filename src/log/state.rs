@@ -142,9 +142,9 @@ impl<'a> State<'a> {
         self.fold.chain.head
     }
 
-    /// The store's clock, never behind the last event. The fold must not use it.
+    /// The store's clock, which may be behind the last event. The fold must not use it.
     pub fn now(&self) -> Time {
-        self.txn.now().max(self.head().at)
+        self.txn.now()
     }
 
     /// A note from outside the chain. The fold must not use it.

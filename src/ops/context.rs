@@ -1,6 +1,6 @@
 //! The project and the caller of one operation.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use crate::fleet::{Desk, FleetEvent, WHOLE_PROJECT};
 use crate::log::{Actor, Address, Barred, Draft, Log, Seq, State, TrackId, Update};
 use crate::place::{Finder, Git, Place};
 use crate::presence::{self, Presence, Process, Turn};
+use crate::project::rows::{FIRST_TRACK, Track};
 use crate::project::{Board, Caller, tracks};
 
 /// What a door knows about its caller before any argument has been read.
@@ -138,20 +139,22 @@ impl Tx<'_, '_> {
 
 impl Context {
     pub fn read<T>(&self, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
-        self.log.view(|state| self.on_board(state, &read))?
+        let renamed = self.place.former_branches();
+        self.log.view(|state| self.on_board(state, &renamed, &read))?
     }
 
     /// Reads the track as it stood after event `seq`, or as it is now.
     pub fn read_as_of<T>(&self, seq: Option<Seq>, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
         let Some(seq) = seq else { return self.read(read) };
-        self.log.view_at(seq, |state| self.on_board(state, &read))?
+        let renamed = self.place.former_branches();
+        self.log.view_at(seq, |state| self.on_board(state, &renamed, &read))?
     }
 
     /// `decide` may run more than once, as [`Log::update`] explains.
     pub fn write<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
-        let process = self.presence().process;
+        let (process, renamed) = (self.presence().process, self.place.former_branches());
         self.transact(|tx| {
-            (tx.track, tx.process) = (self.track(tx.update, &tx.by)?, process.clone());
+            (tx.track, tx.process) = (self.track(tx.update, &tx.by, &renamed)?, process.clone());
             decide(tx)
         })
     }
@@ -177,18 +180,40 @@ impl Context {
         Actor { checkout: Some(self.place.checkout()), ..self.by.clone() }
     }
 
-    fn on_board<T>(&self, state: &State, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
+    fn on_board<T>(
+        &self,
+        state: &State,
+        renamed: &[String],
+        read: impl Fn(&Board) -> Result<T>,
+    ) -> Result<T> {
         let process = self.presence().process;
         let by = self.actor();
         let caller = Caller { by: &by, process: process.as_ref(), watch: presence::sight };
-        read(&Board::new(state, caller, self.track(state, &by)?))
+        read(&Board::new(state, caller, self.track(state, &by, renamed)?))
     }
 
-    fn track(&self, state: &State, by: &Actor) -> Result<TrackId> {
+    fn track(&self, state: &State, by: &Actor, renamed: &[String]) -> Result<TrackId> {
         match &self.door.track {
             Some(choice) => tracks::chosen(state, choice),
-            None => Ok(tracks::bound(state, by)),
+            None => Ok(tracks::bound(state, by, renamed)),
         }
+    }
+
+    /// The project of a session that was started in `launched`, if the session has wandered out
+    /// of it and there is work recorded there.
+    pub fn project_of(&self, launched: &Path) -> Option<Context> {
+        let find = |folder: &Path| self.door.finder.find(folder).ok();
+        let own = (launched != self.place.root).then(|| find(launched))??;
+        if own.log == self.place.log {
+            return None;
+        }
+        // The session may have moved to a worktree of its project first.
+        let above = self.place.root.ancestors().filter_map(find).find(|it| it.log == own.log);
+        let own = self.door.at(above.unwrap_or(own));
+        let has_work = own.log.view(|state| {
+            state.find::<Track>(FIRST_TRACK).is_some() || tracks::last(state) > FIRST_TRACK
+        });
+        has_work.ok()?.then_some(own)
     }
 
     /// What the caller's session last reported.

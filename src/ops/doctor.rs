@@ -9,7 +9,7 @@ use super::{Context, faults};
 use crate::harness::Harness;
 use crate::log::{LogError, Seq};
 use crate::private;
-use crate::time::{HOUR, Time};
+use crate::time::{DAY, HOUR, Time, span};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -23,6 +23,8 @@ pub struct Report {
     events: Seq,
     /// How many of the events the caches have folded.
     cached_events: Seq,
+    /// What is wrong with the log's times, if anything.
+    clock_jump: Option<String>,
     initialized: bool,
     scope_documents: usize,
     goals: usize,
@@ -111,6 +113,31 @@ impl Report {
         (self.initialized, self.scope_documents, self.goals) =
             context.read_as_of((cached != Some(head)).then_some(head.seq), counts)?;
         self.readable = true;
+        self.read_clock(context)
+    }
+
+    fn read_clock(&mut self, context: &Context) -> crate::error::Result<()> {
+        let (log, now) = (&context.log, Time::now());
+        let event = |seq| log.view(|state| state.event(seq));
+        let Some(first) = log.clock_jump()?.map(event).transpose()?.flatten() else {
+            return Ok(());
+        };
+        let jump = format!(
+            "event {} is dated {}, {} ahead of the clock",
+            first.seq,
+            first.at,
+            span(first.at.since(now))
+        );
+        // The record cannot be changed, so a clock that has been right for a day settles it.
+        let yesterday = log.seq_at(now.plus(-DAY))?;
+        if yesterday < first.seq || event(yesterday)?.is_none_or(|it| it.happened.is_none()) {
+            self.problems.push(format!(
+                "the clock has jumped: {jump}. Set the clock of every machine that writes this \
+                 log. Later events also record the real time, which claims and sessions go by. \
+                 This clears after a day"
+            ));
+        }
+        self.clock_jump = Some(jump);
         Ok(())
     }
 }
@@ -126,6 +153,7 @@ impl fmt::Display for Report {
         writeln!(f, "writable   {}", yes(self.writable))?;
         if self.readable {
             writeln!(f, "events     {} ({} in the caches)", self.events, self.cached_events)?;
+            self.clock_jump.iter().try_for_each(|jump| writeln!(f, "clock      {jump}"))?;
             let objective = if self.initialized { "an objective" } else { "no objective" };
             writeln!(
                 f,

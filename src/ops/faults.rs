@@ -50,7 +50,7 @@ pub fn record(
     for file in files(finder, place) {
         let mut faults = read(&file);
         first &=
-            !faults.iter().any(|old| old.session == fault.session && fault.at.since(old.at) < DAY);
+            !faults.iter().any(|old| old.session == fault.session && old.at.age(fault.at) < DAY);
         faults.retain(|old| {
             (&old.session, &old.log, &old.message) != (&fault.session, &fault.log, &fault.message)
         });
@@ -68,7 +68,7 @@ pub fn recent(finder: &Finder, place: &Place) -> Vec<Fault> {
     let log = place.log.display().to_string();
     let mut faults: Vec<_> = files(finder, Some(place)).flat_map(|file| read(&file)).collect();
     faults.retain(|fault| {
-        fault.log.as_ref().is_none_or(|it| *it == log) && Time::now().since(fault.at) < DAY
+        fault.log.as_ref().is_none_or(|it| *it == log) && fault.at.age(Time::now()) < DAY
     });
     faults.sort_by_key(|fault| std::cmp::Reverse(fault.at));
     faults

@@ -6,7 +6,7 @@ use crate::log::{self, Projection};
 use crate::project::{self, ProjectEvent};
 
 pub static PROJECTION: Projection = Projection {
-    version: 1,
+    version: 2,
     kinds: &[ProjectEvent::KINDS, FleetEvent::KINDS, CheckEvent::KINDS, log::KINDS],
     apply: |state, event| {
         project::apply(state, event)?;

@@ -182,11 +182,16 @@ impl Tool {
             door.folder = String::from(workspace).into();
         }
         let context = door.open()?;
-        notes.extend(
-            messages::collect(&context).map(|message| text::clip(&message, 1_000).into_owned()),
-        );
+        let news = messages::waiting(&context);
+        notes.extend(news.iter().map(|news| text::clip(&news.text, 1_000).into_owned()));
         // If presence cannot be written, neither can the log, and a write will say so itself.
-        context.attending(|presence| door.at_work(presence), || (self.run)(&context, given)).0
+        let (outcome, _) =
+            context.attending(|presence| door.at_work(presence), || (self.run)(&context, given));
+        // Only a reply or a refusal carries the notes.
+        if let (Some(news), Ok(_) | Err(Error::Refused(_))) = (news, &outcome) {
+            news.mark_delivered(&context);
+        }
+        outcome
     }
 }
 

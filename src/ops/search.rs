@@ -308,7 +308,7 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
                 superseded(&Board::new(current.state, current.caller, event.track), &event);
             Some(Hit {
                 seq: *seq,
-                at: event.at.to_string(),
+                at: event.when().to_string(),
                 track: event.track,
                 kind: event.kind,
                 text: text.clone(),

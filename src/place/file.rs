@@ -22,19 +22,40 @@ pub fn resolve_entry(path: &Path) -> PathBuf {
     }
 }
 
+/// The longest start of `path` that exists. It costs nothing for the parts below that.
+pub fn existing_part(path: &Path) -> PathBuf {
+    let mut found = PathBuf::new();
+    if path.exists() {
+        return path.to_owned();
+    }
+    for component in path.components() {
+        if matches!(component, Component::Normal(_)) && !found.join(component).exists() {
+            break;
+        }
+        found.push(component);
+    }
+    found
+}
+
 fn resolve_missing(path: &Path, links: &mut usize) -> PathBuf {
-    let mut resolved = PathBuf::new();
+    // Nothing is looked up below a part that is missing, however many follow.
+    let (mut resolved, mut missing) = (PathBuf::new(), 0usize);
     for component in path.components() {
         if component == Component::ParentDir {
             resolved.pop();
+            missing = missing.saturating_sub(1);
             continue;
         }
         resolved.push(component);
         if !matches!(component, Component::Normal(_)) {
             continue;
         }
+        let Some(entry) = (missing == 0).then(|| resolved.symlink_metadata().ok()).flatten() else {
+            missing += 1;
+            continue;
+        };
         // Only a link needs resolving, and on most disks only it changes a name.
-        if cfg!(target_os = "linux") && !resolved.is_symlink() {
+        if cfg!(target_os = "linux") && !entry.is_symlink() {
             continue;
         } else if let Ok(real) = dunce::canonicalize(&resolved) {
             resolved = real;

@@ -56,6 +56,56 @@ impl Git {
         }
     }
 
+    /// The names that the present branch had before `git branch -m`, newest first.
+    pub fn former_branches(&self) -> Vec<String> {
+        let reflog = self.branch().and_then(|branch| {
+            if self.common.join("reftable").exists() {
+                return self.line(&[
+                    "reflog",
+                    "--format=%gs",
+                    &format!("refs/heads/{branch}"),
+                    "--",
+                ]);
+            }
+            let stored = fs::read(self.common.join("logs/refs/heads").join(branch)).ok()?;
+            let stored = String::from_utf8_lossy(&stored);
+            let messages = stored.lines().rev().filter_map(|line| Some(line.split_once('\t')?.1));
+            Some(messages.collect::<Vec<_>>().join("\n"))
+        });
+        let old_name = |message: &str| {
+            Some(message.strip_prefix("Branch: renamed refs/heads/")?.split(' ').next()?.to_owned())
+        };
+        reflog.unwrap_or_default().lines().filter_map(old_name).collect()
+    }
+
+    /// Whether `.gitmodules` puts a submodule in `folder`.
+    pub fn has_submodule(&self, folder: &Path) -> bool {
+        let modules = fs::read_to_string(self.root.join(".gitmodules")).unwrap_or_default();
+        modules.lines().filter_map(|line| line.split_once('=')).any(|(key, path)| {
+            key.trim().eq_ignore_ascii_case("path")
+                && self.root.join(path.trim().trim_matches('"')) == folder
+        })
+    }
+
+    /// The folders of the linked worktrees.
+    pub fn worktrees(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| {
+            let link = fs::read_to_string(entry.path().join("gitdir")).ok()?;
+            Some(follow(&entry.path(), &link)?.parent()?.to_owned())
+        })
+    }
+
+    /// The untracked `.scope` folders under `path` that hold a log, or the address of one.
+    pub fn logs_under(&self, path: &Path) -> Vec<PathBuf> {
+        let patterns = ["--exclude=**/.scope/log.redb", "--exclude=**/.scope/log.redb.remote"];
+        let path = path.to_string_lossy();
+        let listing = [&["ls-files", "-z", "--others", "--ignored"][..], &patterns, &["--", &path]];
+        let found = self.line(&listing.concat()).unwrap_or_default();
+        let folder = |file| Some(self.root.join(file).parent()?.to_owned());
+        found.split_terminator('\0').filter_map(folder).collect()
+    }
+
     /// The commit that HEAD names, or `None` before the first one.
     pub fn head(&self) -> Option<String> {
         let head = fs::read_to_string(self.dir.join("HEAD")).ok()?;

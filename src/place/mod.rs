@@ -11,7 +11,7 @@ use std::{env, fs};
 pub use git::Git;
 
 use crate::error::{Result, refuse};
-use crate::log::{Address, LogError, is_address, random_id};
+use crate::log::{Address, LogError, REMOTE, is_address, random_id, sibling};
 use crate::private;
 
 const LOG_FILE: &str = "log.redb";
@@ -146,9 +146,15 @@ impl Finder {
                 ignored.get_or_insert(own);
             }
             if let Some(git) = Git::at(dir) {
+                let log = git.common.join("scope").join(LOG_FILE);
+                let has_log = log.exists() || sibling(&log, REMOTE).exists();
+                let above = || self.ancestors(dir).skip(1).find_map(Git::at);
+                if !has_log && above().is_some_and(|above| above.has_submodule(dir)) {
+                    continue;
+                }
                 return Some(Place {
                     root: dir.to_owned(),
-                    log: git.common.join("scope").join(LOG_FILE),
+                    log,
                     why: "the repository's log, shared by its worktrees",
                     own_dir: Some(git.dir.join("scope")),
                     git: Some(git),
@@ -244,6 +250,11 @@ impl Place {
         self.git.as_ref()?.branch()
     }
 
+    /// The names that the branch had before, newest first.
+    pub fn former_branches(&self) -> Vec<String> {
+        self.git.as_ref().map(Git::former_branches).unwrap_or_default()
+    }
+
     /// The checkout's id. Until [`Place::furnish`] has stored a random one, which survives a move,
     /// it is derived from the path.
     pub fn checkout(&self) -> String {
@@ -287,6 +298,6 @@ impl Place {
 
     /// A file that goes with the log, such as `log.redb.off`.
     pub fn beside_log(&self, extension: &str) -> PathBuf {
-        crate::log::sibling(&self.log, extension)
+        sibling(&self.log, extension)
     }
 }

@@ -13,6 +13,8 @@ use crate::time::{MINUTE, Time};
 
 /// A session that cannot be shown alive counts as idle after this long without a sign.
 pub const SILENCE: i64 = 10 * MINUTE;
+/// The same for one whose process runs. An interrupted turn fires no hook, but neither does reading.
+pub const LONG_SILENCE: i64 = 30 * MINUTE;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,13 +39,15 @@ pub struct Presence {
     pub has_subagents: bool,
     /// When the harness last said that none of its subagents was running.
     pub subagents_ended: Option<Time>,
+    /// How many milliseconds its last tool call said that it might take.
+    pub call_timeout: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Liveness {
     /// In the middle of a turn.
     Working,
-    /// Between turns, with a process that still runs.
+    /// Between turns or long silent, with a process that still runs.
     Idle,
     /// Between turns or long silent, and nothing shows that it is alive.
     Away,
@@ -114,7 +118,8 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
     // A subagent has turns of its own, but lives and dies with its session.
     let whole =
         if actor.agent.is_some() { find(session).unwrap_or_default().0 } else { own.clone() };
-    let last_seen = noted.max(active);
+    let now = state.now();
+    let last_seen = if noted.age(now) < active.age(now) { noted } else { active };
     let process = own.process.or(whole.process);
     let running = |process: &Option<Process>| {
         let process = process.as_ref()?;
@@ -127,14 +132,20 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
     let is_replaced =
         cleared.is_some_and(|note| note.at >= noted && note.bytes != session.as_bytes());
     // An interrupted subagent sends no last word, so its process alone does not keep it at work.
-    let is_vouched_for = alive == Some(true) && whole.turn == Turn::Working;
+    let vouching = process.as_ref().filter(|_| alive == Some(true) && whole.turn == Turn::Working);
+    let silence = last_seen.age(now);
+    let is_at_work = || match vouching {
+        _ if silence < SILENCE.saturating_add(own.call_timeout) => true,
+        Some(process) => silence < LONG_SILENCE || process.runs_command_younger_than(silence),
+        None => false,
+    };
+    let subagents_ended = whole.subagents_ended.filter(|at| !at.is_ahead_of(now));
     let liveness = match (own.turn, alive) {
         (Turn::Ended, _) | (_, Some(false)) => Liveness::Gone,
         _ if whole.turn == Turn::Ended || is_replaced => Liveness::Gone,
-        _ if actor.agent.is_some() && whole.subagents_ended >= Some(last_seen) => Liveness::Gone,
-        (Turn::Working, _) if is_vouched_for || state.now().since(last_seen) < SILENCE => {
-            Liveness::Working
-        }
+        _ if actor.agent.is_some() && subagents_ended >= Some(last_seen) => Liveness::Gone,
+        (Turn::Working, _) if is_at_work() => Liveness::Working,
+        (Turn::Working, _) if vouching.is_some() => Liveness::Idle,
         (Turn::Over, Some(true)) => Liveness::Idle,
         _ => Liveness::Away,
     };

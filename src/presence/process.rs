@@ -1,6 +1,8 @@
 //! Whether a process still runs. A pid alone cannot say: pids are reused, and mean nothing on
 //! another host or in another pid namespace.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +54,21 @@ impl Process {
         let entry = system::entry(self.pid).ok()?;
         Some(boot == self.boot && entry.is_some_and(|entry| entry.started == self.started))
     }
+
+    /// Whether something that it started in the last `millis` still runs, as during a long tool
+    /// call. This process and what led to it do not count.
+    pub fn runs_command_younger_than(&self, millis: i64) -> bool {
+        let all: HashMap<u32, Entry> =
+            system::pids().filter_map(|pid| Some((pid, system::entry(pid).ok()??))).collect();
+        let line = |pid| {
+            std::iter::successors(Some(pid), |pid| Some(all.get(pid)?.parent)).take(all.len())
+        };
+        let own: Vec<_> = line(std::process::id()).collect();
+        all.iter().filter(|(pid, _)| !own.contains(pid)).any(|(pid, entry)| {
+            line(*pid).skip(1).any(|above| above == self.pid)
+                && system::age(entry).is_some_and(|age| age <= millis)
+        })
+    }
 }
 
 #[cfg(target_os = "linux")]
@@ -82,6 +99,18 @@ mod system {
         SPACE.get_or_init(find).clone()
     }
 
+    pub fn pids() -> impl Iterator<Item = u32> {
+        let names = fs::read_dir("/proc").into_iter().flatten().flatten();
+        names.filter_map(|it| it.file_name().to_str()?.parse().ok())
+    }
+
+    /// In milliseconds. `/proc` always counts a hundred ticks a second.
+    pub fn age(entry: &Entry) -> Option<i64> {
+        let uptime: f64 =
+            fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+        Some((uptime * 1_000.0) as i64 - entry.started as i64 * 10)
+    }
+
     /// `Ok(None)` if there is no such process, or only its zombie.
     pub fn entry(pid: u32) -> io::Result<Option<Entry>> {
         let stat = match fs::read(format!("/proc/{pid}/stat")) {
@@ -108,10 +137,25 @@ mod portable {
     use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
     use super::Entry;
+    use crate::time::{SECOND, Time};
 
     /// Start times are wall-clock times here, so they already differ from one boot to the next.
     pub fn space() -> Option<(String, String)> {
         Some((System::host_name().ok()?, String::new()))
+    }
+
+    pub fn pids() -> impl Iterator<Item = u32> {
+        let list = |mut system: System| {
+            let all = ProcessesToUpdate::All;
+            system.refresh_processes_specifics(all, true, ProcessRefreshKind::nothing());
+            system.processes().keys().map(|pid| pid.as_u32()).collect::<Vec<_>>()
+        };
+        System::new().into_iter().flat_map(list)
+    }
+
+    /// In milliseconds, and never too high: the start is known only to the second.
+    pub fn age(entry: &Entry) -> Option<i64> {
+        Some(Time::now().since(Time((entry.started as i64 + 1) * SECOND)))
     }
 
     pub fn entry(pid: u32) -> std::io::Result<Option<Entry>> {
@@ -147,8 +191,11 @@ mod tests {
         let pid = std::process::id();
         let (portable, native) = (portable::entry(pid), system::entry(pid));
         let (portable, native) = (portable.unwrap().unwrap(), native.unwrap().unwrap());
+        let ages = (portable::age(&portable).unwrap(), system::age(&native).unwrap());
+        assert!((ages.0 - ages.1).abs() < 5_000, "{ages:?}");
         assert_eq!((portable.parent, portable.name), (native.parent, native.name));
         assert!(portable::space().is_some());
+        assert!(portable::pids().any(|listed| listed == pid));
         assert!(portable::entry(i32::MAX as u32).unwrap().is_none());
     }
 }

@@ -114,9 +114,9 @@ impl Folding<'_, '_> {
     }
 
     fn note_activity(&mut self, is_work: bool) {
-        let Event { at, track: id, by, .. } = self.event;
+        let (Event { track: id, by, .. }, at) = (self.event, self.event.when());
         let track = self.track();
-        track.last_event = *at;
+        track.last_event = at;
         if is_work && !track.has_work() {
             track.begun_by = Some(by.clone());
         }

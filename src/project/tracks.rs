@@ -1,5 +1,7 @@
 //! Which track a caller is on, and what it may replace there.
 
+use std::rc::Rc;
+
 use super::Board;
 use super::rows::*;
 use crate::error::{Result, refuse};
@@ -32,13 +34,15 @@ pub fn chosen(state: &State, choice: &str) -> Result<TrackId> {
     }
 }
 
-/// The session's track, else its branch's, else the default.
-pub fn bound(state: &State, by: &Actor) -> TrackId {
-    let branch = branch_key(by);
+/// The session's track, else its branch's, else the default. `renamed` has the earlier names of
+/// the branch, newest first.
+pub fn bound(state: &State, by: &Actor, renamed: &[String]) -> TrackId {
+    let earlier = renamed.iter().map(|name| Actor { branch: Some(name.clone()), ..by.clone() });
+    let branches: Vec<_> =
+        [by.clone()].into_iter().chain(earlier).map(|it| branch_key(&it)).collect();
     let sessions = by.id().into_iter().chain(by.session.clone()).map(|id| session_key(&id));
-    let binding = sessions.chain([branch.clone()]).find_map(|key| {
-        state.find::<Binding>(key).filter(|it| it.only_on.as_ref().is_none_or(|on| *on == branch))
-    });
+    let applies = |it: &Rc<Binding>| it.only_on.as_ref().is_none_or(|on| branches.contains(on));
+    let binding = sessions.chain(branches.clone()).find_map(|key| state.find(key).filter(applies));
     let name = binding.as_ref().map_or(DEFAULT_TRACK, |binding| &binding.name);
     named(state, name).unwrap_or(FIRST_TRACK)
 }

@@ -344,3 +344,155 @@ fn an_interrupted_subagent_ends_with_its_parents_turn() {
     project.by("p").hook("Stop", json!({"background_tasks": []}));
     assert_eq!(project.by("p#2").edit("x"), "");
 }
+
+#[test]
+fn a_turn_that_ends_in_an_api_error_is_over() {
+    let project = Project::repo();
+    let harness = Harness::start(&project);
+    harness.session(&project, "a").edit("x");
+    harness.session(&project, "a").hook("StopFailure", json!({"error": "rate_limit"}));
+    assert_eq!(project.by("b").edit("x"), "");
+}
+
+#[test]
+fn the_warning_about_uncommitted_changes_is_given_for_each_change() {
+    let project = Project::repo();
+    let (a, b) = (project.by("a"), project.by("b"));
+    for day in 1..3 {
+        assert_eq!(a.edit("x"), "");
+        let written = std::time::UNIX_EPOCH + std::time::Duration::from_secs(day * 86_400);
+        let file = fs::File::options().write(true).open(project.write("x", "1")).unwrap();
+        file.set_modified(written).unwrap();
+        a.hook("Stop", json!({}));
+        has!(b.edit("x"), "uncommitted changes");
+    }
+    assert_eq!(b.edit("x"), "");
+}
+
+#[test]
+fn releasing_an_explicit_claim_leaves_the_earlier_automatic_one() {
+    let project = Project::repo();
+    let a = project.by("a");
+    a.edit("x");
+    claim(&a, &["x"]);
+    assert_eq!(project.claims(), "x:a");
+    assert_eq!(claim(&project.by("b"), &["x"])["conflicts"].as_array().unwrap().len(), 1);
+    assert_eq!(parse(&a.call("release", json!({"issue_id": "ENG-1"}))), json!({"released": 1}));
+    has!(project.by("b").edit("x"), "session a, issue adhoc:a");
+}
+
+#[test]
+fn part_of_a_session_id_releases_its_claims_in_every_project() {
+    let project = Project::repo();
+    project.at("../other").git(&["init", "-q"]);
+    let session = project.by("0123456789abcdef");
+    assert_eq!(session.edit("x") + &session.edit("../other/y"), "");
+    has!(project.run(&["release", "--session", "89abcdef"]).ok(), "2 claims: x, y");
+}
+
+#[test]
+fn gemini_edits_are_guarded_at_the_path_that_it_corrects_them_to() {
+    let project = Project::repo();
+    for path in ["src/count.txt", "@types/count.d.ts", "types/count.d.ts"] {
+        project.write(path, "1");
+    }
+    project.by("a").edit("src/count.txt");
+    project.by("a").edit("types/count.d.ts");
+    let is_denied = |tool: &str, path: &str, old: Value| {
+        let input = json!({"file_path": path, "old_string": old});
+        let payload = json!({"tool_name": tool, "tool_input": input});
+        project.by("b").hook("BeforeTool", payload)["decision"] == "deny"
+    };
+    for path in ["count.txt", "@src/count.txt", "@/src/count.txt", "@count.txt", "rc/count.txt"] {
+        assert!(is_denied("replace", path, json!("1")), "{path}");
+    }
+    assert!(is_denied("write_file", "@src/count.txt", Value::Null));
+    assert!(!is_denied("write_file", "count.txt", Value::Null));
+    assert!(!is_denied("replace", "count.txt", json!("")));
+    assert!(!is_denied("replace", "@types/count.d.ts", json!("1")));
+}
+
+#[test]
+fn a_worktree_with_anothers_unsaved_work_is_not_removed() {
+    let main = Project::repo();
+    let (a, b) = (main.worktree("side").by("a"), main.by("b"));
+    a.edit("x");
+    assert_eq!(shell(&b, "git worktree remove --force ../side"), "");
+    a.write("x", "1");
+    for command in ["git worktree remove --force ../side", "git worktree remove -f side"] {
+        has!(shell(&b, command), "discard", "x: session a");
+    }
+    assert_eq!(shell(&b, "git worktree remove side"), "", "git refuses this itself");
+    a.hook("Stop", json!({}));
+    has!(shell(&b, "git worktree remove -f side"), "That session is idle");
+    assert_eq!(shell(&b, "git worktree remove -f side"), "");
+}
+
+#[test]
+fn committing_anothers_unfinished_changes_draws_a_warning() {
+    let project = Project::repo();
+    for (session, path) in [("a", "theirs"), ("b", "mine")] {
+        project.by(session).edit(path);
+        project.write(path, "1");
+    }
+    let reply = |command: &str| {
+        let payload = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        project.by("b").hook("PreToolUse", payload)
+    };
+    has!(reply("git add -A && git commit -m x"), "theirs: session a"; not "mine", "deny");
+    assert_eq!(reply("git add mine && git commit -am x"), Value::Null);
+}
+
+#[test]
+fn a_clean_that_would_delete_a_log_is_denied() {
+    let project = Project::repo();
+    assert_eq!(shell(&project, "git clean -fdx"), "");
+    project.at("app").run(&["init", "--here"]).ok();
+    project.at("app").planned(1);
+    for command in ["git clean -fdx", "git clean -fX app", "cd app && git stash --all"] {
+        has!(shell(&project, command), "would delete a project's log", ".scope");
+    }
+    for command in ["git clean -fd", "git clean -fdx -e .scope", "git clean -fdx docs"] {
+        assert_eq!(shell(&project, command), "");
+        project.git(&command.split(' ').skip(1).collect::<Vec<_>>());
+        assert_eq!(project.at("app").goals(), "g1:pending");
+    }
+}
+
+#[test]
+fn a_denied_discard_of_a_finished_goals_edits_is_logged_once() {
+    let project = Project::repo().planned(1);
+    let a = project.by("a");
+    a.call("next_goal", json!({}));
+    a.edit("x");
+    project.write("x", "1");
+    a.call("complete_goal", json!({"goal_id": "g1", "validation": "Done, but not committed"}));
+    for _ in 0..2 {
+        has!(shell(&project.by("b"), "git clean -f"), "x: session a");
+    }
+    assert_eq!(project.events(&["--kind", "edit_denied"]).len(), 1);
+}
+
+#[test]
+fn the_end_of_a_long_command_is_still_guarded() {
+    let project = Project::repo();
+    project.by("a").edit("held");
+    let held = project.dir.join("held").display().to_string();
+    let command = format!("{} rm '{held}'", "cd x; rm y; git stash;".repeat(3_000));
+    has!(shell(&project.by("b"), &command), "held: session a");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_news_of_a_takeover_outlasts_a_call_that_fails() {
+    let project = Project::repo().planned(1);
+    project.by("a").call("next_goal", json!({}));
+    project.by("b").call("next_goal", json!({"goal_id": "g1"}));
+    let lock = project.log().with_extension("redb.lock");
+    fs::remove_file(&lock).unwrap();
+    std::os::unix::fs::symlink(project.dir.join("no/such/folder"), &lock).unwrap();
+    project.by("a").try_call("record_decision", json!({"text": "x"})).fails(3);
+    fs::remove_file(&lock).unwrap();
+    has!(project.by("a").call("status", json!({})), "Your goal g1 was taken over");
+    has!(project.by("a").call("status", json!({})); not "Your goal g1 was taken over");
+}

@@ -96,3 +96,51 @@ fn log_files_are_private() {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
 }
+
+/// A planned project with a submodule at `lib`.
+fn with_submodule() -> Project {
+    let project = Project::repo().planned(1);
+    let library = project.at("../library");
+    library.git(&["init", "-q"]);
+    library.write("x", "1");
+    library.commit();
+    project.git(&["-c", "protocol.file.allow=always", "submodule", "add", "../library", "lib"]);
+    project
+}
+
+#[test]
+fn a_submodule_with_no_log_belongs_to_its_superproject() {
+    let project = with_submodule();
+    let inside = project.at("lib").by("a");
+    has!(inside.brief(), "Build the thing");
+    inside.call("checkpoint", json!({"next_action": "Patch the library"}));
+    has!(project.brief(), "Patch the library");
+
+    inside.edit("x");
+    inside.write("x", "2");
+    assert_eq!(project.claims(), "lib/x:a");
+    let reset =
+        |at: &Project| at.by("b").before_tool("Bash", json!({"command": "git reset --hard"}));
+    assert_eq!(reset(&project), "");
+    has!(reset(&inside), "lib/x: session a");
+    inside.hook("Stop", json!({}));
+    has!(project.by("b").edit("lib/x"), "uncommitted changes");
+}
+
+#[test]
+fn a_session_stays_with_the_project_that_it_was_started_in() {
+    let project = Project::repo().planned(1);
+    let nested = project.at("vendor/other").by("a");
+    nested.git(&["init", "-q"]);
+    assert_eq!(nested.brief(), "");
+    let wandered = nested.with("CLAUDE_PROJECT_DIR", &project.dir);
+    has!(wandered.brief(), "Build the thing");
+    let call = json!({"tool_name": "mcp__scope__checkpoint", "tool_input": {}});
+    let reply = wandered.hook("PreToolUse", call);
+    assert_eq!(reply["hookSpecificOutput"]["updatedInput"]["workspace"], json!(project.dir));
+    wandered.edit("x");
+    assert_eq!(nested.claims(), "x:a");
+
+    let from_above = project.with("CLAUDE_PROJECT_DIR", &project.home);
+    has!(from_above.brief(), "Build the thing");
+}

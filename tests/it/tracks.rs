@@ -100,3 +100,16 @@ fn a_track_follows_its_session_onto_a_new_branch() {
     project.by("a").hook("SessionEnd", json!({}));
     has!(project.by("d").brief(), "Find the cause"; not "Build the thing");
 }
+
+#[test]
+fn a_track_keeps_its_branch_through_renames() {
+    let project = Project::repo().planned(1);
+    project.git(&["switch", "-q", "-c", "first"]);
+    project.call("init_project", json!({"objective": "Fix the login", "track": "t"}));
+    for name in ["second", "topic/third"] {
+        project.git(&["branch", "-m", name]);
+        assert_eq!(project.status()["track"], "t");
+    }
+    project.git(&["switch", "-q", "main"]);
+    assert_eq!(project.status()["track"], "default");
+}

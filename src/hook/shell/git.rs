@@ -1,6 +1,9 @@
-//! The git commands that discard uncommitted changes.
+//! The git commands that discard or commit uncommitted changes, whoever made them.
 
-use super::{Arguments, Discard, Shell, Word};
+use std::path::PathBuf;
+
+use super::{Arguments, Shell, Word};
+use crate::fleet::rules::Sweep;
 use crate::ops::fleet::route::Target;
 use crate::place::{Git, file};
 
@@ -10,7 +13,7 @@ impl Shell<'_> {
         loop {
             words = match words {
                 [Some(option), folder, rest @ ..] if option == "-C" => {
-                    self.folder = self.path(folder);
+                    self.folder = self.path(folder).map(Into::into);
                     rest
                 }
                 [Some(option), _, rest @ ..] if option == "-c" => rest,
@@ -23,23 +26,22 @@ impl Shell<'_> {
     }
 
     fn git_command(&mut self, command: &str, words: &[Word]) {
-        let arguments = Arguments::parse(
-            words,
-            &["-m", "--message", "-e", "--exclude", "-s", "--source", "-b", "-B", "-c", "-C"],
-        );
+        let valued: &[&str] = match command {
+            "commit" => {
+                &["-m", "--message", "-F", "--file", "-c", "-C", "-t", "--author", "--date"]
+            }
+            "add" | "stage" => &[],
+            _ => &["-m", "--message", "-e", "--exclude", "-s", "--source", "-b", "-B", "-c", "-C"],
+        };
+        let arguments = Arguments::parse(words, valued);
         let (has, operands) = (|names: &[&str]| arguments.has(names), &arguments.operands[..]);
         let after_dashes = arguments.before_dashes.map(|count| &operands[count..]);
-        if has(&[
-            "-h",
-            "--help",
-            "-p",
-            "--patch",
-            "-n",
-            "--dry-run",
-            "-i",
-            "--interactive",
-            "--pathspec-from-file",
-        ]) {
+        let asks = ["-h", "--help", "-p", "--patch", "--dry-run", "--interactive"];
+        // To `commit`, these two mean something else.
+        if has(&asks)
+            || has(&["--pathspec-from-file"])
+            || (command != "commit" && has(&["-n", "-i"]))
+        {
             return;
         }
         match command {
@@ -61,9 +63,22 @@ impl Shell<'_> {
                 }
                 _ => {}
             },
-            "clean" if has(&["-f", "--force"]) && !has(&["-X", "-e", "--exclude"]) => {
-                let here = [Some(".".to_owned())];
-                self.discard(if operands.is_empty() { &here } else { operands }, false, true);
+            "clean" if has(&["-f", "--force"]) => self.clean(&arguments),
+            "add" | "stage" if !operands.is_empty() || has(&["-A", "--all", "-u", "--update"]) => {
+                self.sweep(operands, Sweep::Commit { untracked: !has(&["-u", "--update"]) });
+            }
+            "commit" if has(&["-a", "--all"]) => {
+                self.sweep(&[], Sweep::Commit { untracked: false })
+            }
+            "commit" if !operands.is_empty() => {
+                self.sweep(operands, Sweep::Commit { untracked: false });
+            }
+            "worktree" => {
+                if let [Some(action), name] = operands
+                    && action == "remove"
+                {
+                    self.remove_worktree(name, has(&["-f", "--force"]));
+                }
             }
             "stash" if !has(&["-S", "--staged"]) => {
                 let paths = match operands {
@@ -74,27 +89,81 @@ impl Shell<'_> {
                     _ => return,
                 };
                 self.discard(paths, true, has(&["-u", "--include-untracked", "-a", "--all"]));
+                if has(&["-a", "--all"]) {
+                    self.purge(paths);
+                }
             }
             _ => {}
         }
     }
 
-    /// With no `paths`, in the whole checkout.
+    fn clean(&mut self, arguments: &Arguments) {
+        let here = [Some(".".to_owned())];
+        let paths = if arguments.operands.is_empty() { &here } else { &arguments.operands[..] };
+        let excluded =
+            arguments.options.iter().filter(|(name, _)| name == "-e" || name == "--exclude");
+        let is_log = |word: &Word| word.as_deref().is_some_and(|it| it.contains(".scope"));
+        let (logs, others): (Vec<_>, Vec<_>) = excluded.partition(|(_, pattern)| is_log(pattern));
+        if others.is_empty() && !arguments.has(&["-X"]) {
+            self.discard(paths, false, true);
+        }
+        let enters_folders = arguments.has(&["-d"]) || !arguments.operands.is_empty();
+        // With `-X`, a pattern adds to what is removed, and a folder of ignored files is entered.
+        if arguments.has(&["-X"]) || (arguments.has(&["-x"]) && logs.is_empty() && enters_folders) {
+            self.purge(paths);
+        }
+    }
+
+    /// git also takes the last parts of a worktree's path. Unforced, it keeps changed files, but
+    /// not ignored ones.
+    fn remove_worktree(&mut self, name: &Word, is_forced: bool) -> Option<()> {
+        let (ending, named) = (name.as_ref()?, file::resolve(&self.path(name)?));
+        let worktrees: Vec<_> = self.checkout()?.worktrees().collect();
+        let by_ending: Vec<_> = worktrees.iter().filter(|it| it.ends_with(ending)).collect();
+        let path = match by_ending[..] {
+            [only] => only,
+            _ => worktrees.iter().find(|it| **it == named)?,
+        };
+        self.effects.purges.insert(path.clone());
+        if is_forced {
+            let whole = Target { path: path.clone(), is_folder: true };
+            self.effects.sweeps.entry(Sweep::RemoveCheckout).or_default().insert(whole);
+        }
+        Some(())
+    }
+
     fn discard(&mut self, paths: &[Word], tracked: bool, untracked: bool) {
-        let Some(folder) = self.folder.as_deref().map(file::resolve) else { return };
-        let Some(top) = folder.ancestors().find_map(Git::at).map(|git| git.root) else { return };
-        let path = |word: &Word| {
-            if word.as_deref() == Some(":/") { Some(top.clone()) } else { self.path(word) }
-        };
-        let paths: Vec<_> = if paths.is_empty() {
-            vec![top.clone()]
-        } else {
-            paths.iter().filter_map(path).collect()
-        };
-        let within = paths
-            .iter()
-            .map(|path| file::resolve_entry(path))
-            .map(|path| Target { is_folder: path.is_dir(), path });
-        self.effects.discards.push(Discard { within: within.collect(), tracked, untracked });
+        self.sweep(paths, Sweep::Discard { tracked, untracked });
+    }
+
+    fn sweep(&mut self, paths: &[Word], sweep: Sweep) {
+        let within = self.within(paths).map(|path| Target { is_folder: path.is_dir(), path });
+        self.effects.sweeps.entry(sweep).or_default().extend(within);
+    }
+
+    fn purge(&mut self, paths: &[Word]) {
+        let within = self.within(paths);
+        self.effects.purges.extend(within);
+    }
+
+    fn checkout(&self) -> Option<Git> {
+        let folder = file::resolve(self.folder.as_deref()?);
+        file::existing_part(&folder).ancestors().find_map(Git::at)
+    }
+
+    /// With no `paths`, the whole checkout.
+    fn within(&self, paths: &[Word]) -> impl Iterator<Item = PathBuf> + use<> {
+        let whole = [Some(":/".to_owned())];
+        let resolved = self.checkout().map(|git| {
+            let path = |word: &Word| match word.as_deref() {
+                Some(":/") => Some(git.root.clone()),
+                _ => self.path(word).map(|path| file::resolve_entry(&path)),
+            };
+            if paths.is_empty() { &whole } else { paths }
+                .iter()
+                .filter_map(path)
+                .collect::<Vec<_>>()
+        });
+        resolved.into_iter().flatten()
     }
 }

@@ -6,6 +6,9 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+/// What comes after this many is not read, which bounds a hook's time and memory.
+const MAX_TOKENS: usize = 100_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
     /// `None` if its value depends on a variable, a glob or another command.
@@ -38,7 +41,7 @@ pub fn lex(command: &str, home: Option<&str>) -> Option<Vec<Token>> {
         documents: Vec::new(),
         home,
     };
-    while let Some(&next) = lexer.chars.peek() {
+    while let Some(&next) = lexer.chars.peek().filter(|_| lexer.tokens.len() < MAX_TOKENS) {
         lexer.step(next)?;
     }
     Some(lexer.tokens)

@@ -6,8 +6,12 @@ mod lexer;
 mod programs;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use indexmap::{IndexMap, IndexSet};
 
 use self::lexer::Token;
+use crate::fleet::rules::Sweep;
 use crate::ops::fleet::route::Target;
 use crate::place::file;
 
@@ -21,16 +25,13 @@ const PREFIXES: &[&str] = &[
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Effects {
-    pub writes: Vec<Target>,
-    pub discards: Vec<Discard>,
-}
-
-/// A git command that throws uncommitted changes away.
-#[derive(Debug, PartialEq)]
-pub struct Discard {
-    pub within: Vec<Target>,
-    pub tracked: bool,
-    pub untracked: bool,
+    pub writes: IndexSet<Target>,
+    /// Where git commands act on all uncommitted changes.
+    pub sweeps: IndexMap<Sweep, IndexSet<Target>>,
+    /// Where ignored files are removed, and with them any log in a `.scope` folder.
+    pub purges: IndexSet<PathBuf>,
+    /// How many entries have been read from the folders that are copied.
+    entries_read: usize,
 }
 
 /// An argument, if its value is certain.
@@ -38,7 +39,7 @@ type Word = Option<String>;
 
 struct Shell<'a> {
     /// `None` once it is no longer certain.
-    folder: Option<PathBuf>,
+    folder: Option<Rc<Path>>,
     home: Option<&'a str>,
     depth: usize,
     effects: &'a mut Effects,
@@ -47,7 +48,7 @@ struct Shell<'a> {
 pub fn effects(command: &str, folder: &Path, home: Option<&Path>) -> Effects {
     let mut effects = Effects::default();
     Shell {
-        folder: Some(folder.to_owned()),
+        folder: Some(folder.into()),
         home: home.and_then(Path::to_str),
         depth: 0,
         effects: &mut effects,
@@ -103,7 +104,9 @@ impl Shell<'_> {
             // Within `if` or a loop, it may not have happened.
             "cd" | "pushd" if start == 0 => {
                 self.folder = match arguments {
-                    [to @ Some(name)] if !name.starts_with(['-', '+']) => self.path(to),
+                    [to @ Some(name)] if !name.starts_with(['-', '+']) => {
+                        self.path(to).map(Into::into)
+                    }
                     _ => None,
                 };
             }
@@ -156,7 +159,7 @@ impl Shell<'_> {
         let Some(path) = self.path(word).map(|path| file::resolve_entry(&path)) else { return };
         let is_folder = path.is_dir() && !path.is_symlink();
         if takes_folders || !is_folder {
-            self.effects.writes.push(Target { path, is_folder });
+            self.effects.writes.insert(Target { path, is_folder });
         }
     }
 }

@@ -99,10 +99,12 @@ impl Shell<'_> {
 
     /// The files of `to` that a copy of `from` would replace. Only folders that both have are read.
     fn overwrite(&mut self, from: &Path, to: &Path) {
-        let (mut folders, mut budget) = (vec![PathBuf::new()], 0..limits::PATHS);
+        let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
+            let budget = limits::PATHS.saturating_sub(self.effects.entries_read);
             let entries = to.join(&folder).is_dir().then(|| fs::read_dir(from.join(&folder)));
-            for (entry, _) in entries.into_iter().flatten().flatten().flatten().zip(&mut budget) {
+            for entry in entries.into_iter().flatten().flatten().flatten().take(budget) {
+                self.effects.entries_read += 1;
                 let name = folder.join(entry.file_name());
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     folders.push(name);

@@ -14,12 +14,19 @@ fn check(cases: &[(&str, &str)]) {
         name + if target.is_folder { "/" } else { "" }
     };
     for (command, expected) in cases {
-        let Effects { writes, discards } = effects(command, top, Some(&top.join("sub")));
-        let discards = discards.iter().flat_map(|discard| {
-            let what = ["", "changed:", "new:", "all:"]
-                [usize::from(discard.tracked) + 2 * usize::from(discard.untracked)];
-            discard.within.iter().map(move |target| format!("{what}{}", name(target)))
+        let Effects { writes, sweeps, purges, .. } = effects(command, top, Some(&top.join("sub")));
+        let sweeps = sweeps.iter().flat_map(|(sweep, within)| {
+            let what = match sweep {
+                Sweep::Discard { untracked: false, .. } => "changed:",
+                Sweep::Discard { tracked: false, .. } => "new:",
+                Sweep::Discard { .. } | Sweep::RemoveCheckout => "all:",
+                Sweep::Commit { untracked: false } => "commit-changed:",
+                Sweep::Commit { .. } => "commit:",
+            };
+            within.iter().map(move |target| format!("{what}{}", name(target)))
         });
+        let purges = purges.into_iter().map(|path| Target { path, is_folder: true });
+        let discards = sweeps.chain(purges.map(|target| format!("ignored:{}", name(&target))));
         assert_eq!(
             writes.iter().map(name).chain(discards).collect::<Vec<_>>().join(" "),
             *expected,
@@ -43,7 +50,7 @@ fn certain_writes_are_found() {
         ("mv sub other", "sub/ other"),
         ("cp -t sub a", "sub/a"),
         ("cp -r old/sub .", "sub/b"),
-        ("cp -a old/sub/. sub/; cp -R old/. .", "sub/b sub/b"),
+        ("cp -a old/sub/. sub/; cp -R old/. .", "sub/b"),
         ("pushd sub && rm b", "sub/b"),
         ("cp \"$x\" a", "a"),
         ("X=1 sudo /bin/rm -rf -- sub -a", "sub/ -a"),
@@ -89,6 +96,22 @@ fn discarding_git_commands_are_found() {
         ("git -C sub checkout HEAD -- .", "changed:sub/"),
         ("git restore a; git switch -f main", "changed:a changed:/"),
         ("cd sub; git clean -fd", "new:sub/"),
+        ("git clean -fdx", "new:/ ignored:/"),
+        ("git clean -fx; git clean -fdx -e .scope", "new:/"),
+        ("git clean -fdX sub; git clean -fdx -e '*.o'", "ignored:sub/ ignored:/"),
+        ("git stash --all", "all:/ ignored:/"),
+        ("git stash; git stash; git reset --hard", "changed:/"),
+    ]);
+}
+
+#[test]
+fn commands_that_commit_more_than_the_index_are_found() {
+    check(&[
+        ("git add -A && git commit -m a", "commit:/"),
+        ("cd sub; git add .", "commit:sub/"),
+        ("git add -u; git commit -nam a", "commit-changed:/"),
+        ("git commit -s -m sub a", "commit-changed:a"),
+        ("git add -n .; git add -p; git commit --amend -m a", ""),
     ]);
 }
 

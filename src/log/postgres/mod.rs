@@ -97,7 +97,7 @@ impl PostgresStore {
     fn resting(&self) -> Option<String> {
         let down = self.is_hook.then(|| self.files.get(&self.key("down"))).flatten();
         let recent = down
-            .filter(|note| Time::now().since(note.at) < REST)
+            .filter(|note| note.at.age(Time::now()) < REST)
             .map(|note| String::from_utf8_lossy(&note.bytes).into_owned());
         self.given_up
             .borrow()

@@ -146,7 +146,7 @@ pub fn receipt(job: &Job) -> Value {
         "reason": finished.and_then(|it| it.reason.as_ref()),
         "inputs_unchanged": finished.map(TaskFinished::is_steady),
         "ran_before": finished.and_then(|it| it.ran_before.as_ref()),
-        "started_at": job.event.at.exact(),
+        "started_at": job.event.when().exact(),
         "duration_ms": finished.map(|it| it.duration_ms),
         "manifest_digest": job.started.manifest_digest,
         "content_digest": job.started.content,

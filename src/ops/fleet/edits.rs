@@ -58,7 +58,7 @@ fn guard_batches(
         };
         if heard.unrecorded.is_some() {
             // A warning that cannot be recorded would be given for ever.
-            heard.ruling.denials.retain(|denial| denial.reason != Reason::Uncommitted);
+            heard.ruling.denials.retain(|denial| !denial.passes_next_time);
         }
         let failure = heard.unrecorded.or(reported.err()).map(|error| error.to_string());
         verdict.fault = failure.or(heard.misconfigured).or(verdict.fault);
@@ -67,7 +67,8 @@ fn guard_batches(
             taken.iter().for_each(|(batch, files): &(&Batch, Vec<_>)| give_back(batch, files));
             return verdict;
         }
-        verdict.notice = merge_warning(&heard.ruling.elsewhere).or(verdict.notice);
+        let notice = merge_warning(&heard.ruling.elsewhere);
+        verdict.notice = notice.or(commit_warning(&heard.ruling.committed)).or(verdict.notice);
         taken.push((batch, heard.ruling.taken));
     }
     if matches!(intent, Intent::Edit(_)) {
@@ -165,7 +166,7 @@ fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
         ),
     };
     let ends = match worst.claim.id.explicit || worst.standing.seen.liveness != Liveness::Working {
-        true => format!("The claim ends when it is released, or at {}.", worst.claim.expires()),
+        true => format!("The claim ends when it is released, or at {}.", worst.standing.expires),
         false => "The claim gives way when that session's turn is over.".to_owned(),
     };
     out + &match worst.reason {
@@ -174,6 +175,10 @@ fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
         }
         Reason::Uncommitted => {
             "Read the file again so that you keep those changes, then retry: it will go through."
+                .into()
+        }
+        Reason::Discards if worst.passes_next_time => {
+            "That session is idle. Commit its work if it is wanted, then retry: it will go through."
                 .into()
         }
         Reason::Discards => {
@@ -187,6 +192,25 @@ fn denial(batch: &Batch, conflicts: &[Conflict]) -> String {
              If that session has stopped for good, as after a crash or /clear, {take_over}."
         ),
     }
+}
+
+fn commit_warning(committed: &[Conflict]) -> Option<String> {
+    const SHOWN: usize = 20;
+    let line = |Conflict { claim, standing, .. }: &Conflict| {
+        let facts = format!("{}: {}", claim.id.file.shown(), who(&standing.holder));
+        block(&text::line(&facts, 300), 400)
+    };
+    let mut lines: String = committed.iter().take(SHOWN).map(line).collect();
+    if committed.len() > SHOWN {
+        let _ = writeln!(lines, "And {} more; `scope claims` lists them.", committed.len() - SHOWN);
+    }
+    (!lines.is_empty()).then(|| {
+        format!(
+            "[scope] This command also stages or commits another session's unfinished changes:\n\
+             {lines}Name your own files to git. If these were staged by mistake, unstage them \
+             with `git restore --staged`."
+        )
+    })
 }
 
 pub fn merge_warning(elsewhere: &[Conflict]) -> Option<String> {

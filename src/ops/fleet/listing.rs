@@ -55,7 +55,7 @@ impl ClaimReport {
             branch: claim.by.branch.clone(),
             this_checkout,
             claimed_at: claim.since.exact(),
-            expires_at: claim.expires().exact(),
+            expires_at: standing.expires.exact(),
             last_seen_at: standing.seen.last_seen.exact(),
             project: None,
             last_seen: standing.seen.last_seen,

@@ -1,6 +1,6 @@
 //! What a session has to be told at the next chance, once.
 
-use crate::log::{Actor, State};
+use crate::log::{Actor, Seq, State};
 use crate::ops::Context;
 use crate::presence::who;
 use crate::project::Board;
@@ -48,22 +48,41 @@ pub fn is_news(context: &Context, what: &str, version: u64) -> bool {
     is_new && noted.is_ok()
 }
 
-/// Everything that is waiting for the caller. None of it is worth failing a call for.
-pub fn collect(context: &Context) -> Option<String> {
-    let (id, postponed) = (context.by.id()?, key(context, "postponed")?);
-    let mut waiting = String::new();
-    let taken = context.log.store.change_note(&postponed, &mut |bytes| {
-        waiting = String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
-        (!waiting.is_empty()).then(Vec::new)
-    });
-    let mut out = taken.map(|()| waiting).unwrap_or_default();
+/// What is waiting for a caller. It goes on waiting until it is marked as delivered.
+#[derive(Debug)]
+pub struct News {
+    pub text: String,
+    postponed: Vec<u8>,
+    taken_over: Option<Seq>,
+}
+
+/// None of it is worth failing a call for.
+pub fn waiting(context: &Context) -> Option<News> {
+    let note = |what| Some(context.log.store.note(&key(context, what)?)?.bytes);
+    let (id, postponed) = (context.by.id()?, note("postponed").unwrap_or_default());
+    let mut text = String::from_utf8_lossy(&postponed).into_owned();
     let lost = context.log.view(|state: &State| state.find::<TakenOver>(&id)).ok().flatten();
-    if let Some(lost) = lost.filter(|lost| is_news(context, "taken-over", lost.seq)) {
-        out += &format!(
-            "[scope] Your goal {} was taken over by {}, with its files. Stop working on it, and call next_goal.",
+    let lost = lost.filter(|lost| note("taken-over") != Some(lost.seq.to_le_bytes().into()));
+    if let Some(lost) = &lost {
+        text += &format!(
+            "[scope] Your goal {} was taken over by {}, with its files. Stop working on it, and \
+             call next_goal.",
             text::name(&lost.goal),
             who(&lost.by)
         );
     }
-    Some(out).filter(|out| !out.is_empty())
+    (!text.is_empty()).then(|| News { text, postponed, taken_over: lost.map(|lost| lost.seq) })
+}
+
+impl News {
+    /// If this fails the news is told again, which beats losing it.
+    pub fn mark_delivered(self, context: &Context) {
+        self.taken_over.map(|seq| is_news(context, "taken-over", seq));
+        if let Some(key) = key(context, "postponed").filter(|_| !self.postponed.is_empty()) {
+            // More may have been added meanwhile.
+            let _ = context.log.store.change_note(&key, &mut |bytes| {
+                Some(bytes?.strip_prefix(&self.postponed[..])?.to_vec())
+            });
+        }
+    }
 }

@@ -3,19 +3,21 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
+
 use super::{trail, whereabouts};
 use crate::config;
 use crate::error::{Error, Result, refuse};
 use crate::fleet::events::File;
 use crate::fleet::rules::{self, Intent, Ruling};
-use crate::fleet::{Changes, Policy};
+use crate::fleet::{Change, Changes, Policy};
 use crate::ops::{Context, Door};
-use crate::place::{Place, file};
+use crate::place::{Git, Place, file};
 use crate::presence::Presence;
 use crate::{limits, text};
 
 /// A resolved path, and whether all that is under it is meant.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub path: PathBuf,
     pub is_folder: bool,
@@ -62,14 +64,15 @@ fn file_in(place: &Place, path: &Path, is_folder: bool, any_case: bool) -> File 
 /// The file's own project decides, so that sessions started in different folders still meet.
 pub fn batches(door: &Door, targets: &[Target]) -> Vec<Batch> {
     let mut batches: Vec<Batch> = Vec::new();
-    let mut last: Option<(&Path, Option<(bool, Place)>)> = None;
+    let mut last: Option<(PathBuf, Option<(bool, Place)>)> = None;
     for (index, target) in targets.iter().enumerate() {
         let folder = if target.is_folder {
             &target.path
         } else {
             target.path.parent().unwrap_or(&target.path)
         };
-        if last.as_ref().is_none_or(|(known, _)| *known != folder) {
+        let folder = &file::existing_part(folder);
+        if last.as_ref().is_none_or(|(known, _)| known != folder) {
             let owner = door.finder.owner(folder);
             // A database that the environment names is for the session's own project only.
             let own = door.finder.remote.as_ref().and_then(|_| door.finder.find(&door.folder).ok());
@@ -78,7 +81,7 @@ pub fn batches(door: &Door, targets: &[Target]) -> Vec<Batch> {
                 (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
                 (owner, _) => owner.or_else(|| door.finder.outside()),
             };
-            last = Some((folder, place.map(|place| (place.ignores_case(folder), place))));
+            last = Some((folder.clone(), place.map(|place| (place.ignores_case(folder), place))));
         }
         let Some((_, Some((any_case, place)))) = &last else { continue };
         let place = earlier_home(door, place, target, *any_case).unwrap_or_else(|| place.clone());
@@ -140,7 +143,7 @@ impl Batch {
                 (desk.policy, desk.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());
                 desk.is_rehearsal = !tx.update.is_writing();
-                if matches!(intent, Intent::Discard { .. }) {
+                if matches!(intent, Intent::Sweep(_)) {
                     desk.unclaimed =
                         trail::unclaimed(&desk, self.files.iter().any(|it| it.any_case));
                 }
@@ -171,24 +174,32 @@ impl Batch {
     fn changes(&self, intent: Intent) -> Changes {
         let place = &self.context.place;
         let any_case = self.files.iter().any(|file| file.any_case);
-        let paths: Vec<_> = self.files.iter().map(|file| place.root.join(&file.path)).collect();
-        // A pathspec in another case would match nothing.
-        let wanted =
-            if any_case || paths.len() > 100 { std::slice::from_ref(&place.root) } else { &paths };
-        match place.git.as_ref().and_then(|git| git.uncommitted(wanted)) {
-            Some(found) => found
-                .iter()
-                .map(|(path, tracked)| (file_in(place, path, false, any_case), *tracked))
-                .collect(),
-            None if matches!(intent, Intent::Discard { .. }) => Changes::new(),
-            // Without git, nothing that exists is committed.
-            None => self
-                .files
-                .iter()
-                .zip(paths)
-                .filter(|(_, path)| path.exists())
-                .map(|(file, _)| (file.clone(), false))
-                .collect(),
+        // A submodule's changes are known only to its own repository.
+        let mut by_repository = IndexMap::<_, (Option<Git>, Vec<_>)>::new();
+        for path in self.files.iter().map(|file| place.root.join(&file.path)) {
+            let git =
+                place.git.as_ref().and(file::existing_part(&path).ancestors().find_map(Git::at));
+            let root = git.as_ref().map(|git| git.root.clone());
+            by_repository.entry(root).or_insert((git, Vec::new())).1.push(path);
         }
+        let changed = by_repository.into_values().flat_map(|(git, paths)| {
+            // A pathspec in another case would match nothing.
+            let wanted = if any_case || paths.len() > 100 { &[] } else { &paths[..] };
+            match git.and_then(|git| git.uncommitted(wanted)) {
+                Some(found) => found,
+                None if matches!(intent, Intent::Sweep(_)) => Vec::new(),
+                // Without git, nothing that exists is committed.
+                None => paths.into_iter().filter(|it| it.exists()).map(|it| (it, false)).collect(),
+            }
+        });
+        let change = |(path, is_tracked): (PathBuf, bool)| {
+            let written = path.symlink_metadata().and_then(|it| it.modified());
+            let file = file_in(place, &path, false, any_case);
+            (
+                file.key(),
+                Change { file, is_tracked, at: written.map(Into::into).unwrap_or_default() },
+            )
+        };
+        changed.map(change).collect()
     }
 }

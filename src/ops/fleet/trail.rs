@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::messages;
 use crate::fleet::events::{ClaimId, File};
 use crate::fleet::rules::DEFAULT_TTL_SECONDS;
-use crate::fleet::{Claim, Desk, Editors};
+use crate::fleet::{Claim, Desk, Editors, UnclaimedDenials};
 use crate::log::{Actor, Note};
 use crate::ops::Context;
 use crate::project::Board;
@@ -46,7 +46,7 @@ pub fn note(context: &Context, files: &[File]) {
 
 fn since(board: &Board, session: &str, checkout: Option<&str>, time: Time) -> Edits {
     let mut edits = parse(board.state.note(&key(checkout, session)));
-    edits.retain(|(at, _)| *at >= time);
+    edits.retain(|(at, _)| *at >= time && !at.is_ahead_of(board.state.now()));
     edits
 }
 
@@ -80,14 +80,19 @@ pub fn unclaimed(desk: &Desk, any_case: bool) -> Vec<Rc<Claim>> {
     let mut edits: Vec<_> = editors.0.iter().flat_map(of_session).collect();
     edits.sort();
     let last: BTreeMap<_, _> = edits.into_iter().map(|(at, path, by)| (path, (at, by))).collect();
+    let denied = desk.state.get::<UnclaimedDenials>(&checkout);
     let claims = last.into_iter().map(|(path, (at, session))| Claim {
-        id: ClaimId { file: File { path, any_case }, checkout: checkout.clone(), explicit: false },
+        id: ClaimId {
+            file: File { path: path.clone(), any_case },
+            checkout: checkout.clone(),
+            explicit: false,
+        },
         issue: format!("adhoc:{session}"),
         by: Actor { session: Some(session), checkout: Some(checkout.clone()), ..Actor::default() },
         since: at,
         renewed: at,
         ttl_seconds: DEFAULT_TTL_SECONDS,
-        denied: Vec::new(),
+        denied: denied.about(&path, at),
     });
     let is_free = |edit: &Claim| !desk.overlapping(&edit.id.file).iter().any(|it| desk.is_here(it));
     claims.filter(is_free).map(Rc::new).collect()

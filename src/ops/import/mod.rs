@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::record::Report;
 use self::work::Work;
-use super::Context;
+use super::{Context, Door};
 use crate::error::{Error, Result, refuse};
 use crate::log::State;
 use crate::project::rows::{FIRST_TRACK, Track};
@@ -44,7 +44,9 @@ pub fn run(context: &Context, path: &Path) -> Result<Report> {
         );
     }
     let work = read(&path)?;
-    context.transact(|tx| record::record(tx, context.door.track.as_deref(), &work))
+    // `--track` may name one that the import is to begin.
+    let own = Door { track: None, ..context.door.clone() }.at(context.place.clone());
+    own.write(|tx| record::record(tx, context.door.track.as_deref(), &work))
 }
 
 /// Tells the kind of file from its content.

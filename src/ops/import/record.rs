@@ -34,7 +34,7 @@ pub struct Report {
 }
 
 pub fn record(tx: &mut Tx, choice: Option<&str>, work: &Work) -> Result<Report> {
-    let own = tracks::bound(tx.update, &tx.by);
+    let own = tx.track;
     let earlier = earlier_import(tx.update, work);
     let (track, new_name) = match earlier {
         Some(track) => (track, None),

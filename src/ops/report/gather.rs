@@ -195,13 +195,13 @@ fn decisions(board: &Board) -> Part<Item> {
     let shown = newest.filter_map(|number| {
         let decision = board.decision(number)?;
         let event = board.state.event(decision.seq)?;
-        let it: DecisionRecorded = serde_json::from_value(event.data).ok()?;
+        let it: DecisionRecorded = serde_json::from_value(event.data.clone()).ok()?;
         let detail = joined([
             format!("Decision {number}"),
             decision.superseded_by.map(|new| format!("superseded by {new}")).unwrap_or_default(),
             it.supersedes.map(|old| format!("supersedes {old}")).unwrap_or_default(),
             it.goal.map(|goal| format!("during {}", text::name(&goal))).unwrap_or_default(),
-            minute(event.at),
+            minute(event.when()),
         ]);
         let (tone, label) = match decision.superseded_by {
             Some(_) => (Tone::Plain, "superseded"),

@@ -175,10 +175,11 @@ fn goals(report: &Report) -> Markup {
 }
 
 fn timeline(sessions: &Part<Session>) -> Markup {
-    let start = sessions.shown.iter().map(|it| it.first).min().unwrap_or_default();
-    let end = sessions.shown.iter().map(|it| it.last).max().unwrap_or_default();
+    let times = || sessions.shown.iter().flat_map(|it| [it.first, it.last]);
+    let (start, end) = (times().min().unwrap_or_default(), times().max().unwrap_or_default());
     let x = |at: crate::time::Time| {
-        format!("{:.1}%", 1.5 + 97.0 * at.since(start) as f64 / end.since(start).max(1) as f64)
+        let part = at.min(end).since(start) as f64 / end.since(start).max(1) as f64;
+        format!("{:.1}%", 1.5 + 97.0 * part)
     };
     html! {
         div.card {

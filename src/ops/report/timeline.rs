@@ -52,14 +52,14 @@ pub fn read(
             return Ok(());
         }
         let tally =
-            tallies.entry(key).or_insert(Tally { first: event.at, events: 0, completed: 0 });
+            tallies.entry(key).or_insert(Tally { first: event.when(), events: 0, completed: 0 });
         tally.events += 1;
         tally.completed += usize::from(event.kind == GoalCompleted::KIND.name);
         let (_, mut events) = latest.shift_remove(&key).unwrap_or_default();
         let words = history::describe(&event, NAME).into_iter().next().unwrap_or_default();
         events.push_front(Happening {
             seq: event.seq,
-            at: event.at,
+            at: event.when(),
             text: text::line(&words, 2 * NAME),
         });
         events.truncate(EVENTS);
@@ -92,7 +92,7 @@ fn collision(event: &Event) -> Option<Item> {
     let detail = joined([
         format!("{} was kept off the work of {}", name(&event.by), name(&denial.holder)),
         if denial.reason == "held" { String::new() } else { denial.reason },
-        minute(event.at),
+        minute(event.when()),
     ]);
     Some(Item::new(Tone::Good, "prevented", denial.claim.file.shown(), &detail))
 }

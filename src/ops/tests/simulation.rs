@@ -10,8 +10,8 @@ use crate::fleet::events::File;
 use crate::fleet::rules::{DEFAULT_TTL_SECONDS, Intent};
 use crate::ops::fleet::route::Batch;
 use crate::ops::{status, turns};
-use crate::presence::{self, SILENCE, Turn};
-use crate::time::{HOUR, MINUTE, SECOND};
+use crate::presence::{self, LONG_SILENCE, Process, SILENCE, Turn};
+use crate::time::{DAY, HOUR, MINUTE, SECOND};
 
 const PATHS: [&str; 4] = ["a", "dir/b", "dir/c", "dir/"];
 
@@ -140,5 +140,63 @@ fn a_claim_lasts_for_its_ttl_and_editing_renews_it_now_and_then() {
     world.wait(4 * HOUR - MINUTE - 1);
     assert!(!edit(&world, "b", "f"));
     world.wait(1);
+    assert!(edit(&world, "b", "f"));
+}
+
+#[test]
+fn a_write_by_a_clock_that_is_ahead_does_not_stop_time() {
+    let world = World::new();
+    assert!(edit(&world, "before", "old"));
+    world.wait(365 * DAY);
+    assert!(edit(&world, "wrong", "w"));
+    world.wait(-365 * DAY + MINUTE);
+    let jump = world.log().head().unwrap().seq;
+    assert!(edit(&world, "b", "w"), "a date to come is no sign of life");
+
+    assert!(ask(&world, "a", "f", Intent::Claim { issue: "I-1", ttl_seconds: 2 }));
+    assert!(edit(&world, "a", "g"));
+    assert!(!edit(&world, "b", "f") && !edit(&world, "b", "g"));
+    let (then, seq) = (world.store.0.borrow().now, world.log().head().unwrap().seq);
+    world.wait(2 * SECOND);
+    assert!(edit(&world, "b", "f"));
+    world.wait(SILENCE);
+    assert!(edit(&world, "b", "g"));
+
+    assert_eq!(world.log().seq_at(then).unwrap(), seq);
+    assert!(world.log().clock_jump().unwrap().is_some_and(|first| (2..=jump).contains(&first)));
+    assert!(world.log().verify().unwrap().damage.is_none());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_turn_gives_way_but_a_long_tool_call_does_not() {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+    // Each stands in for a harness until its stdin closes. The second is running a command.
+    for (script, gives_way) in [("echo; read x", true), ("(echo; read x); :", false)] {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut harness = shell.spawn().unwrap();
+        BufReader::new(harness.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        let world = World::new();
+        assert!(edit(&world, "a", "f"));
+        let process = Process::with_pid(harness.id());
+        presence::report(&world.store, "a", |it| it.process = process.clone()).unwrap();
+        world.wait(LONG_SILENCE - 1);
+        assert!(!edit(&world, "b", "f"));
+        world.wait(1);
+        assert_eq!(edit(&world, "b", "f"), gives_way, "{script}");
+        harness.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_tool_call_may_be_silent_for_its_stated_timeout() {
+    let world = World::new();
+    assert!(edit(&world, "a", "f"));
+    presence::report(&world.store, "a", |it| it.call_timeout = HOUR).unwrap();
+    world.wait(HOUR);
+    assert!(!edit(&world, "b", "f"));
+    world.wait(SILENCE);
     assert!(edit(&world, "b", "f"));
 }
