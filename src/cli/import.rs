@@ -33,6 +33,10 @@ fn words(report: &Report) -> String {
             report.goals_changed
         ),
     };
+    if report.goals_blocked > 0 {
+        let goals = count(report.goals_blocked, "goal");
+        out += &format!("\nBlocked, as {format} holds them back: {goals}.");
+    }
     if !report.joined && (report.events > 0 || report.repeated) {
         let arguments = json!({"track": report.track}).to_string().replace('\'', r"'\''");
         out +=
@@ -40,7 +44,7 @@ fn words(report: &Report) -> String {
     }
     if !report.left_out.is_empty() {
         out += "\nNot carried over:";
-        out.extend(report.left_out.iter().map(|line| format!("\n- {line}")));
+        out.extend(import::summarise(&report.left_out).iter().map(|line| format!("\n- {line}")));
     }
     out
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use crate::time::Time;
@@ -9,9 +10,13 @@ use crate::{limits, text};
 
 pub type Row = Map<String, Value>;
 
+const CAUSES_SHOWN: usize = 10;
+const PLACES_SHOWN: usize = 2;
+
 /// What could not be carried over.
 #[derive(Default)]
 pub struct Losses {
+    /// Each is `place: cause`.
     pub lines: Vec<String>,
     /// By name: how many rows had a value that nothing read.
     extra: BTreeMap<String, usize>,
@@ -39,9 +44,34 @@ impl Losses {
     }
 }
 
+/// The lines of [`Losses`] as a few, with the places of each cause together.
+pub fn summarise(lines: &[String]) -> Vec<String> {
+    let mut causes = IndexMap::<_, Vec<_>>::new();
+    for (place, cause) in lines.iter().map(|line| line.rsplit_once(": ").unwrap_or(("", line))) {
+        causes.entry(cause).or_default().push(place);
+    }
+    let mut summary = Vec::new();
+    for (cause, places) in causes.iter().take(CAUSES_SHOWN) {
+        let shown = places[..places.len().min(PLACES_SHOWN)].join("; ");
+        let more = match places.len().saturating_sub(PLACES_SHOWN) {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        summary.push(text::line(&format!("{shown}{more}: {cause}"), 600));
+    }
+    if causes.len() > CAUSES_SHOWN || causes.values().any(|places| places.len() > PLACES_SHOWN) {
+        summary.push(format!("The same command with --json lists all {}.", lines.len()));
+    }
+    summary
+}
+
 impl Fields<'_> {
     pub fn lose(&mut self, what: impl std::fmt::Display) {
         self.losses.lines.push(format!("{}: {what}", self.place));
+    }
+
+    pub fn lose_part(&mut self, part: &str, what: &str) {
+        self.losses.lines.push(format!("{}, {part}: {what}", self.place));
     }
 
     pub fn take(&mut self, key: &str) -> Option<Value> {
@@ -64,7 +94,7 @@ impl Fields<'_> {
         if text.len() <= limit {
             return text;
         }
-        self.lose(format!("{key} is cut from {} bytes to {}", text.len(), limits::size(limit)));
+        self.lose(format!("{key} is cut to {}", limits::size(limit)));
         text::clip(&text, limit).into_owned()
     }
 

@@ -14,6 +14,7 @@ mod work;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+pub use self::fields::summarise;
 pub use self::record::Report;
 use self::work::Work;
 use super::{Context, Door};
@@ -57,7 +58,7 @@ fn read(path: &Path) -> Result<Work> {
     let text = read_text(path)?;
     match text.trim_start().chars().next() {
         None => refuse!("{} is empty, so there is nothing to import", path.display()),
-        Some('{') => beads::read(&text),
+        Some('{' | '[') => beads::read(&text),
         Some(_) => refuse!(
             "{} is neither a scope-mcp database nor a beads export: line {} is not a JSON object",
             path.display(),

@@ -28,6 +28,8 @@ pub struct Report {
     pub events: usize,
     pub goals_added: usize,
     pub goals_changed: usize,
+    /// How many of those the source holds back.
+    pub goals_blocked: usize,
     /// By kind of event.
     pub recorded: BTreeMap<&'static str, usize>,
     pub left_out: Vec<String>,
@@ -139,15 +141,15 @@ struct Changes<'w> {
 fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Changes<'w>> {
     let (plan, known) = (board.plan(), board.state.get::<Imported>(board.id));
     let (mut changes, mut specs) = (Changes::default(), IndexMap::new());
-    let mut lose = |id: &str, what: &str| {
-        report.left_out.push(format!("goal {}: {what}", text::name(id)));
-    };
+    let goal = |id: &str| format!("goal {}", text::name(id));
+    let edge = |id: &str, on: &str| format!("{}, on {}", goal(id), text::name(on));
+    let mut lose = |place: String, what: &str| report.left_out.push(format!("{place}: {what}"));
     for (id, item) in &work.goals {
         let mut spec = item.spec.clone();
         spec.depends_on.retain(|on| {
             let exists = work.goals.contains_key(on) || known.goals.contains_key(on);
             if !exists {
-                lose(id, &format!("it depends on {}, which is not in the source", text::name(on)));
+                lose(edge(id, on), "the dependency is not in the source");
             }
             exists
         });
@@ -156,10 +158,12 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
         let before = known.goals.get(id);
         match (before, plan.status(id)) {
             (Some(before), _) if *before == now => continue,
-            (None, Some(_)) => lose(id, "skipped, as the track has its own goal with this id"),
-            (Some(_), None) => lose(id, "it has changed, but was dropped from the track"),
+            (None, Some(_)) => {
+                lose(goal(id), "skipped, as the track has its own goal with this id")
+            }
+            (Some(_), None) => lose(goal(id), "it has changed, but was dropped from the track"),
             (Some(_), Some(Status::Completed)) => {
-                lose(id, "it has changed, but is completed on the track");
+                lose(goal(id), "it has changed, but is completed on the track");
             }
             _ => {
                 *(if before.is_some() {
@@ -167,6 +171,7 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
                 } else {
                     &mut report.goals_added
                 }) += 1;
+                report.goals_blocked += usize::from(status == Status::Blocked);
                 if before.is_none_or(|before| before.digest != now.digest) {
                     let current = plan::current_spec(board, &plan, id);
                     let current = current.map(|it| digest(&GoalSpec { checks: None, ..it }));
@@ -174,7 +179,7 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
                         current.is_some_and(|on| on != it.digest && on != now.digest)
                     }) {
                         lose(
-                            id,
+                            goal(id),
                             "it had been edited on the track, and the source's title, description and dependencies replace that",
                         );
                     }
@@ -200,7 +205,7 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
         graph.insert(&item.spec.id, &[]);
     }
     for (id, on) in closing_edges(&graph) {
-        lose(&id, &format!("its dependency on {} closes a cycle", text::name(&on)));
+        lose(edge(&id, &on), "the dependency closes a cycle");
         let current = || (None, plan::current_spec(board, &plan, &id).unwrap_or_default());
         specs.entry(id.clone()).or_insert_with(current).1.depends_on.retain(|it| *it != on);
     }
