@@ -1,5 +1,7 @@
 //! `scope install` and `scope uninstall`.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::args::Targets;
@@ -26,8 +28,15 @@ impl Shell {
 
     pub fn install(&mut self, targets: &Targets, direction: Direction) -> Result<Passed> {
         let program = this_program()?;
-        let sites = self.sites(targets, direction)?;
-        let outcomes = install::apply(&sites, &program, direction, targets.dry_run);
+        let root = match self.door.open() {
+            Ok(context) => Some(context.place.root),
+            Err(error) if targets.project => return Err(error),
+            // An install for the user works from anywhere.
+            Err(_) => None,
+        };
+        let sites = self.sites(targets, root.as_deref(), direction)?;
+        let known = install::all_sites(&self.door.finder, root.as_deref());
+        let outcomes = install::apply(&sites, known, &program, direction, targets.dry_run);
         if self.json {
             self.out.json(&json!({"dry_run": targets.dry_run, "harnesses": outcomes}))?;
         } else {
@@ -43,12 +52,12 @@ impl Shell {
         Ok(outcomes.iter().flat_map(|outcome| &outcome.files).all(|file| file.problem.is_none()))
     }
 
-    fn sites(&self, targets: &Targets, direction: Direction) -> Result<Vec<Site>> {
-        let root = targets
-            .project
-            .then(|| self.door.open())
-            .transpose()?
-            .map(|context| context.place.root);
+    fn sites(
+        &self,
+        targets: &Targets,
+        root: Option<&Path>,
+        direction: Direction,
+    ) -> Result<Vec<Site>> {
         let named = if targets.harnesses.is_empty() && !targets.profile.is_empty() {
             &[Harness::Dsh]
         } else {
@@ -61,7 +70,8 @@ impl Shell {
         for harness in
             Harness::ALL.into_iter().filter(|harness| named.is_empty() || named.contains(harness))
         {
-            let site = Site::of_user(&self.door.finder, harness)?.in_project(root.as_deref());
+            let site = Site::of_user(&self.door.finder, harness)?.for_workspace(root);
+            let site = site.in_project(root.filter(|_| targets.project));
             if site.overlaps_user(&self.door.finder) {
                 refuse!(
                     "{} is your own configuration, and no project's. Run this in a project, or leave out --project",

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Common};
-use super::fleet::messages;
+use super::fleet::{linear, messages};
 use super::tools::*;
 use super::{Context, Door};
 use crate::error::{Error, Result};
@@ -26,6 +26,8 @@ pub enum Effect {
     Reads,
     /// Adds to the log, which loses nothing.
     Appends,
+    /// Appends, and tells Linear if that is set up.
+    Posts,
     /// Runs the project's own programs, outside the harness's sandbox.
     Runs,
 }
@@ -143,6 +145,9 @@ impl Tool {
         let annotations = match self.effect {
             Effect::Reads => json!({"readOnlyHint": true}),
             Effect::Appends => json!({"destructiveHint": false, "openWorldHint": false}),
+            Effect::Posts => {
+                json!({"destructiveHint": false, "openWorldHint": linear::is_set_up()})
+            }
             Effect::Runs => json!({"destructiveHint": true, "openWorldHint": true}),
         };
         json!({"name": self.name, "description": self.about, "inputSchema": self.schema(), "annotations": annotations})

@@ -8,16 +8,24 @@ use serde_json::{Value, json};
 use crate::text;
 
 pub const POSTED: &str = "comment posted";
+pub const KEY: &str = "LINEAR_API_KEY";
 const ENDPOINT: &str = "https://api.linear.app/graphql";
 const MUTATION: &str =
     "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }";
 const TIMEOUT: Duration = Duration::from_secs(3);
 const FILES_SHOWN: usize = 50;
 
+fn key() -> Option<String> {
+    Some(env::var(KEY).ok()?.trim().to_owned()).filter(|key| !key.is_empty())
+}
+
+pub fn is_set_up() -> bool {
+    key().is_some()
+}
+
 /// How it went, or `None` if Linear is not set up. Call it with the log released.
 pub fn comment(issue: &str, holder: Option<&str>, verb: &str, files: &[&str]) -> Option<String> {
-    let key = env::var("LINEAR_API_KEY").ok()?;
-    let key = Some(key.trim()).filter(|key| !key.is_empty() && !files.is_empty())?;
+    let key = &key().filter(|_| !files.is_empty())?;
     Some(match post(key, issue, &body(holder, verb, files)) {
         Ok(()) => POSTED.to_owned(),
         // A server may quote the key back.

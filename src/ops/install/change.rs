@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::content::{self, Content};
 use super::ledger::{self, Ledger};
 use super::past::{self, Past};
-use super::{Direction, Program, Site, trust};
+use super::sharing::{self, Sharer};
+use super::{Direction, Program, Site, syntax, trust};
 use crate::harness::Harness;
 
 /// What happened, or would happen, to one file.
@@ -24,10 +25,21 @@ pub struct Change {
     /// What of the user's was kept, where that could surprise.
     #[serde(skip)]
     pub notes: Vec<String>,
+    /// Why the harness will not load the file, though the install is in it.
+    #[serde(skip)]
+    pub flaw: Option<String>,
 }
 
+impl Change {
+    pub fn is_sound(&self) -> bool {
+        self.problem.is_none() && self.flaw.is_none()
+    }
+}
+
+/// `others` are the sites that may share a file with this one.
 pub fn site(
     site: &Site,
+    others: &[Site],
     program: &Program,
     direction: Direction,
     with_skills: bool,
@@ -38,7 +50,7 @@ pub fn site(
     let mut files = site.files(program);
     files.retain(|_, contents| with_skills || !matches!(contents[..], [Content::Skill(_)]));
     let change = |(path, contents): (&PathBuf, &Vec<Content>)| {
-        let plan = Plan::new(site, path, contents, direction, earlier.as_ref());
+        let plan = Plan::new(site, others, path, contents, direction, earlier.as_ref());
         plan.and_then(|plan| plan.carry_out(dry_run)).unwrap_or_else(|problem| Change {
             path: path.display().to_string(),
             outcome: "left alone",
@@ -56,6 +68,7 @@ pub struct Plan<'a> {
     contents: &'a [Content],
     direction: Direction,
     past: Past,
+    sharers: Vec<Sharer>,
     /// Whether the file is as the last install left it.
     is_untouched: bool,
     before: Option<String>,
@@ -68,6 +81,7 @@ impl<'a> Plan<'a> {
     /// Fails with the reason for leaving the file alone.
     pub fn new(
         site: &'a Site,
+        others: &[Site],
         path: &'a Path,
         contents: &'a [Content],
         direction: Direction,
@@ -81,11 +95,15 @@ impl<'a> Plan<'a> {
             entry.as_ref().is_some_and(|it| it.original.is_none()) && !path.is_symlink();
         let is_blank =
             |text: &str| ["", "{}", "[]"].contains(&&*text.split_whitespace().collect::<String>());
+        let sharers = sharing::sharers(path, others);
+        let is_shared = |content: &Content| sharers.iter().any(|sharer| sharer.uses(content));
+        let leaves_some = direction == Direction::Uninstall && !sharers.is_empty();
         let bare = match entry {
             // So it can be put back to the byte.
-            Some(entry) if is_untouched => Ok(entry.original),
+            Some(entry) if is_untouched && !leaves_some => Ok(entry.original),
             _ => contents
                 .iter()
+                .filter(|content| !(leaves_some && is_shared(content)))
                 .try_fold(before.clone(), |text, content| content.remove(text, &past))
                 .map(|rest| rest.filter(|rest| !(was_created && is_blank(rest)))),
         };
@@ -94,12 +112,27 @@ impl<'a> Plan<'a> {
                 if let ([Content::PatchRows(..)], Some(clash)) = (contents, site.clash()) {
                     return Err(clash);
                 }
+                if let Some(clash) = sharers.iter().find_map(|it| it.clash(site.harness, contents))
+                {
+                    return Err(clash);
+                }
                 Some(content::merge_all(contents, before.as_deref().unwrap_or_default(), &past)?)
             }
             Direction::Uninstall => bare.clone()?,
         };
         let bare = bare.unwrap_or_else(|_| before.clone());
-        Ok(Plan { site, path, contents, direction, past, is_untouched, before, bare, after })
+        Ok(Plan {
+            site,
+            path,
+            contents,
+            direction,
+            past,
+            sharers,
+            is_untouched,
+            before,
+            bare,
+            after,
+        })
     }
 
     fn carry_out(&self, dry_run: bool) -> Result<Change, String> {
@@ -121,7 +154,9 @@ impl<'a> Plan<'a> {
             .header(&path, &path)
             .to_string();
         let backup = backup.map(|path| path.display().to_string());
-        Ok(Change { path, outcome, problem: None, backup, diff, notes: self.notes(after) })
+        let flaw = syntax::flaw(self.site.harness, self.path, after);
+        let flaw = flaw.filter(|_| self.direction == Direction::Install);
+        Ok(Change { path, outcome, problem: None, backup, diff, flaw, notes: self.notes(after) })
     }
 
     /// Returns the backup, if one was needed.
@@ -131,10 +166,15 @@ impl<'a> Plan<'a> {
         let replaced = self.before.as_deref().filter(|_| !is_same);
         let backup = replaced.filter(|_| !self.is_untouched).map(|text| ledger.back_up(path, text));
         let backup = backup.transpose()?;
-        if let (Some(text), Harness::Codex, [Content::Hooks(_)]) =
+        if let (Some(text), Harness::Codex, [Content::Hooks(..)]) =
             (replaced, self.site.harness, self.contents)
         {
             trust::remember(self.site, path, text)?;
+        }
+        match (self.direction, &self.site.project) {
+            (Direction::Install, Some(root)) => ledger.add_project(root)?,
+            (Direction::Install, None) => {}
+            (Direction::Uninstall, _) => self.hand_over(&ledger)?,
         }
         match (self.direction, &self.after) {
             (Direction::Install, Some(installed)) => {
@@ -148,6 +188,15 @@ impl<'a> Plan<'a> {
             _ => ledger.uninstall(path, self.after.as_deref())?,
         }
         Ok(backup)
+    }
+
+    /// An install that came later took this one's entries for the user's, and would leave them.
+    fn hand_over(&self, ledger: &Ledger) -> io::Result<()> {
+        let without = |text: Option<String>| {
+            let remove = |text, content: &Content| content.remove(text, &self.past);
+            self.contents.iter().try_fold(text.clone(), remove).unwrap_or(text)
+        };
+        self.sharers.iter().try_for_each(|heir| ledger.hand_over(self.path, &heir.path, without))
     }
 
     fn notes(&self, after: &str) -> Vec<String> {
@@ -165,6 +214,12 @@ impl<'a> Plan<'a> {
             notes.push(format!(
                 "Your changes to scope's entries in {path} were kept. To drop them, uninstall and install again."
             ));
+        }
+        let user =
+            self.sharers.iter().find(|sharer| self.contents.iter().any(|it| sharer.uses(it)));
+        if let (Direction::Uninstall, Some(user)) = (self.direction, user) {
+            let other = user.path.display();
+            notes.push(format!("{path} is also {other}. What that install uses stays."));
         }
         notes
     }

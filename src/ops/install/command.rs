@@ -53,11 +53,14 @@ impl Program {
 
     /// A hook that does nothing where the program is missing: Gemini CLI would take the shell's
     /// exit status 127 for a denial.
-    pub fn hook(&self, harness: Harness, on_windows: bool) -> String {
+    ///
+    /// `event` is `scope`'s name for the event, where the payload's is not to be used.
+    pub fn hook(&self, harness: Harness, event: Option<&str>, on_windows: bool) -> String {
         let arguments = format!(
-            "hook --harness {} --origin {}",
+            "hook --harness {} --origin {}{}",
             harness.name(),
-            if self.is_path() { "user" } else { "project" }
+            if self.is_path() { "user" } else { "project" },
+            event.map(|event| format!(" {event}")).unwrap_or_default()
         );
         // On Windows, only Claude Code runs hooks in a POSIX shell.
         if on_windows && harness != Harness::Claude {
@@ -92,14 +95,14 @@ mod tests {
     #[test]
     fn windows_gets_powershell_and_every_form_reads_back() {
         let program = Program(r"C:\O'Neil's tools\scope.exe".into());
-        let hook = program.hook(Harness::Dsh, true);
+        let hook = program.hook(Harness::Dsh, None, true);
         assert!(
             hook.ends_with(
                 r"{ & 'C:\O''Neil''s tools\scope.exe' hook --harness dsh --origin user }"
             ),
             "{hook}"
         );
-        for hook in [hook, program.hook(Harness::Dsh, false)] {
+        for hook in [hook, program.hook(Harness::Dsh, None, false)] {
             assert_eq!(Program::of_hook(&hook).unwrap().0, program.0);
         }
         assert!(Program::of_hook("scope hook stop").is_none());

@@ -3,9 +3,11 @@
 use serde_json::Value;
 
 use super::endings::as_saved;
+use super::forward::Variables;
 use super::past::Past;
 use super::server::Server;
 use super::{Program, hooks, json, patch, toml};
+use crate::harness::Harness;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -16,12 +18,12 @@ pub enum Role {
 
 pub enum Content {
     /// Under `mcpServers` in JSON.
-    JsonServer(Program),
+    JsonServer(Program, Variables),
     /// Under `hooks` in JSON: a group for each event.
-    Hooks(Vec<(&'static str, Value)>),
+    Hooks(Harness, Vec<(&'static str, Value)>),
     /// Under `permissions.allow` in JSON.
     Approvals(Vec<String>),
-    TomlServer(Program),
+    TomlServer(Program, Variables),
     /// dsh's rows for the server and for the file that has its hooks.
     PatchRows(Program, String),
     /// A whole file.
@@ -40,8 +42,8 @@ pub fn offer(contents: &[Content]) -> String {
 impl Content {
     pub fn roles(&self) -> Vec<Role> {
         match self {
-            Content::JsonServer(_) | Content::TomlServer(_) => vec![Role::Server],
-            Content::Hooks(_) => vec![Role::Hooks],
+            Content::JsonServer(..) | Content::TomlServer(..) => vec![Role::Server],
+            Content::Hooks(..) => vec![Role::Hooks],
             Content::PatchRows(..) => vec![Role::Server, Role::Hooks],
             Content::Skill(_) => vec![Role::Skill],
             Content::Approvals(_) => Vec::new(),
@@ -50,10 +52,14 @@ impl Content {
 
     fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
         as_saved(text, |text| match self {
-            Content::JsonServer(program) => json::add_server(text, program, past),
-            Content::Hooks(groups) => hooks::add(text, groups, past),
+            Content::JsonServer(program, variables) => {
+                json::add_server(text, program, variables, past)
+            }
+            Content::Hooks(harness, groups) => hooks::add(text, *harness, groups, past),
             Content::Approvals(rules) => json::add_approvals(text, rules, past),
-            Content::TomlServer(program) => toml::add_server(text, program, past),
+            Content::TomlServer(program, variables) => {
+                toml::add_server(text, program, variables, past)
+            }
             Content::PatchRows(program, hooks) => patch::add_rows(text, program, hooks, past),
             Content::Skill(skill) if ["", skill, &past.offered].contains(&text) => {
                 Ok(skill.to_string())
@@ -68,12 +74,14 @@ impl Content {
     pub fn remove(&self, text: Option<String>, past: &Past) -> Result<Option<String>, String> {
         let Some(text) = text else { return Ok(None) };
         let rest = as_saved(&text, |text| match self {
-            Content::JsonServer(_) => json::remove_server(text, past),
-            Content::Hooks(_) => hooks::remove(text, past),
+            Content::JsonServer(..) => json::remove_server(text, past),
+            Content::Hooks(harness, _) => hooks::remove(text, *harness, past),
             Content::Approvals(_) => json::remove_approvals(text, past),
-            Content::TomlServer(_) => toml::remove_server(text, past),
+            Content::TomlServer(..) => toml::remove_server(text, past),
             Content::PatchRows(..) => patch::remove_rows(text, past),
-            Content::Skill(_) if past.original.is_empty() && text == past.offered => {
+            Content::Skill(skill)
+                if past.original.is_empty() && [skill, &*past.offered].contains(&text) =>
+            {
                 Ok(String::new())
             }
             Content::Skill(_) => Ok(text.to_owned()),
@@ -85,11 +93,12 @@ impl Content {
     /// `None` if this content is not in the text. Otherwise the programs that it starts.
     pub fn find(&self, text: &str, past: &Past) -> Result<Option<Vec<Program>>, String> {
         let programs: Vec<_> = match self {
-            Content::JsonServer(_) => json::server(text, past)?.program().into_iter().collect(),
-            Content::Hooks(_) => {
-                hooks::own(&json::value(text)?).into_iter().map(|hook| hook.program).collect()
-            }
-            Content::TomlServer(_) => toml::server(text, past)?.program().into_iter().collect(),
+            Content::JsonServer(..) => json::server(text, past)?.program().into_iter().collect(),
+            Content::Hooks(harness, _) => hooks::own(&json::value(text)?, *harness)
+                .into_iter()
+                .map(|hook| hook.program)
+                .collect(),
+            Content::TomlServer(..) => toml::server(text, past)?.program().into_iter().collect(),
             Content::PatchRows(..) => patch::server(text, past)?.into_iter().collect(),
             Content::Skill(_) | Content::Approvals(_) => return Ok(Some(Vec::new())),
         };
@@ -99,23 +108,23 @@ impl Content {
     /// Whether the user has changed the hooks, approvals or rows that were `offered`.
     pub fn is_edited(&self, text: &str, offered: &str) -> bool {
         match self {
-            Content::Hooks(_) => {
+            Content::Hooks(harness, _) => {
                 let [file, offered] = [text, offered].map(|it| json::value(it).unwrap_or_default());
-                hooks::are_edited(&file, &offered)
+                hooks::are_edited(&file, &offered, *harness)
             }
             Content::Approvals(_) => {
                 let allowed = json::approvals(text);
                 json::approvals(offered).iter().any(|rule| !allowed.contains(rule))
             }
             Content::PatchRows(..) => patch::are_edited(text, offered),
-            Content::JsonServer(_) | Content::TomlServer(_) | Content::Skill(_) => false,
+            Content::JsonServer(..) | Content::TomlServer(..) | Content::Skill(_) => false,
         }
     }
 
     pub fn is_hand_written(&self, text: &str, past: &Past) -> bool {
         let server = match self {
-            Content::JsonServer(_) => json::server(text, past),
-            Content::TomlServer(_) => toml::server(text, past),
+            Content::JsonServer(..) => json::server(text, past),
+            Content::TomlServer(..) => toml::server(text, past),
             _ => return false,
         };
         matches!(server, Ok(Server::HandWritten(_)))

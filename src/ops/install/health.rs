@@ -9,8 +9,8 @@ use super::change::Plan;
 use super::ledger::{self, Ledger};
 use super::past::{self, Past};
 use super::{
-    Content, Direction, Program, Role, Site, hooks, json, level, level_meaning, site, switches,
-    trust,
+    Content, Direction, Program, Role, Site, all_sites, forward, hooks, json, level, level_meaning,
+    site, switches, syntax, trust,
 };
 use crate::harness::Harness;
 use crate::log::Notes;
@@ -58,7 +58,7 @@ pub fn note_fired(context: &Context, harness: Harness) {
 
 pub fn examine(context: &Context, harness: Harness) -> Option<Health> {
     let finder = &context.door.finder;
-    let user = Site::of_user(finder, harness).ok()?;
+    let user = Site::of_user(finder, harness).ok()?.for_workspace(Some(&context.place.root));
     let project = user.in_project(Some(&context.place.root));
     let sites = [user.clone(), project.clone()]
         .into_iter()
@@ -99,10 +99,16 @@ pub fn examine(context: &Context, harness: Harness) -> Option<Health> {
         is_blocked: false,
         problems: Vec::new(),
     };
-    let mut roles: Vec<_> = sites.flat_map(|site| health.examine_site(&site)).collect();
-    if let Some(why) = switches::hooks_off(&project).filter(|_| !health.installed.is_empty()) {
-        roles.retain(|(role, _)| *role != Role::Hooks);
-        health.problems.push(why);
+    let others = all_sites(finder, Some(&context.place.root));
+    let mut roles: Vec<_> = sites.flat_map(|site| health.examine_site(&site, &others)).collect();
+    if roles.iter().any(|(role, _)| *role == Role::Server) {
+        health.problems.extend(forward::problems(&project));
+    }
+    if !health.installed.is_empty() {
+        for obstacle in switches::obstacles(&project) {
+            roles.retain(|(role, _)| *role != obstacle.role);
+            add_once(&mut health.problems, obstacle.why);
+        }
     }
     if let Some(twice) = user.covered().iter().find(|it| user.has_own_rows() && it.has_own_rows()) {
         let name = twice.profile.as_deref().unwrap_or_default();
@@ -138,13 +144,6 @@ fn why_silent(harness: Harness) -> &'static str {
     }
 }
 
-/// The command, `install` or `uninstall`, for just this site.
-fn command(verb: &str, site: &Site) -> String {
-    let profile = site.profile.as_ref().map(|name| format!(" --profile {name}"));
-    let flag = profile.or(site.project.as_ref().map(|_| " --project".into()));
-    format!("`scope {verb} {}{}`", site.harness.name(), flag.unwrap_or_default())
-}
-
 fn add_once(list: &mut Vec<String>, item: String) {
     if !list.contains(&item) {
         list.push(item);
@@ -153,11 +152,11 @@ fn add_once(list: &mut Vec<String>, item: String) {
 
 impl Health {
     /// Returns the roles that work, each with the time of its install.
-    fn examine_site(&mut self, site: &Site) -> Vec<(Role, Time)> {
+    fn examine_site(&mut self, site: &Site, others: &[Site]) -> Vec<(Role, Time)> {
         let (ledger, earlier) = (Ledger::new(&site.user_dir), past::unrecorded_install(site));
         let (mut working, mut broken) = (Vec::new(), Vec::new());
         for (path, contents) in &site.files(&Program::by_name()) {
-            let is_blocked = self.examine_install(site, path, contents, earlier.as_ref());
+            let is_blocked = self.examine_install(site, others, path, contents, earlier.as_ref());
             let (entry, text) = (ledger.entry(path), ledger::read(path).ok().flatten());
             let past = Past::of(site, path, text.as_deref(), earlier.as_ref());
             for content in contents.iter().filter(|content| !content.roles().is_empty()) {
@@ -167,14 +166,15 @@ impl Health {
                     Some((text, programs)) => {
                         add_once(&mut self.installed, path.display().to_string());
                         gone_program(site, path, programs)
+                            .or_else(|| syntax::flaw(site.harness, path, text))
                             .or_else(|| lacking_hooks(site, path, content, text))
                     }
                     None => (entry.is_some() && !is_blocked).then(|| {
                         format!(
                             "scope's entry has gone from {}. Run {}, or {}",
                             path.display(),
-                            command("install", site),
-                            command("uninstall", site)
+                            site.command("install"),
+                            site.command("uninstall")
                         )
                     }),
                 };
@@ -196,17 +196,18 @@ impl Health {
     fn examine_install(
         &mut self,
         site: &Site,
+        others: &[Site],
         path: &Path,
         contents: &[Content],
         earlier: Option<&Program>,
     ) -> bool {
-        let Err(why) = Plan::new(site, path, contents, Direction::Install, earlier) else {
+        let Err(why) = Plan::new(site, others, path, contents, Direction::Install, earlier) else {
             return false;
         };
         let advice = format!(
             "{}: {why}. Once that is mended, run {}",
             path.display(),
-            command("install", site)
+            site.command("install")
         );
         let is_own_skill = matches!(contents, [Content::Skill(_)]) && path.is_file();
         if site.was_tried() && !is_own_skill {
@@ -224,7 +225,7 @@ impl Health {
 fn gone_program(site: &Site, path: &Path, programs: &[Program]) -> Option<String> {
     let (gone, path) = (programs.iter().find(|program| !program.exists())?, path.display());
     Some(if gone.is_path() {
-        let again = command("install", site);
+        let again = site.command("install");
         format!("{path} starts {}, which has been moved or removed. Run {again}", gone.0)
     } else {
         format!("{path} calls scope by name, but it is not on PATH. Put it there")
@@ -233,10 +234,11 @@ fn gone_program(site: &Site, path: &Path, programs: &[Program]) -> Option<String
 
 /// Hooks that are not in the file, or that Codex skips.
 fn lacking_hooks(site: &Site, path: &Path, content: &Content, text: &str) -> Option<String> {
-    let Content::Hooks(wanted) = content else { return None };
-    let (missing, name) = (hooks::missing(&json::value(text).ok()?, wanted), path.display());
+    let Content::Hooks(harness, wanted) = content else { return None };
+    let (missing, name) =
+        (hooks::missing(&json::value(text).ok()?, *harness, wanted), path.display());
     if !missing.is_empty() {
-        let (events, again) = (missing.join(", "), command("install", site));
+        let (events, again) = (missing.join(", "), site.command("install"));
         return Some(format!("{name} lacks scope's hooks for {events}. Run {again}"));
     }
     let skipped = (site.harness == Harness::Codex).then(|| trust::skipped(site, path, text))?;
@@ -254,7 +256,7 @@ impl fmt::Display for Health {
         if !self.found {
             return writeln!(f, "{:10} not found (its home would be {})", self.harness, self.home);
         }
-        let hint = if self.level.is_none() && !self.is_blocked {
+        let hint = if self.level.is_none() && !self.is_blocked && self.problems.is_empty() {
             format!("; `scope install {}` attaches it", self.harness)
         } else {
             String::new()

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::past::Past;
 use super::{Program, json};
+use crate::harness::Harness;
 
 /// A hook that `scope install` wrote, and where it is in the table.
 pub struct Hook<'a> {
@@ -16,12 +17,15 @@ pub struct Hook<'a> {
     pub program: Program,
 }
 
-pub fn own(file: &Value) -> Vec<Hook<'_>> {
+/// Another harness's hooks are not among them, though a link or a copy may put them in the file.
+pub fn own(file: &Value, harness: Harness) -> Vec<Hook<'_>> {
+    let flag = format!(" --harness {} ", harness.name());
     let mut hooks = Vec::new();
     for (event, groups) in file["hooks"].as_object().into_iter().flatten() {
         for (group_index, group) in json::items(groups).iter().enumerate() {
             for (index, entry) in json::items(&group["hooks"]).iter().enumerate() {
-                if let Some(program) = entry["command"].as_str().and_then(Program::of_hook) {
+                let command = entry["command"].as_str().filter(|command| command.contains(&flag));
+                if let Some(program) = command.and_then(Program::of_hook) {
                     hooks.push(Hook { event, group_index, index, group, entry, program });
                 }
             }
@@ -66,9 +70,14 @@ impl Hook<'_> {
     }
 }
 
-pub fn add(text: &str, wanted: &[(&str, Value)], past: &Past) -> Result<String, String> {
+pub fn add(
+    text: &str,
+    harness: Harness,
+    wanted: &[(&str, Value)],
+    past: &Past,
+) -> Result<String, String> {
     let (file, offered) = (json::value(text)?, json::value(&past.offered).unwrap_or_default());
-    let (present, offered) = (own(&file), own(&offered));
+    let (present, offered) = (own(&file, harness), own(&offered, harness));
     json::edit(text, |top| {
         let table = json::object(top, "hooks")?;
         for (event, group) in wanted {
@@ -85,10 +94,10 @@ pub fn add(text: &str, wanted: &[(&str, Value)], past: &Past) -> Result<String, 
     })
 }
 
-pub fn remove(text: &str, past: &Past) -> Result<String, String> {
+pub fn remove(text: &str, harness: Harness, past: &Past) -> Result<String, String> {
     let (file, mut text) = (json::value(text)?, text.to_owned());
     // From the last, so that the others stay where they were found.
-    for hook in own(&file).iter().rev() {
+    for hook in own(&file, harness).iter().rev() {
         text = json::cut(&text, |top| {
             let (group, entry) = hook.nodes(top)?;
             Some(CstNode::from(if hook.is_alone() { group } else { entry }))
@@ -99,15 +108,15 @@ pub fn remove(text: &str, past: &Past) -> Result<String, String> {
 }
 
 /// The wanted events for which the file has no hook of `scope`'s.
-pub fn missing<'a>(file: &Value, wanted: &[(&'a str, Value)]) -> Vec<&'a str> {
-    let present = own(file);
+pub fn missing<'a>(file: &Value, harness: Harness, wanted: &[(&'a str, Value)]) -> Vec<&'a str> {
+    let present = own(file, harness);
     let events = wanted.iter().map(|(event, _)| *event);
     events.filter(|event| present.iter().all(|hook| hook.event != *event)).collect()
 }
 
-pub fn are_edited(file: &Value, offered: &Value) -> bool {
-    let offered = own(offered);
-    own(file).iter().any(|hook| {
+pub fn are_edited(file: &Value, offered: &Value, harness: Harness) -> bool {
+    let offered = own(offered, harness);
+    own(file, harness).iter().any(|hook| {
         offered
             .iter()
             .filter(|it| it.event == hook.event)

@@ -5,6 +5,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::{Value, json};
 
 use super::Program;
+use super::forward::{self, Variables};
 use super::past::Past;
 use super::server::{Server, TAKEN};
 
@@ -128,22 +129,38 @@ pub fn server_entry(program: &Program) -> Value {
     json!({"command": program.0, "args": ["serve"]})
 }
 
+/// The server named `scope`, or null.
+pub fn entry(text: &str) -> Result<Value, String> {
+    Ok(value(text)?["mcpServers"]["scope"].clone())
+}
+
 pub fn server(text: &str, past: &Past) -> Result<Server, String> {
-    Server::of(text, past, |text| Ok(value(text)?["mcpServers"]["scope"].clone()))
+    Server::of(text, past, entry)
 }
 
 /// The arguments and variables that the user has added to the entry stay.
-pub fn add_server(text: &str, program: &Program, past: &Past) -> Result<String, String> {
-    let known = server(text, past)?;
+pub fn add_server(
+    text: &str,
+    program: &Program,
+    variables: &Variables,
+    past: &Past,
+) -> Result<String, String> {
+    let (known, present) = (server(text, past)?, entry(text)?);
     edit(text, |top| {
         let servers = object(top, "mcpServers")?;
-        match known {
+        let offered = match known {
             Server::Absent if servers.get("scope").is_none() => {
                 servers.append("scope", input(&server_entry(program)));
+                Value::Null
             }
-            Server::Installed(_) => set(&object(&servers, "scope")?, "command", &json!(program.0)),
-            Server::HandWritten(_) => {}
+            Server::Installed(_) => entry(past.declinable()).unwrap_or_default(),
+            Server::HandWritten(_) => return Ok(()),
             Server::Absent | Server::Foreign => return Err(TAKEN.to_owned()),
+        };
+        let own = object(&servers, "scope")?;
+        set(&own, "command", &json!(program.0));
+        for name in variables.to_add(&present, &offered) {
+            object(&own, "env")?.append(name, forward::reference(name).into());
         }
         Ok(())
     })

@@ -59,6 +59,34 @@ impl Ledger {
         serde_json::from_slice(&fs::read(self.folder(path).join("entry.json")).ok()?).ok()
     }
 
+    /// The projects that have been installed into.
+    pub fn projects(&self) -> Vec<PathBuf> {
+        let folders = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let roots = folders.filter_map(|it| fs::read_to_string(it.path().join("project")).ok());
+        roots.map(PathBuf::from).collect()
+    }
+
+    pub fn add_project(&self, root: &Path) -> io::Result<()> {
+        private::replace(&self.folder(root).join("project"), root.to_string_lossy().as_bytes())
+    }
+
+    /// Makes the install at `heir` answer for what the one at `path` added to the same file.
+    /// `without` takes that out of a text.
+    pub fn hand_over(
+        &self,
+        path: &Path,
+        heir: &Path,
+        without: impl FnOnce(Option<String>) -> Option<String>,
+    ) -> io::Result<()> {
+        let (Some(leaving), Some(mut entry)) = (self.entry(path), self.entry(heir)) else {
+            return Ok(());
+        };
+        entry.original = leaving.original.and(without(entry.original));
+        // Folders further up may be on the other side of the link.
+        entry.new_folders = entry.new_folders.max(leaving.new_folders.min(1));
+        private::replace(&self.folder(heir).join("entry.json"), &serde_json::to_vec(&entry)?)
+    }
+
     /// The hook in this file that each of Codex's hashes stood for. Like the hashes, this outlasts
     /// an uninstall.
     pub fn trusted(&self, path: &Path) -> BTreeMap<String, Value> {

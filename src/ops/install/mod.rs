@@ -8,6 +8,7 @@ mod change;
 mod command;
 mod content;
 mod endings;
+mod forward;
 pub mod health;
 mod hooks;
 mod json;
@@ -16,8 +17,10 @@ mod ledger;
 mod past;
 mod patch;
 mod server;
+mod sharing;
 mod site;
 mod switches;
+mod syntax;
 mod toml;
 mod trust;
 
@@ -26,8 +29,10 @@ use std::path::PathBuf;
 use change::Change;
 pub use command::Program;
 use content::{Content, Role};
+use indexmap::IndexSet;
 pub use json::server_entry;
 use serde::Serialize;
+pub use sharing::all_sites;
 pub use site::Site;
 
 pub struct Piece {
@@ -68,9 +73,11 @@ pub enum Direction {
     Uninstall,
 }
 
-/// A file that cannot be changed is left alone and named, and the others still are.
+/// A file that cannot be changed is left alone and named, and the others still are. `known` are the
+/// sites that may share files with these.
 pub fn apply(
     sites: &[Site],
+    mut known: Vec<Site>,
     program: &Program,
     direction: Direction,
     dry_run: bool,
@@ -78,9 +85,13 @@ pub fn apply(
     let is_install = direction == Direction::Install;
     let apply_to = |site: &Site| {
         let with_skills = is_install || !site.skills_stay(sites);
-        let mut files = change::site(site, program, direction, with_skills, dry_run);
+        let mut files = change::site(site, &known, program, direction, with_skills, dry_run);
+        if !is_install {
+            // In a dry run it still looks installed.
+            known.retain(|it| (it.harness, &it.project) != (site.harness, &site.project));
+        }
         let pieces = site.pieces(program);
-        let hooks_off = switches::hooks_off(site).filter(|_| is_install);
+        let obstacles = if is_install { switches::obstacles(site) } else { Vec::new() };
         let works = |role| {
             let mut needed =
                 pieces.iter().filter(|it| it.content.roles().contains(&role)).peekable();
@@ -88,18 +99,20 @@ pub fn apply(
                 let path = piece.path.display().to_string();
                 // A skill of the user's own under this name still does the job.
                 (role == Role::Skill && piece.path.is_file())
-                    || files.iter().any(|file| file.path == path && file.problem.is_none())
+                    || files.iter().any(|file| file.path == path && file.is_sound())
             };
             needed.peek().is_some() && needed.all(is_in_place)
         };
         let level =
-            level(|role| is_install && works(role) && (role != Role::Hooks || hooks_off.is_none()));
+            level(|role| is_install && works(role) && obstacles.iter().all(|it| it.role != role));
         // A profile keeps its own rows until those for all profiles are in place.
         for profile in site.covered().iter().filter(|_| !is_install || level.is_some()) {
-            files.extend(change::site(profile, program, Direction::Uninstall, false, dry_run));
+            files.extend(change::site(profile, &[], program, Direction::Uninstall, false, dry_run));
         }
         let mut steps: Vec<_> = files.iter().flat_map(|file| file.notes.clone()).collect();
-        steps.extend(hooks_off.map(|why| format!("{why}.")));
+        let flaws = files.iter().filter_map(|file| file.flaw.as_ref());
+        let troubles: IndexSet<_> = flaws.chain(obstacles.iter().map(|it| &it.why)).collect();
+        steps.extend(troubles.iter().map(|why| format!("{why}.")));
         if is_install {
             steps.extend(site.steps(program));
         } else if !with_skills {

@@ -18,6 +18,12 @@ pub struct Past {
 }
 
 impl Past {
+    /// What the user has been offered, and so may have withdrawn. An inferred install may be an
+    /// older one that offered less.
+    pub fn declinable(&self) -> &str {
+        if self.is_recorded { &self.offered } else { "" }
+    }
+
     /// `earlier` is the site's [`unrecorded_install`].
     pub fn of(site: &Site, path: &Path, text: Option<&str>, earlier: Option<&Program>) -> Past {
         let Some(text) = text else { return Past::default() };
@@ -44,7 +50,8 @@ impl Past {
 /// away, since only `scope install` writes them in that form.
 pub fn unrecorded_install(site: &Site) -> Option<Program> {
     let pieces = site.pieces(&Program::by_name());
-    let Some(hooks) = pieces.iter().find(|piece| matches!(piece.content, Content::Hooks(_))) else {
+    let Some(hooks) = pieces.iter().find(|piece| matches!(piece.content, Content::Hooks(..)))
+    else {
         // There are only skills, whose own text has to do.
         return Some(Program::by_name());
     };
@@ -52,5 +59,5 @@ pub fn unrecorded_install(site: &Site) -> Option<Program> {
         return None;
     }
     let text = ledger::read(&hooks.path).ok()??;
-    super::hooks::own(&json::value(&text).ok()?).pop().map(|hook| hook.program)
+    super::hooks::own(&json::value(&text).ok()?, site.harness).pop().map(|hook| hook.program)
 }

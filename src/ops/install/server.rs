@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Program;
 use super::past::Past;
+use super::{Program, forward};
 
 pub const TAKEN: &str = "its server named scope is another program. Rename or remove that entry";
 
@@ -34,7 +34,7 @@ impl Server {
         let is_installed = if past.is_recorded {
             original.is_null() && (is_scope || entry["command"] == offered["command"])
         } else {
-            entry == offered
+            !offered.is_null() && without_extras(&entry) == without_extras(&offered)
         };
         Ok(match (is_installed, is_scope) {
             (true, _) => Server::Installed(program),
@@ -49,6 +49,16 @@ impl Server {
             Server::Absent | Server::Foreign => None,
         }
     }
+}
+
+/// An entry without the parts in which installs differ: forwarded names and Codex's approvals.
+fn without_extras(entry: &Value) -> Value {
+    let is_extra = |key: &str, value: &Value| match (key, value.as_object()) {
+        ("env", Some(env)) => env.iter().all(|(name, value)| *value == forward::reference(name)),
+        _ => key == "env_vars" || key == "tools",
+    };
+    let keys = entry.as_object().into_iter().flatten().filter(|(key, value)| !is_extra(key, value));
+    Value::Object(keys.map(|(key, value)| (key.clone(), value.clone())).collect())
 }
 
 /// Whether the arguments are ones that start `scope`'s server.

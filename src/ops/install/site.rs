@@ -6,16 +6,19 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::forward::Variables;
 use super::{Content, Piece, Program};
 use crate::error::{Result, refuse};
 use crate::harness::Harness;
 use crate::ops::registry::{Effect, TOOLS};
 use crate::place::{Finder, file};
 
-const SKILLS: [(&str, &str); 2] = [
+pub const SKILLS: [(&str, &str); 2] = [
     ("save-checkpoint", include_str!("../../../skills/save-checkpoint/SKILL.md")),
     ("resume-work", include_str!("../../../skills/resume-work/SKILL.md")),
 ];
+/// Claude Code fires this in place of `Stop` when a turn ends in an API error.
+const FAILED_TURN: &str = "StopFailure";
 const TIMEOUT_SECONDS: u32 = 15;
 pub const DSH_ON_WINDOWS: &str = "On Windows, dsh confines hooks to the folder that it was launched in. For other workspaces, \
     you would have to add the row `- id: sandbox-policy` with `config: {mode: danger-full-access}` to cordis.patch.yml. \
@@ -30,9 +33,11 @@ pub struct Site {
     pub project: Option<PathBuf>,
     /// One of dsh's profiles, instead of all of them.
     pub profile: Option<String>,
+    /// The project that the command runs in, whose checks say which variables the server needs.
+    pub workspace: Option<PathBuf>,
     pub user_dir: PathBuf,
     /// Claude Code's file of servers, which is beside its folder unless that was moved.
-    claude_servers: PathBuf,
+    pub(super) claude_servers: PathBuf,
 }
 
 impl Site {
@@ -53,11 +58,23 @@ impl Site {
         };
         let claude_servers = home.as_ref().unwrap_or(user).join(".claude.json");
         let home = home.unwrap_or_else(|| user.join(format!(".{}", harness.name())));
-        Ok(Site { harness, home, project: None, profile: None, user_dir, claude_servers })
+        Ok(Site {
+            harness,
+            home,
+            project: None,
+            profile: None,
+            workspace: None,
+            user_dir,
+            claude_servers,
+        })
     }
 
     pub fn in_project(&self, root: Option<&Path>) -> Site {
         Site { project: root.map(Path::to_owned), ..self.clone() }
+    }
+
+    pub fn for_workspace(self, root: Option<&Path>) -> Site {
+        Site { workspace: root.map(Path::to_owned), ..self }
     }
 
     pub fn in_profile(&self, profile: Option<&str>) -> Site {
@@ -65,6 +82,18 @@ impl Site {
             profile: profile.filter(|_| self.harness == Harness::Dsh).map(Into::into),
             ..self.clone()
         }
+    }
+
+    /// The command, `install` or `uninstall`, for just this site.
+    pub(super) fn command(&self, verb: &str) -> String {
+        let profile = self.profile.as_ref().map(|name| format!(" --profile {name}"));
+        let flag = profile.or(self.project.as_ref().map(|_| " --project".into()));
+        format!("`scope {verb} {}{}`", self.harness.name(), flag.unwrap_or_default())
+    }
+
+    /// dsh reads only skills from a project.
+    pub(super) fn has_hooks_file(&self) -> bool {
+        self.harness != Harness::Dsh || self.project.is_none()
     }
 
     pub fn is_found(&self) -> bool {
@@ -100,7 +129,8 @@ impl Site {
 
     pub fn pieces(&self, program: &Program) -> Vec<Piece> {
         let program = if self.project.is_some() { Program::by_name() } else { program.clone() };
-        let (folder, hooks) = (self.folder(), Content::Hooks(self.hooks(&program)));
+        let (folder, hooks) = (self.folder(), Content::Hooks(self.harness, self.hooks(&program)));
+        let variables = Variables::of(self);
         let settings = folder.join("settings.json");
         let mut pieces = match self.harness {
             Harness::Claude => {
@@ -113,19 +143,19 @@ impl Site {
                     harmless.map(|tool| format!("mcp__scope__{}", tool.name)).collect(),
                 );
                 vec![
-                    (servers, Content::JsonServer(program)),
+                    (servers, Content::JsonServer(program, variables)),
                     (settings.clone(), hooks),
                     (settings, approvals),
                 ]
             }
             Harness::Codex => vec![
-                (folder.join("config.toml"), Content::TomlServer(program)),
+                (folder.join("config.toml"), Content::TomlServer(program, variables)),
                 (folder.join("hooks.json"), hooks),
             ],
             Harness::Gemini => {
-                vec![(settings.clone(), Content::JsonServer(program)), (settings, hooks)]
+                vec![(settings.clone(), Content::JsonServer(program, variables)), (settings, hooks)]
             }
-            Harness::Dsh if self.project.is_some() => Vec::new(),
+            Harness::Dsh if !self.has_hooks_file() => Vec::new(),
             Harness::Dsh => {
                 let layer = self
                     .profile
@@ -197,7 +227,10 @@ impl Site {
                 (Harness::Codex, "SessionEnd") => 3,
                 _ => TIMEOUT_SECONDS,
             };
-            let mut group = json!({"hooks": [{"type": "command", "command": program.hook(self.harness, cfg!(windows)), "timeout": timeout}]});
+            let named = (event == FAILED_TURN).then_some("stop");
+            let command = program.hook(self.harness, named, cfg!(windows));
+            let hook = json!({"type": "command", "command": command, "timeout": timeout});
+            let mut group = json!({"hooks": [hook]});
             match event {
                 "PreToolUse" | "BeforeTool" => {
                     group["matcher"] = format!("^({edit_tools}|{other_tools})$").into()
@@ -209,17 +242,25 @@ impl Site {
             }
             group
         };
-        events.iter().map(|event| (*event, group(event))).collect()
+        let failed_turn = (self.harness == Harness::Claude).then_some(FAILED_TURN);
+        events.iter().copied().chain(failed_turn).map(|event| (event, group(event))).collect()
     }
 
     /// What the user should know after an install, or has to do.
     pub(super) fn steps(&self, program: &Program) -> Vec<String> {
         let (harness, in_project) = (self.harness, self.project.is_some());
         let is_dsh = harness == Harness::Dsh && !in_project;
+        let needed = Variables::of(self).needed;
+        let forwarded = format!(
+            "This project's checks need {}. The server gets them from the environment that you start {} in.",
+            needed.join(", "),
+            harness.name()
+        );
         let steps = [
+            (!needed.is_empty(), forwarded.as_str()),
             (
                 harness == Harness::Claude,
-                "Every scope tool but task_run is pre-approved, since they write only to the log. A rule that you remove stays removed.",
+                "Every scope tool but task_run is pre-approved, since they write only to the log and, with a key, to Linear. A rule that you remove stays removed.",
             ),
             (
                 harness == Harness::Claude && in_project,
@@ -228,6 +269,10 @@ impl Site {
             (
                 harness == Harness::Codex,
                 "Trust the hooks with /hooks in Codex. Until then it skips them silently.",
+            ),
+            (
+                harness == Harness::Codex,
+                "claim and release are pre-approved, since with a Linear key they post comments. An approval that you remove stays removed.",
             ),
             (harness == Harness::Codex && in_project, "Trust the project in Codex."),
             (

@@ -3,16 +3,15 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use toml_edit::{Array, Document, DocumentMut, Item, Table};
+use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike};
 
 use super::Program;
+use super::forward::Variables;
 use super::past::Past;
 use super::server::{Server, TAKEN};
+use crate::ops::registry::{Effect, TOOLS};
 
 const SERVERS: &str = "mcp_servers";
-/// Codex passes its servers no other variables, and the server must use the log that the hooks do.
-const FORWARDED: [&str; 5] =
-    ["SCOPE_DB", "SCOPE_MCP_DB", "SCOPE_PROJECT", "LINEAR_API_KEY", "LINEAR_API_URL"];
 
 fn parse(text: &str) -> Result<DocumentMut, String> {
     // The error's own text would quote the line, which may hold a key.
@@ -31,35 +30,71 @@ pub fn value(text: &str) -> Result<Value, String> {
     ::toml::from_str(text).map_err(|error| format!("it is not valid TOML: {}", error.message()))
 }
 
-pub fn server(text: &str, past: &Past) -> Result<Server, String> {
-    Server::of(text, past, |text| Ok(value(text)?[SERVERS]["scope"].clone()))
+/// The server named `scope`, or null.
+pub fn entry(text: &str) -> Result<Value, String> {
+    Ok(value(text)?[SERVERS]["scope"].clone())
 }
 
-pub fn add_server(text: &str, program: &Program, past: &Past) -> Result<String, String> {
-    let mut document = parse(text)?;
-    match server(text, past)? {
+pub fn server(text: &str, past: &Past) -> Result<Server, String> {
+    Server::of(text, past, entry)
+}
+
+/// The tools that may post to Linear, and for which the entry does not say whether to ask. Codex
+/// then goes by their annotations, and asks once a key is set.
+pub fn undecided_tools(entry: &Value) -> Vec<&'static str> {
+    let names = TOOLS.iter().filter(|tool| tool.effect == Effect::Posts).map(|tool| tool.name);
+    let has_default = !entry["default_tools_approval_mode"].is_null();
+    names.filter(|name| !has_default && entry["tools"][name]["approval_mode"].is_null()).collect()
+}
+
+/// The table under `key`, which is made if need be.
+fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, String> {
+    if !parent.contains_key(key) {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        parent.insert(key, Item::Table(implicit));
+    }
+    let table = parent.get_mut(key).and_then(Item::as_table_like_mut);
+    table.ok_or_else(|| format!("its {key} is not a table"))
+}
+
+pub fn add_server(
+    text: &str,
+    program: &Program,
+    variables: &Variables,
+    past: &Past,
+) -> Result<String, String> {
+    let offered = match server(text, past)? {
         Server::Foreign => return Err(TAKEN.to_owned()),
-        Server::Installed(known) if known != *program => {
-            if let Some(command) = document[SERVERS]["scope"]["command"].as_value_mut() {
-                let comments = command.decor().clone();
-                *command = program.0.as_str().into();
-                *command.decor_mut() = comments;
-            }
+        Server::HandWritten(_) => return Ok(text.to_owned()),
+        Server::Installed(_) => entry(past.declinable()).unwrap_or_default(),
+        Server::Absent => Value::Null,
+    };
+    let (mut document, present) = (parse(text)?, entry(text)?);
+    let unchanged = document.to_string();
+    let own = table(table(document.as_table_mut(), SERVERS)?, "scope")?;
+    match own.get_mut("command").and_then(Item::as_value_mut) {
+        Some(command) if command.as_str() == Some(&program.0) => {}
+        Some(command) => {
+            let comments = command.decor().clone();
+            *command = program.0.as_str().into();
+            *command.decor_mut() = comments;
         }
-        Server::Installed(_) | Server::HandWritten(_) => return Ok(text.to_owned()),
-        Server::Absent => {
-            let mut implicit = Table::new();
-            implicit.set_implicit(true);
-            let servers = document.entry(SERVERS).or_insert(Item::Table(implicit));
-            let servers = servers.as_table_like_mut().ok_or("its mcp_servers is not a table")?;
-            let mut entry = Table::new();
-            entry["command"] = toml_edit::value(&program.0);
-            entry["args"] = toml_edit::value(Array::from_iter(["serve"]));
-            entry["env_vars"] = toml_edit::value(Array::from_iter(FORWARDED));
-            servers.insert("scope", Item::Table(entry));
+        None => {
+            own.insert("command", toml_edit::value(&program.0));
+            own.insert("args", toml_edit::value(Array::from_iter(["serve"])));
         }
     }
-    Ok(document.to_string())
+    for name in variables.to_add(&present, &offered) {
+        let names = own.entry("env_vars").or_insert(toml_edit::value(Array::new()));
+        names.as_array_mut().ok_or("its env_vars is not an array")?.push(name);
+    }
+    // An approval is offered once: if it has gone since, the user has withdrawn it.
+    let unoffered = undecided_tools(&offered);
+    for name in undecided_tools(&present).into_iter().filter(|name| unoffered.contains(name)) {
+        table(table(own, "tools")?, name)?.insert("approval_mode", toml_edit::value("approve"));
+    }
+    Ok(Some(document.to_string()).filter(|it| *it != unchanged).unwrap_or_else(|| text.to_owned()))
 }
 
 /// The headers and values of an item, each from the start of its line.

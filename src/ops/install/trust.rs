@@ -29,7 +29,7 @@ fn states(site: &Site, path: &Path, text: &str) -> Vec<(String, Value, Value)> {
         let hashed = json!([hook.event, hook.group["matcher"], hook.entry]);
         (hook.event.to_owned(), hashed, state(hook).cloned().unwrap_or_default())
     };
-    hooks::own(&json::value(text).unwrap_or_default()).iter().map(describe).collect()
+    hooks::own(&json::value(text).unwrap_or_default(), site.harness).iter().map(describe).collect()
 }
 
 /// To be called before the hooks in `text` are changed or removed.

@@ -25,6 +25,7 @@ pub struct Claim {
 impl Operation for Claim {
     const NAME: &str = "claim";
     const ABOUT: &str = "Reserve files ahead of editing. Edits claim their own files, so use this for planned changes.";
+    const EFFECT: Effect = Effect::Posts;
     const GROUP: Group = Group::Fleet;
 
     fn run(self, context: &Context) -> Result<String> {
@@ -120,6 +121,7 @@ pub struct Release {
 impl Operation for Release {
     const NAME: &str = "release";
     const ABOUT: &str = "Free your claims for an issue.";
+    const EFFECT: Effect = Effect::Posts;
     const GROUP: Group = Group::Fleet;
 
     fn run(self, context: &Context) -> Result<String> {
