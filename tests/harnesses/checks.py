@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import commands
 import expect
+import linear
 from agent import Agent
 from expect import Failure
-from harnesses import Claude, Codex, Harness
+from harnesses import Claude, Codex, Gemini, Harness
 from model import SUMMARY, Steps
 from paths import REPOSITORY, WORKSPACE
 from sessions import Sessions
@@ -187,6 +188,21 @@ def plugin_beside_the_install_gives_one_brief(sessions: Sessions) -> None:
     expect.equal("how the SessionStart hooks ended", outcomes, ["success", "success"])
 
 
+def claim_and_release_post_to_linear_unasked(sessions: Sessions) -> None:
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        result = yield from agent.use("claim", issue_id="ENG-1", file_paths=["posted.txt"])
+        expect.holds("claim's result", result, "comment posted")
+        result = yield from agent.use("release", issue_id="ENG-1")
+        expect.holds("release's result", result, "comment posted")
+
+    comments: list[str] = []
+    with linear.serve(comments) as variables:
+        sessions.run(script, variables=variables)
+    wanted = [f"{linear.KEY} scope: 1 path {verb}." for verb in ("claimed", "released")]
+    expect.equal("what Linear received", comments, wanted)
+
+
 def doctor_finds_no_problem(_: Sessions) -> None:
     commands.scope("doctor")
 
@@ -209,6 +225,8 @@ def of(harness: Harness) -> list[Check]:
     ]
     if isinstance(harness, Claude | Codex):
         checks.append(brief_returns_after_compaction)
+    if isinstance(harness, Codex | Gemini):
+        checks.append(claim_and_release_post_to_linear_unasked)
     if isinstance(harness, Claude):
         checks.append(plugin_beside_the_install_gives_one_brief)
     return [*checks, doctor_finds_no_problem, log_verifies]

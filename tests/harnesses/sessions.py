@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from commands import PATIENCE_SECONDS
@@ -25,13 +25,19 @@ class Sessions:
         self.process: subprocess.Popen[bytes] | None = None
         self.was_killed = False
 
-    def run(self, script: Script, options: Sequence[str] = (), scope_on_path: bool = False) -> str:
+    def run(
+        self,
+        script: Script,
+        options: Sequence[str] = (),
+        scope_on_path: bool = False,
+        variables: Mapping[str, str] | None = None,
+    ) -> str:
         """Plays the script in a new session, and returns what the harness printed."""
         self.count += 1
         self.was_killed = False
         output = LOG / f"{self.count}-output.txt"
         play = self.model.play = Play(script, LOG / f"{self.count}-requests.jsonl")
-        environment = {**os.environ, **self.harness.environment()}
+        environment = {**os.environ, **self.harness.environment(), **(variables or {})}
         if scope_on_path:
             environment["PATH"] += f":{SCOPE.parent}"
         with output.open("wb") as sink:

@@ -124,8 +124,8 @@ fn beads_keep_their_order_and_a_later_export_adds_what_is_new() {
     ];
     export(&project, &beads);
     let report = project.json(&["import", "b.jsonl"]);
-    has!(report["left_out"], "gone", "cycle", "review", "related", "labels (1)");
-    assert_eq!(project.goals(), "c:completed a:pending b:pending");
+    has!(report["left_out"], "gone", "cycle", "related", "labels (1)");
+    assert_eq!(project.goals(), "c:completed a:pending b:blocked");
     assert_eq!(project.status()["goals"][0]["validation"], "Shipped");
 
     let plain = fs::read_to_string(project.dir.join("b.jsonl")).unwrap();
@@ -146,10 +146,109 @@ fn beads_keep_their_order_and_a_later_export_adds_what_is_new() {
     project.run(&["verify"]).ok();
 }
 
+/// An open bead with one link.
+fn linked(id: &str, kind: &str, on: &str) -> Value {
+    json!({"id": id, "title": id, "dependencies": [{"depends_on_id": on, "type": kind}]})
+}
+
+fn with(mut bead: Value, key: &str, value: impl Into<Value>) -> Value {
+    bead[key] = value.into();
+    bead
+}
+
+/// Completes goals for as long as one is handed out, and gives their ids.
+fn work_through(project: &Project) -> String {
+    let mut done = Vec::new();
+    loop {
+        project.run(&["call", "next_goal"]);
+        let Some(id) = project.status()["current_goal"].as_str().map(str::to_owned) else {
+            return done.join(" ");
+        };
+        project.call("complete_goal", json!({"goal_id": id, "validation": "Done"}));
+        done.push(id);
+    }
+}
+
+#[test]
+fn what_beads_holds_back_is_not_handed_out() {
+    let project = Project::repo();
+    let open = |id| bead(id, "open", &[]);
+    let mut any = linked("any", "waits-for", "spawner");
+    any["dependencies"][0]["metadata"] = json!(r#"{"gate":"any-children"}"#);
+    let beads = [
+        linked("grandchild", "parent_child", "child"),
+        linked("child", "parent-child", "epic"),
+        bead("epic", "open", &["blocker"]),
+        linked("fallback", "conditional-blocks", "blocker"),
+        linked("all", "waits-for", "spawner"),
+        any,
+        bead("unpinned", "open", &["pin"]),
+        with(open("due"), "defer_until", "2020-01-01T00:00:00Z"),
+        open("blocker"),
+        linked("spawned", "parent-child", "spawner"),
+        with(linked("finished", "parent-child", "spawner"), "status", "closed"),
+        bead("spawner", "closed", &[]),
+        bead("pin", "pinned", &[]),
+        bead("iced", "deferred", &[]),
+        bead("hooked", "hooked", &[]),
+        with(open("later"), "defer_until", "2999-01-01T00:00:00Z"),
+        linked("later.1", "parent-child", "later"),
+        with(open("wisp"), "ephemeral", true),
+        with(open("merge"), "issue_type", "merge-request"),
+    ];
+    export(&project, &beads);
+    has!(project.run(&["import", "b.jsonl"]).ok(), "holds them back: 7 goals");
+    let order = "any unpinned due blocker grandchild child epic fallback spawned all";
+    assert_eq!(work_through(&project), order);
+    has!(project.run(&["replay", "--json"]).ok(), "its parent later is deferred until 2999");
+}
+
+#[test]
+fn a_deep_tree_of_blocked_beads_gives_a_bounded_number_of_dependencies() {
+    let project = Project::repo();
+    let level = |n: usize| {
+        let mut epic = bead(&format!("e{n}"), "open", &[&format!("b{n}")]);
+        let parent = json!({"depends_on_id": format!("e{}", n + 1), "type": "parent-child"});
+        epic["dependencies"].as_array_mut().unwrap().push(parent);
+        [epic, bead(&format!("b{n}"), "open", &[])]
+    };
+    export(&project, &(0..110).flat_map(level).collect::<Vec<_>>());
+    assert_eq!(project.json(&["import", "b.jsonl"])["goals_blocked"], 9);
+}
+
+#[test]
+fn an_array_is_read_and_the_newer_version_of_a_bead_counts() {
+    let project = Project::repo();
+    let at = |id, status, time: &str| with(bead(id, status, &[]), "updated_at", time);
+    let (early, late) = ("2025-01-02T01:00:00+02:00", "2025-01-01T23:30:00Z");
+    let mut beads = vec![
+        at("a", "open", early),
+        at("a", "closed", late),
+        at("b", "open", late),
+        at("b", "closed", early),
+        at("gone", "open", early),
+        at("gone", "tombstone", late),
+        json!({"id": "c", "title": "C", "description": "Why", "design": "How", "notes": "Mind",
+            "acceptance_criteria": "When", "dependencies": [{"id": "b", "dependency_type": "blocks"}]}),
+    ];
+    beads.extend((0..40).map(|n| linked(&format!("r{n}"), "related", &format!("x{n}"))));
+    project.write("b.json", format!("\u{feff}\r\n{:#}", json!(beads)));
+    let printed = project.run(&["import", "b.json"]).ok();
+    has!(printed, "and 38 more: the link does not order work", "--json lists all 44");
+    assert_eq!(printed.lines().count(), 6, "{printed}");
+    has!(project.goals(), "a:completed b:pending c:pending r0");
+    let description = json!("Why\n\nAcceptance criteria: When\n\nDesign: How\n\nNotes: Mind");
+    has!(json!(project.events(&[])), description, r#""depends_on":["b"]"#);
+    export(&project, &beads);
+    assert_eq!(project.json(&["import", "b.jsonl"])["events"], 0);
+}
+
 #[test]
 fn bad_input_writes_nothing() {
     let project = Project::new();
-    let inputs: [(&[u8], &str); 4] = [
+    let inputs: [(&[u8], &str); 6] = [
+        (b"[{\"id\":\"a\",\"title\":\"A\"},\n3]", "line 2"),
+        (b"[] []", "not one JSON array"),
         (b"{\"id\":\"a\",\"title\":\"A\"}\n\n{\"id\":", "line 3"),
         (b"\n\xc3", "not UTF-8"),
         (b"hello", "line 1"),

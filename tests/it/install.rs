@@ -89,7 +89,7 @@ fn install_merges_repeats_as_nothing_and_is_undone_to_the_byte() {
             "{report}"
         );
         has!(read(&project, ".claude/settings.json"), "mcp__scope__next_goal"; not "task_run");
-        has!(read(&project, ".gemini/settings.json") + &read(&project, ".codex/config.toml"); not "trust", "approv");
+        has!(read(&project, ".gemini/settings.json") + &read(&project, ".codex/config.toml"); not "trust", "default_tools", "task_run");
         let installed = contents(&project);
         has!(project.run(&["install"]).ok(), "unchanged", "/hooks in Codex"; not "updated", "created");
         assert!(contents(&project) == installed);
@@ -491,4 +491,166 @@ fn other_clients_and_shells_are_served() {
         parse(include_str!("../../.claude-plugin/plugin.json"))["version"],
         env!("CARGO_PKG_VERSION")
     );
+}
+
+fn link(project: &Project, path: &str, target: &str) {
+    let path = project.home.join(path);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    symlink(project.home.join(target), path).unwrap();
+}
+
+#[test]
+fn skills_shared_through_a_link_go_with_the_last_install() {
+    let orders = [["claude", "codex"], ["codex", "claude"]];
+    for (installs, uninstalls) in orders.iter().flat_map(|first| orders.map(|then| (first, then))) {
+        let project = Project::new();
+        put(&project, ".claude/skills/mine/SKILL.md", "Mine");
+        link(&project, ".codex/skills", ".claude/skills");
+        let before = contents(&project);
+        installs.iter().for_each(|name| _ = project.run(&["install", name]).ok());
+        let plan = project.run(&["uninstall", "claude", "codex", "--dry-run"]).ok();
+        has!(plan, "is also");
+        has!(project.run(&["uninstall", uninstalls[0]]).ok(), "What that install uses stays");
+        has!(read(&project, ".codex/skills/resume-work/SKILL.md"), "resume-work");
+        project.run(&["uninstall", uninstalls[1]]).ok();
+        assert!(contents(&project) == before, "{:?}", contents(&project).keys());
+    }
+}
+
+#[test]
+fn a_link_from_a_project_or_in_a_teammates_install_counts_too() {
+    let project = Project::repo();
+    put(&project, ".claude/skills/mine/SKILL.md", "Mine");
+    link(&project, "my project/.codex/skills", ".claude/skills");
+    link(&project, "my project/.gemini/skills", ".claude/skills");
+    let skill = project.home.join(".claude/skills/resume-work/SKILL.md");
+    project.run(&["install", "claude"]).ok();
+    project.run(&["install", "codex", "gemini", "--project"]).ok();
+    project.at("../elsewhere").run(&["uninstall", "claude"]).ok();
+    assert!(skill.exists());
+    fs::remove_dir_all(project.home.join(".local")).unwrap();
+    project.run(&["uninstall", "codex", "--project"]).ok();
+    assert!(skill.exists());
+    project.run(&["uninstall", "gemini", "--project"]).ok();
+    assert!(!skill.exists());
+}
+
+#[test]
+fn linked_settings_share_a_server_and_never_hooks() {
+    let project = Project::new();
+    put(&project, ".claude.json", "{}");
+    put(&project, SETTINGS, "{}");
+    link(&project, GEMINI, ".claude.json");
+    link(&project, ".codex/hooks.json", SETTINGS);
+    project.run(&["install", "claude", "gemini"]).ok();
+    let settings = read(&project, SETTINGS);
+    has!(project.run(&["install", "codex"]).fails(1), "would run the other's hooks");
+    project.run(&["uninstall", "codex"]).ok();
+    assert_eq!(read(&project, SETTINGS), settings);
+    project.run(&["uninstall", "claude"]).ok();
+    has!(read(&project, GEMINI), "mcpServers", "BeforeTool");
+    project.run(&["uninstall", "gemini"]).ok();
+    assert_eq!(parse(&read(&project, GEMINI)), json!({}));
+}
+
+#[test]
+fn doctor_catches_settings_that_a_harness_will_not_load_or_that_shut_scope_out() {
+    const HOOKS: &str = ".codex/hooks.json";
+    const STATE: &str = ".claude.json";
+    const OURS: &str = "my project/.gemini/settings.json";
+    const ENABLEMENT: &str = ".gemini/mcp-server-enablement.json";
+    let project = Project::repo();
+    project.run(&["install", "claude", "codex", "gemini"]).ok();
+    trust_hooks(&project, "a");
+    [OURS, ENABLEMENT].iter().for_each(|path| put(&project, path, "{\"a\": 1}"));
+    let key = |key: &str, value: Value| format!("{{\"{key}\": {value},");
+    let disabled = json!({project.dir.display().to_string(): {"disabledMcpServers": ["scope"]}});
+    let table = |line: &str| format!("{line}\ncommand =");
+    let cases = [
+        (GEMINI, "{", "{\"a\": [1,],".into(), Some("Trailing commas")),
+        (GEMINI, "{", "\u{feff}{".into(), Some("byte order mark")),
+        (GEMINI, "{", "// mine\n{".into(), None),
+        (OURS, "1", "1,".into(), Some("gemini will not load")),
+        (GEMINI, "{", key("mcp", json!({"allowed": ["other"]})), Some("mcp.allowed")),
+        (GEMINI, "{", key("mcp", json!({"allowed": []})), None),
+        (OURS, "{", key("mcp", json!({"allowed": ["scope"]})), None),
+        (OURS, "{", key("mcp", json!({"excluded": ["scope"]})), Some("mcp.excluded")),
+        (OURS, "{", key("skills", json!({"disabled": ["resume-work"]})), Some("skills.disabled")),
+        (ENABLEMENT, "{", key("scope", json!({"enabled": false})), Some("mcp enable")),
+        (SETTINGS, "{", "// mine\n{".into(), Some("claude will not load")),
+        (SETTINGS, "{", "\u{feff}{".into(), None),
+        (SETTINGS, "\"allow\"", "\"deny\": [\"mcp__scope\"], \"allow\"".into(), Some(".deny")),
+        (SETTINGS, "{", key("allowedMcpServers", json!([])), Some("allowedMcpServers")),
+        (SETTINGS, "{", key("deniedMcpServers", json!([{"serverName": "scope"}])), Some("denied")),
+        (SETTINGS, "{", key("disabledMcpjsonServers", json!(["scope"])), None),
+        (STATE, "{", key("projects", disabled), Some("/mcp")),
+        (HOOKS, "{", key("$schema", json!("x")), Some("has the key")),
+        (HOOKS, "{", key("description", json!("x")), None),
+        (CONFIG, "command =", table("enabled = false"), Some("scope.enabled")),
+        (CONFIG, "command =", table("enabled_tools = []"), Some("enabled_tools")),
+    ];
+    for (path, old, new, problem) in cases {
+        let text = read(&project, path);
+        replace(&project, path, old, &new);
+        let report = project.run(&["doctor"]);
+        let working = report.stdout.matches("level A").count();
+        assert_eq!(working, if problem.is_some() { 2 } else { 3 }, "{new}: {}", report.stdout);
+        has!(report.fails(problem.is_some().into()), problem.unwrap_or("No problems"));
+        put(&project, path, text);
+    }
+    replace(&project, GEMINI, "{", "{\"a\": [1,],");
+    has!(project.run(&["install", "gemini"]).ok(), "not attached", "will not load");
+}
+
+#[test]
+fn the_variables_that_checks_need_are_forwarded_by_name() {
+    let project = Project::repo().with("DATABASE_URL", "secret").with("LINEAR_API_KEY", "secret");
+    project.run(&["install", "codex", "gemini"]).ok();
+    trust_hooks(&project, "a");
+    project.write("scope.toml", "[checks]\nenv = ['DATABASE_URL']\n");
+    let report = project.run(&["doctor"]).stdout;
+    assert_eq!(report.matches("does not forward DATABASE_URL").count(), 2, "{report}");
+    has!(project.run(&["install", "codex", "gemini"]).ok(), "checks need DATABASE_URL");
+    // An install from another folder takes no name away.
+    project.at("../elsewhere").run(&["install", "codex", "gemini"]).ok();
+    has!(project.run(&["doctor"]).stdout; not "does not forward", "asks before");
+    has!(read(&project, CONFIG), "\"LINEAR_API_URL\", \"DATABASE_URL\"]"; not "secret");
+    assert_eq!(
+        parse(&read(&project, GEMINI))["mcpServers"]["scope"]["env"],
+        json!({"DATABASE_URL": "${DATABASE_URL:-}", "LINEAR_API_KEY": "${LINEAR_API_KEY:-}"})
+    );
+
+    replace(&project, CONFIG, "approval_mode = \"approve\"\n", "");
+    replace(&project, GEMINI, "\"LINEAR_API_KEY\"", "\"OTHER\"");
+    has!(project.run(&["install", "codex", "gemini"]).ok(); not "updated");
+    has!(project.run(&["doctor"]).stdout, "asks before claim,", "not forward LINEAR_API_KEY");
+    project.run(&["uninstall"]).ok();
+    has!(read(&project, CONFIG); not "mcp_servers");
+}
+
+#[test]
+fn an_install_that_offered_less_is_upgraded_and_removed() {
+    for upgrades in [true, false] {
+        let project = Project::repo();
+        project.run(&["install", "claude", "codex", "gemini", "--project"]).ok();
+        let [settings, gemini, config] =
+            [SETTINGS, GEMINI, CONFIG].map(|it| format!("my project/{it}"));
+        let remove =
+            |map: &mut Value, key| assert!(map.as_object_mut().unwrap().remove(key).is_some());
+        edit_json(&project, &settings, |file| remove(&mut file["hooks"], "StopFailure"));
+        edit_json(&project, &gemini, |file| remove(&mut file["mcpServers"]["scope"], "env"));
+        put(&project, &config, read(&project, &config).split("\n[").next().unwrap());
+        fs::remove_dir_all(project.home.join(".local")).unwrap();
+        let on_path = project.with("PATH", std::path::Path::new(SCOPE).parent().unwrap());
+        has!(on_path.run(&["doctor"]).fails(1), "lacks scope's hooks for StopFailure");
+        if upgrades {
+            project.run(&["install", "claude", "codex", "gemini", "--project"]).ok();
+            has!(read(&project, &settings), "StopFailure", "--origin project stop;"; not "PostToolUse");
+            has!(read(&project, &gemini), "LINEAR_API_KEY");
+            has!(read(&project, &config), "tools.claim]", "tools.release]");
+        }
+        project.run(&["uninstall", "--project"]).ok();
+        project.commit();
+        has!(project.git(&["show", "HEAD"]); not "scope");
+    }
 }

@@ -73,3 +73,21 @@ fn a_failure_is_reported_and_the_claim_stands() {
     });
     has!(project.run(&["replay", "--json"]).ok(); not KEY);
 }
+
+#[test]
+fn claim_and_release_say_that_they_reach_outside_only_with_a_key() {
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let input = format!(
+        "{}\n{}\n",
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    );
+    for (key, expected) in [(KEY, &["claim", "release", "task_run"][..]), (" ", &["task_run"])] {
+        let replies = Project::new().with("LINEAR_API_KEY", key).feed(&["serve"], &input).ok();
+        let listed = parse(replies.lines().last().unwrap());
+        let tools = listed["result"]["tools"].as_array().unwrap().iter();
+        let open = tools.filter(|tool| tool["annotations"]["openWorldHint"] == true);
+        assert_eq!(open.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>(), expected);
+    }
+}
