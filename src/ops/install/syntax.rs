@@ -3,8 +3,7 @@
 
 use std::path::Path;
 
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::CstRootNode;
+use jsonc_parser::{ParseOptions, parse_to_value};
 
 use super::{json, toml};
 use crate::harness::Harness;
@@ -37,7 +36,7 @@ fn json_flaw(harness: Harness, text: &str) -> Option<String> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    if let Err(error) = CstRootNode::parse(body, &options) {
+    if let Err(error) = parse_to_value(body, &options) {
         return Some(error.to_string());
     }
     let file = json::value(body).ok()?;
