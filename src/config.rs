@@ -11,7 +11,8 @@ use crate::{limits, text};
 
 pub const FILE: &str = "scope.toml";
 
-/// One table of the file. A mistake in another table does not concern it.
+/// One table of the file, with its keys in lower case. A mistake in another table does not
+/// concern it.
 pub fn section<T: DeserializeOwned + Default>(root: &Path, name: &str) -> Result<T, String> {
     let path = root.join(FILE);
     let wrong = |why: String| format!("{}: {}", path.display(), text::line(&why, 400));
@@ -22,11 +23,26 @@ pub fn section<T: DeserializeOwned + Default>(root: &Path, name: &str) -> Result
     };
     let mut tables: toml::Table =
         toml::from_str(text::without_bom(&content)).map_err(|error| wrong(error.to_string()))?;
-    if let Some(near) = tables.keys().find(|key| *key != name && key.eq_ignore_ascii_case(name)) {
-        return Err(wrong(format!("write [{near}] in lower case")));
-    }
+    tables.retain(|key, _| key.eq_ignore_ascii_case(name));
+    lower_keys(&mut tables).map_err(wrong)?;
     let table = tables.remove(name).map(T::deserialize).transpose();
     Ok(table.map_err(|error| wrong(format!("in [{name}], {error}")))?.unwrap_or_default())
+}
+
+/// Every key is a word of `scope`'s, never a name of the user's, so its letter case means nothing.
+fn lower_keys(table: &mut toml::Table) -> Result<(), String> {
+    for (key, mut value) in std::mem::take(table) {
+        let values = match &mut value {
+            toml::Value::Array(values) => values.as_mut_slice(),
+            value => std::slice::from_mut(value),
+        };
+        values.iter_mut().filter_map(toml::Value::as_table_mut).try_for_each(lower_keys)?;
+        let key = key.to_ascii_lowercase();
+        if table.insert(key.clone(), value).is_some() {
+            return Err(format!("`{key}` is written in two ways. Keep one spelling"));
+        }
+    }
+    Ok(())
 }
 
 /// The environment variables that any check needs, sorted: `env` of `[checks]` and of each declared

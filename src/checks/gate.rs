@@ -1,5 +1,6 @@
 //! Whether tasks have passed on the present content.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
@@ -18,6 +19,8 @@ pub struct Judge<'a> {
     pub snapshot: &'a Snapshot,
     /// Whether the runner of an unfinished job still lives.
     pub is_running: &'a dyn Fn(Seq) -> bool,
+    /// The tasks that have been started in any checkout, once that has been asked.
+    pub ever_run: OnceCell<HashSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,8 +83,11 @@ impl Job {
 
 impl Judge<'_> {
     pub fn standing(&self, task: &Task) -> Standing {
-        let content = self.snapshot.bind(self.catalog, task).content;
         let latest = self.state.find::<Latest>(latest_key(self.by, &task.id));
+        if latest.is_none() && !self.has_ever_run(task) {
+            return Standing::Missing;
+        }
+        let content = self.snapshot.content(self.catalog, task);
         if let Some(job) =
             latest.as_ref().filter(|latest| !latest.is_finished).map(|latest| latest.job)
         {
@@ -96,6 +102,16 @@ impl Judge<'_> {
             Some(Known { job, outcome }) => Standing::Failed(*job, *outcome),
             None => latest.map_or(Standing::Missing, |latest| Standing::Stale(latest.job)),
         }
+    }
+
+    /// A task that never ran needs no content digest. Each of those reads all that its task depends
+    /// on, which for a long chain of members would be quadratic.
+    fn has_ever_run(&self, task: &Task) -> bool {
+        let tasks = || {
+            let keys = self.state.scan::<Latest>("").into_iter().map(|(key, _)| key);
+            keys.filter_map(|key| Some(key.split_once('/')?.1.to_owned())).collect()
+        };
+        self.ever_run.get_or_init(tasks).contains(&task.id)
     }
 
     /// The receipt of the task's last job in this checkout, if that has ended.
@@ -132,7 +148,7 @@ impl Judge<'_> {
             || self.last_receipt(&task.id).is_some_and(|it| {
                 it.outcome == Outcome::Succeeded
                     && it.ran_before.is_none()
-                    && it.content_after == Some(self.snapshot.bind(self.catalog, task).content)
+                    && it.content_after == Some(self.snapshot.content(self.catalog, task))
             })
     }
 

@@ -18,7 +18,9 @@ pub fn read(root: &Path) -> BTreeSet<String> {
     ) {
         (Some(entry), _) => format!("{key} {entry}"),
         (None, name) => {
-            let essence = ["command", "purpose", "workspace"].map(|key| entry.get(key));
+            let purpose = entry.get("purpose").and_then(|purpose| purpose.as_str());
+            let purpose = purpose.map(|purpose| purpose.trim().to_lowercase());
+            let essence = (entry.get("command"), purpose, entry.get("workspace"));
             let digest = blake3::hash(serde_json::json!(essence).to_string().as_bytes()).to_hex();
             format!("{key} {} ({})", name.unwrap_or_default(), &digest[..8])
         }

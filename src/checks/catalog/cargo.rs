@@ -1,6 +1,6 @@
 //! Cargo packages and workspaces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::files::{Files, entries, inside, join, upwards};
 use super::{Ecosystem, Package, Purpose, ROOT, Task};
@@ -33,7 +33,10 @@ pub fn discover(files: &mut Files, tasks: &mut Vec<Task>) -> Vec<Package> {
             files.report(&inside(dir, FILE), "it is listed as a workspace member but is missing");
         }
     }
-    let patches: Vec<_> = entries(&root["patch"]).flat_map(|(_, table)| entries(table)).collect();
+    let mut patches = HashMap::new();
+    for (name, patch) in entries(&root["patch"]).flat_map(|(_, table)| entries(table)) {
+        patches.entry(name.as_str()).or_insert(patch);
+    }
     let (mut seen, mut packages) = (BTreeSet::new(), Vec::new());
     while let Some(dir) = open.pop_first() {
         let left_out = !named.contains(&dir) && upwards(&dir).any(|dir| excluded.contains(dir));
@@ -55,8 +58,7 @@ pub fn discover(files: &mut Files, tasks: &mut Vec<Task>) -> Vec<Package> {
                 false => (dir.as_str(), spec),
             };
             let name = spec["package"].as_str().unwrap_or(key);
-            let patch =
-                || join(ROOT, patches.iter().find(|(key, _)| *key == name)?.1["path"].as_str()?);
+            let patch = || join(ROOT, patches.get(name)?["path"].as_str()?);
             if let Some(path) = spec["path"].as_str().map_or_else(patch, |path| join(base, path)) {
                 open.insert(path.clone());
                 needs.push((path, false));

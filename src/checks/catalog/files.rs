@@ -11,6 +11,10 @@ use serde_json::Value;
 use super::{Diagnostic, MEMBERS, ROOT};
 use crate::{limits, text};
 
+const WILDCARD_PATTERNS: usize = 1_000;
+const LINKS: usize = 2_000_000;
+const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '('];
+
 pub struct Files<'a> {
     pub root: &'a Path,
     pub diagnostics: Vec<Diagnostic>,
@@ -18,6 +22,7 @@ pub struct Files<'a> {
     pub seen: BTreeSet<String>,
     folders: HashMap<String, Vec<String>>,
     members: usize,
+    links: usize,
 }
 
 impl<'a> Files<'a> {
@@ -28,6 +33,7 @@ impl<'a> Files<'a> {
             seen: BTreeSet::new(),
             folders: HashMap::new(),
             members: 0,
+            links: 0,
         }
     }
 
@@ -59,6 +65,17 @@ impl<'a> Files<'a> {
             self.report(manifest, "the project is over the limit of 10,000 members");
         }
         self.members <= MEMBERS
+    }
+
+    /// Counts links between members or tasks against the limit. One glob, shared name or rule can
+    /// link many to many, so a small manifest could otherwise fill the memory.
+    pub fn admit_links(&mut self, manifest: &str, count: usize) -> bool {
+        let was_within = self.links <= LINKS;
+        self.links = self.links.saturating_add(count);
+        if was_within && self.links > LINKS {
+            self.report(manifest, "the project is over the limit of 2,000,000 dependencies");
+        }
+        self.links <= LINKS
     }
 
     /// `None` if the file is absent, or with a diagnostic if it cannot be read.
@@ -125,7 +142,13 @@ impl<'a> Files<'a> {
         if !list.is_null() && !list.as_array().is_some_and(|all| all.iter().all(Value::is_string)) {
             self.report(file, "its workspace patterns are not a list of strings");
         }
-        strings(list).collect()
+        // Each of these may be tried on every folder.
+        let wild: BTreeSet<_> = strings(list).filter(|it| it.contains(WILDCARDS)).collect();
+        if wild.len() > WILDCARD_PATTERNS || wild.iter().any(|it| it.len() > limits::PATH) {
+            self.report(file, "its workspace globs are over the limit of 1,000, or 4 KiB each");
+            return Vec::new();
+        }
+        strings(list).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Symbolic links are left out, since they can loop.
@@ -161,7 +184,7 @@ impl<'a> Files<'a> {
                         }
                     }
                 }
-            } else if segment.contains(['*', '?', '[', '{', '(']) {
+            } else if segment.contains(WILDCARDS) {
                 let negated = segment.starts_with("!(");
                 let group = segment.strip_prefix("!(").or(segment.strip_prefix("@("));
                 let glob = match group.and_then(|group| group.split_once(')')) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use super::files::upwards;
+use super::files::{Files, upwards};
 use super::{Catalog, Ecosystem, Member, Package, Purpose, ROOT};
 
 pub fn reversed<'a>(edges: impl ExactSizeIterator<Item = &'a Vec<usize>>) -> Vec<Vec<usize>> {
@@ -26,6 +26,25 @@ pub fn reach(edges: &[Vec<usize>], starts: impl IntoIterator<Item = usize>) -> V
         }
     }
     from
+}
+
+/// The nodes that `starts` lead to, in no order, going on only from those that `passes`. Unlike
+/// [`reach`] it takes time by what it finds, so it can be asked for every member.
+pub fn walk(
+    edges: &[Vec<usize>],
+    starts: impl IntoIterator<Item = usize>,
+    passes: impl Fn(usize) -> bool,
+) -> Vec<usize> {
+    let mut seen = vec![false; edges.len()];
+    let mut is_new = |at: &usize| !std::mem::replace(&mut seen[*at], true);
+    let (mut found, mut next) = (starts.into_iter().filter(&mut is_new).collect::<Vec<_>>(), 0);
+    while let Some(&at) = found.get(next) {
+        if passes(at) {
+            found.extend(edges[at].iter().copied().filter(&mut is_new));
+        }
+        next += 1;
+    }
+    found
 }
 
 impl Catalog {
@@ -69,38 +88,29 @@ impl Catalog {
     }
 
     /// Puts each Node build after those that it requires. The other tools order their own.
-    pub(super) fn order_builds(&mut self, packages: &[Package]) {
-        let node = packages
-            .iter()
-            .filter(|package| package.ecosystem == Ecosystem::Node && package.dir != ROOT);
-        let needs: HashMap<_, _> = node.map(|package| (&package.dir, &package.needs)).collect();
-        let mut builds: HashMap<String, Vec<usize>> = HashMap::new();
+    pub(super) fn order_builds(&mut self, files: &mut Files, packages: &[Package]) {
+        let is_member = |it: &&Package| it.ecosystem == Ecosystem::Node && it.dir != ROOT;
+        let members: Vec<_> = packages.iter().filter(is_member).collect();
+        let index: HashMap<_, usize> = members.iter().map(|it| &it.dir).zip(0..).collect();
+        let required = |member: &&Package| {
+            let needs = member.needs.iter().filter(|(_, is_required)| *is_required);
+            needs.filter_map(|(dir, _)| index.get(dir).copied()).collect()
+        };
+        let edges: Vec<Vec<_>> = members.iter().map(required).collect();
+        let mut builds = vec![Vec::new(); members.len()];
         for (at, task) in self.tasks.iter().enumerate() {
-            if task.source == "node"
-                && task.purpose == Purpose::Build
-                && task.automatic
-                && task.workspace != ROOT
+            if (task.source, task.purpose, task.automatic) == ("node", Purpose::Build, true)
+                && let Some(member) = index.get(&task.workspace)
             {
-                builds.entry(task.workspace.clone()).or_default().push(at);
+                builds[*member].push(at);
             }
         }
-        for (dir, own) in &builds {
-            let (mut seen, mut open, mut first) = (BTreeSet::from([dir]), vec![dir], Vec::new());
-            while let Some(dir) = open.pop() {
-                for (next, _) in needs
-                    .get(dir)
-                    .copied()
-                    .into_iter()
-                    .flatten()
-                    .filter(|(next, required)| *required && seen.insert(next))
-                {
-                    match builds.get(next) {
-                        Some(theirs) => {
-                            first.extend(theirs.iter().map(|at| self.tasks[*at].id.clone()))
-                        }
-                        None => open.push(next),
-                    }
-                }
+        for (member, own) in builds.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+            let reached = walk(&edges, [member], |at| at == member || builds[at].is_empty());
+            let first = reached[1..].iter().flat_map(|at| &builds[*at]);
+            let first: Vec<_> = first.map(|at| self.tasks[*at].id.clone()).collect();
+            if !files.admit_links("package.json", first.len() * own.len()) {
+                return;
             }
             for at in own {
                 self.tasks[*at].depends_on = first.clone();

@@ -84,13 +84,13 @@ impl Makefile {
                 }
                 in_rule = false;
             } else if !["", "ifeq", "ifneq", "ifdef", "ifndef", "else", "endif"].contains(&first) {
-                in_rule = self.statement(file, line);
+                in_rule = self.statement(files, file, line);
             }
         }
     }
 
     /// Takes in an assignment or a rule, and says whether it was a rule.
-    fn statement(&mut self, file: &str, line: &str) -> bool {
+    fn statement(&mut self, files: &mut Files, file: &str, line: &str) -> bool {
         let Some(at) = line.find([':', '=']) else { return false };
         let (left, right) = (&line[..at], line[at..].trim_start_matches(':'));
         if let Some(value) = right.strip_prefix('=') {
@@ -108,11 +108,14 @@ impl Makefile {
         if needs.split_once('=').is_some_and(|(name, _)| !name.contains('$')) {
             return false;
         }
-        let needs = self.expand(needs, 0);
+        let needs: Vec<_> = self.expand(needs, 0).split_whitespace().map(String::from).collect();
         for target in self.expand(left, 0).split_whitespace() {
+            if !files.admit_links(file, needs.len()) {
+                break;
+            }
             let rule = self.rules.entry(target.into()).or_default();
             rule.file = file.into();
-            rule.prerequisites.extend(needs.split_whitespace().map(String::from));
+            rule.prerequisites.extend(needs.iter().cloned());
             rule.recipes.push(self.recipes.len());
         }
         self.recipes.push(format!("{recipe}\n"));
@@ -148,17 +151,21 @@ pub fn discover(files: &mut Files, hazards: &mut Hazards) -> Vec<Task> {
     let rules = &make.rules;
     let phony: BTreeSet<_> =
         rules.get(".PHONY").into_iter().flat_map(|rule| &rule.prerequisites).collect();
-    let patterns: Vec<_> = rules
-        .keys()
-        .enumerate()
-        .filter_map(|(at, name)| Some((at, name.split_once('%')?)))
-        .collect();
+    // Pattern rules by what comes before and after their `%`, and the lengths that those have.
+    let patterns: HashMap<_, _> =
+        rules.keys().zip(0..).filter_map(|(name, at)| Some((name.split_once('%')?, at))).collect();
+    let lengths: BTreeSet<_> =
+        patterns.keys().map(|(start, end)| (start.len(), end.len())).collect();
+    let first_pattern = patterns.values().min().copied();
     let find = |name: &str| {
-        let fits = |(start, end): (&str, &str)| {
-            name.contains('$') || (name.starts_with(start) && name.ends_with(end))
+        let fitting = |&(start, end): &(usize, usize)| {
+            let ends = (name.get(..start)?, name.get(name.len().checked_sub(end)?..)?);
+            patterns.get(&ends).copied()
         };
-        let by_pattern = || patterns.iter().find(|(_, pattern)| fits(*pattern)).map(|(at, _)| *at);
-        rules.get_index_of(name).or_else(by_pattern)
+        rules.get_index_of(name).or_else(|| match name.contains('$') {
+            true => first_pattern,
+            false => lengths.iter().filter_map(fitting).min(),
+        })
     };
     let plain = |name: &str| {
         !name.starts_with(['.', '-'])

@@ -3,6 +3,7 @@
 mod calls;
 mod cargo;
 mod files;
+mod globs;
 mod go;
 mod graph;
 mod hazards;
@@ -20,10 +21,10 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use globset::GlobSet;
 use serde::{Deserialize, Serialize};
 
 use files::Files;
+use globs::Paths;
 use hazards::Hazards;
 
 const ROOT: &str = ".";
@@ -36,6 +37,8 @@ pub struct Catalog {
     pub tasks: Vec<Task>,
     /// Any of these keeps the gate from passing.
     pub diagnostics: Vec<Diagnostic>,
+    /// Where each task is in `tasks`.
+    by_id: HashMap<String, usize>,
     /// The members in each directory. There is one for each ecosystem at most.
     by_dir: HashMap<String, Vec<usize>>,
     /// For each member, the members that it depends on in any way.
@@ -43,8 +46,10 @@ pub struct Catalog {
     /// For each root task that only fans out to all members, the names of the members' tasks that it runs.
     fan_outs: HashMap<String, BTreeSet<String>>,
     manifests: BTreeSet<String>,
-    outputs: GlobSet,
-    ignored: GlobSet,
+    outputs: Paths,
+    ignored: Paths,
+    /// The environment variables that every task needs.
+    env: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -90,6 +95,8 @@ pub struct Task {
     /// Changes whenever what the task would run does. In hexadecimal.
     pub manifest_digest: String,
     pub timeout_seconds: Option<u32>,
+    /// The environment variables that it needs, besides those that every task does.
+    env: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -129,6 +136,7 @@ pub enum Goal {
 }
 
 pub struct Plan<'a> {
+    /// Sorted.
     pub affected_workspaces: Vec<String>,
     /// Prerequisites first, each with why it is here.
     pub tasks: Vec<(&'a Task, String)>,
@@ -161,17 +169,23 @@ impl Catalog {
         packages.sort_by(|a, b| (&a.dir, a.ecosystem).cmp(&(&b.dir, b.ecosystem)));
         catalog.link(&packages);
         let declared = settings::apply(&mut files, &mut catalog);
-        catalog.order_builds(&packages);
+        catalog.order_builds(&mut files, &packages);
         for id in catalog.sort_tasks().iter().filter(|id| declared.contains(*id)) {
             files.report(crate::config::FILE, format!("depends_on of {id} forms a cycle"));
         }
+        catalog.by_id = catalog.tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
         catalog.manifests = files.seen;
         catalog.diagnostics = files.diagnostics;
         catalog
     }
 
     pub fn task(&self, id: &str) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.id == id)
+        self.by_id.get(id).map(|at| &self.tasks[*at])
+    }
+
+    /// The names of the environment variables that `task` needs.
+    pub fn variables(&self, task: &Task) -> BTreeSet<String> {
+        self.env.iter().chain(&task.env).cloned().collect()
     }
 }
 
@@ -194,6 +208,7 @@ impl Task {
             command: Vec::new(),
             manifest_digest: String::new(),
             timeout_seconds: None,
+            env: Vec::new(),
         }
     }
 

@@ -51,11 +51,11 @@ pub fn discover(files: &mut Files, catalog: &mut Catalog, hazards: &mut Hazards)
             files.report(&inside(dir, FILE), "its scripts are not an object");
         }
     }
-    add_tasks(&members, manager, catalog, hazards);
+    add_tasks(files, &members, manager, catalog, hazards);
     let package = |(dir, manifest): &(String, Value)| Package {
         dir: dir.clone(),
         ecosystem: Ecosystem::Node,
-        needs: needs(dir, manifest, &named),
+        needs: needs(files, dir, manifest, &named),
     };
     members.iter().map(package).collect()
 }
@@ -73,7 +73,12 @@ fn manager(files: &Files, root: &Value) -> &'static str {
     MANAGERS.into_iter().find(|name| Some(*name) == declared).or_else(found).unwrap_or("npm")
 }
 
-fn needs(dir: &str, manifest: &Value, named: &HashMap<&str, Vec<&str>>) -> Vec<(String, bool)> {
+fn needs(
+    files: &mut Files,
+    dir: &str,
+    manifest: &Value,
+    named: &HashMap<&str, Vec<&str>>,
+) -> Vec<(String, bool)> {
     let mut needs = Vec::new();
     for field in ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"] {
         let required = field == "dependencies";
@@ -91,9 +96,9 @@ fn needs(dir: &str, manifest: &Value, named: &HashMap<&str, Vec<&str>>) -> Vec<(
                 }
                 _ => key,
             };
-            needs.extend(
-                named.get(name).into_iter().flatten().map(|dir| (dir.to_string(), required)),
-            );
+            if let Some(dirs) = named.get(name).filter(|dirs| files.admit_links(FILE, dirs.len())) {
+                needs.extend(dirs.iter().map(|dir| (dir.to_string(), required)));
+            }
         }
     }
     needs
@@ -175,6 +180,7 @@ fn called(words: &[String], own: &BTreeMap<&str, usize>) -> Vec<usize> {
 
 /// `members` starts with the root.
 fn add_tasks(
+    files: &mut Files,
     members: &[(String, Value)],
     manager: &str,
     catalog: &mut Catalog,
@@ -223,7 +229,9 @@ fn add_tasks(
                         .flat_map(|word| word.split(','));
                     for (name, theirs) in names.filter_map(|name| in_members.get_key_value(name)) {
                         fanned[at].insert(name.to_string());
-                        script.calls.extend(theirs);
+                        if files.admit_links(FILE, theirs.len()) {
+                            script.calls.extend(theirs);
+                        }
                     }
                     // Nx has targets that are not scripts, and a manager can run a member's tool.
                     let names_itself = words.iter().any(|word| word == name);
@@ -240,6 +248,9 @@ fn add_tasks(
                 script.works |= !shell::idle(&words)
                     && !skipped
                     && (calls.is_empty() || words[0] == "concurrently");
+                if !files.admit_links(FILE, calls.len()) {
+                    return;
+                }
                 script.calls.extend(calls);
             }
         }
@@ -278,7 +289,7 @@ fn add_tasks(
 fn followed(scripts: &[Script], start: usize) -> Option<BTreeSet<usize>> {
     let (mut seen, mut open) = (BTreeSet::from([start]), vec![start]);
     while let Some(at) = open.pop() {
-        open.extend(scripts[at].calls.iter().filter(|next| seen.insert(**next)));
+        open.extend(scripts[at].calls.iter().filter(|next| seen.insert(**next)).take(FOLLOWED));
         if seen.len() > FOLLOWED {
             return None;
         }

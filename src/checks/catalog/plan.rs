@@ -1,8 +1,8 @@
 //! From changed files to tasks, and from a task to the files that it can depend on.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
-use super::graph::{reach, reversed};
+use super::graph::{reach, reversed, walk};
 use super::{Catalog, Ecosystem, Goal, Plan, Purpose, ROOT, Task};
 
 /// Each ecosystem with its tasks' source, the part that its root lockfiles form, and their names.
@@ -32,7 +32,7 @@ impl Catalog {
     pub fn part(&self, file: &str) -> Option<&str> {
         // A deleted manifest was not read, so it is known only by its name.
         let named = || MANIFESTS.contains(&file.rsplit('/').next().unwrap_or(file));
-        let inert = self.outputs.is_match(file) || (self.ignored.is_match(file) && !named());
+        let inert = self.outputs.has(file) || (self.ignored.has(file) && !named());
         if inert && file != crate::config::FILE && !self.manifests.contains(file) {
             return None;
         }
@@ -66,17 +66,30 @@ impl Catalog {
         Some(here.iter().copied().chain(nested).collect())
     }
 
-    /// The parts whose content `task` can depend on.
-    pub fn inputs(&self, task: &Task) -> BTreeSet<&str> {
-        let seen = self.seen_by(task);
-        let mut parts: BTreeSet<&str> = locks(task, seen.is_none()).chain([ROOT]).collect();
-        let reached = reach(&self.edges, seen.unwrap_or_else(|| (0..self.members.len()).collect()));
-        parts.extend(
-            self.members
-                .iter()
-                .zip(reached)
-                .filter_map(|(member, from)| from.map(|_| member.dir.as_str())),
-        );
+    /// The parts whose content `task` can depend on, sorted.
+    pub fn inputs(&self, task: &Task) -> Vec<&str> {
+        self.inputs_of_any([task])
+    }
+
+    /// The parts whose content any of `tasks` can depend on, sorted.
+    pub fn inputs_of_any<'a>(&self, tasks: impl IntoIterator<Item = &'a Task>) -> Vec<&str> {
+        let (mut starts, mut others) = (Vec::new(), BTreeSet::new());
+        let (mut places, mut sees_all) = (HashSet::new(), false);
+        for task in tasks.into_iter().filter(|task| places.insert((task.source, &task.workspace))) {
+            let seen = self.seen_by(task);
+            others.extend(locks(task, seen.is_none()).chain([ROOT]));
+            sees_all |= seen.is_none();
+            starts.extend(seen.into_iter().flatten());
+        }
+        starts.extend((0..self.members.len()).take_while(|_| sees_all));
+        // Members are in the order of their folders, and numbers sort faster than names.
+        let mut reached = walk(&self.edges, starts, |_| true);
+        reached.sort_unstable();
+        let mut parts: Vec<_> = reached.iter().map(|at| self.members[*at].dir.as_str()).collect();
+        for other in others {
+            parts.insert(parts.partition_point(|part| *part < other), other);
+        }
+        parts.dedup();
         parts
     }
 
@@ -129,15 +142,13 @@ impl Catalog {
         };
         let mut reasons: Vec<_> = self.tasks.iter().map(choose).collect();
         self.drop_fan_outs(&mut reasons);
-        let index: HashMap<_, _> =
-            self.tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
-        for at in checks.iter().filter_map(|id| index.get(id)) {
+        for at in checks.iter().filter_map(|id| self.by_id.get(id)) {
             reasons[*at].get_or_insert_with(|| "a check of the current goal".to_owned());
         }
         // Prerequisites come first in the catalog, so one pass from its end finds them all.
         for (at, task) in self.tasks.iter().enumerate().rev() {
             if reasons[at].is_some() {
-                for first in task.depends_on.iter().filter_map(|id| index.get(id)) {
+                for first in task.depends_on.iter().filter_map(|id| self.by_id.get(id)) {
                     reasons[*first].get_or_insert_with(|| format!("needed by {}", task.id));
                 }
             }

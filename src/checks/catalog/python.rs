@@ -44,7 +44,7 @@ pub fn discover(files: &mut Files, tasks: &mut Vec<Task>) -> Vec<Package> {
         dirs.extend(files.expand(FILE, pattern));
     }
     for pattern in files.patterns(FILE, &uv["workspace"]["exclude"]) {
-        dirs = &dirs - &files.expand(FILE, pattern);
+        files.expand(FILE, pattern).iter().for_each(|dir| _ = dirs.remove(dir));
     }
     dirs.insert(ROOT.into());
     let mut members = Vec::new();

@@ -23,6 +23,7 @@ impl Script {
     /// Takes in the commands of a recipe, in which `runners` call the others in the same file.
     pub fn read(&mut self, body: &str, runners: &[&str], find: impl Fn(&str) -> Option<usize>) {
         self.asks_for.extend(calls::found(body, ROOT));
+        let moved = body.contains("cd ");
         for words in shell::commands(body) {
             self.hazardous |= shell::hazardous(&words);
             let elsewhere = |word: &String| {
@@ -34,7 +35,6 @@ impl Script {
             if runners.contains(&words[0].as_str()) && !words.iter().any(elsewhere) {
                 self.calls.extend(words[1..].iter().filter_map(|word| find(word)));
             }
-            let moved = body.contains("cd ");
             self.works |= !shell::idle(&words) && (self.calls.len() == before || moved);
         }
     }

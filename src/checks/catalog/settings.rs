@@ -1,11 +1,13 @@
-//! The `[tasks]` table of `scope.toml`.
+//! The `[tasks]` and `[checks]` tables of `scope.toml`.
 
 use std::collections::BTreeSet;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use serde::Deserialize;
+use indexmap::IndexSet;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Deserializer};
 
 use super::files::{Files, join};
+use super::globs::{self, Paths};
 use super::{Catalog, Purpose, ROOT, Task, shell};
 use crate::config::{self, FILE};
 
@@ -19,16 +21,43 @@ struct Settings {
     declare: Vec<Declared>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Checks {
+    env: Vec<Variable>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Variable(String);
+
+impl TryFrom<String> for Variable {
+    type Error = &'static str;
+
+    /// The error does not quote it, since `NAME=secret` is the likely mistake.
+    fn try_from(name: String) -> Result<Variable, Self::Error> {
+        let wrong = "env takes only the names of variables, made of letters, digits and _";
+        config::is_variable_name(&name).then_some(Variable(name)).ok_or(wrong)
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Declared {
     name: String,
     command: Command,
+    #[serde(deserialize_with = "in_any_case")]
     purpose: Purpose,
     workspace: Option<String>,
     #[serde(default)]
     depends_on: Vec<String>,
     timeout_seconds: Option<std::num::NonZeroU32>,
+    #[serde(default)]
+    env: Vec<Variable>,
+}
+
+fn in_any_case<'de, D: Deserializer<'de>>(word: D) -> Result<Purpose, D::Error> {
+    Purpose::deserialize(String::deserialize(word)?.trim().to_lowercase().into_deserializer())
 }
 
 #[derive(Deserialize)]
@@ -38,11 +67,20 @@ enum Command {
     Words(Vec<String>),
 }
 
-fn read(files: &mut Files) -> Option<Settings> {
+fn read(files: &mut Files) -> Option<(Settings, Checks)> {
+    if !files.has(FILE) {
+        let entries = std::fs::read_dir(files.root).ok()?.flatten();
+        let near = entries.map(|it| it.file_name()).find(|it| it.eq_ignore_ascii_case(FILE))?;
+        files.report(&near.to_string_lossy(), format!("it is read only under the name {FILE}"));
+    }
     // This refuses FIFOs, and reports a syntax error without quoting the line.
     files.table(FILE)?;
-    let error = match config::section(files.root, "tasks") {
-        Ok(settings) => return Some(settings),
+    Some((section(files, "tasks"), section(files, "checks")))
+}
+
+fn section<T: DeserializeOwned + Default>(files: &mut Files, name: &str) -> T {
+    let error = match config::section(files.root, name) {
+        Ok(section) => return section,
         Err(error) => error,
     };
     let why = error.split_once(&format!("{FILE}: ")).map_or(error.as_str(), |(_, why)| why);
@@ -52,38 +90,11 @@ fn read(files: &mut Files) -> Option<Settings> {
         .filter(|_| why.contains("invalid type") || why.contains("unknown variant"))
     {
         Some((_, expected)) => {
-            files.report(FILE, format!("in [tasks], a value is wrong: expected{expected}"))
+            files.report(FILE, format!("in [{name}], a value is wrong: expected{expected}"))
         }
         None => files.report(FILE, why),
     }
-    None
-}
-
-fn globs(files: &mut Files, patterns: &[String], paths: bool) -> GlobSet {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let path = pattern.trim_start_matches("./").trim_matches('/');
-        let forms =
-            if paths { vec![path.into(), format!("{path}/**")] } else { vec![pattern.clone()] };
-        for form in forms {
-            match GlobBuilder::new(&form).literal_separator(paths).build() {
-                Ok(glob) => drop(set.add(glob)),
-                Err(_) => files.report(FILE, format!("{pattern:?} is not a valid glob")),
-            }
-        }
-    }
-    set.build().unwrap_or_else(|_| {
-        files.report(FILE, "its globs are too large");
-        GlobSet::empty()
-    })
-}
-
-fn matching(files: &mut Files, tasks: &[Task], pattern: &String) -> Vec<usize> {
-    if let Some(exact) = tasks.iter().position(|task| task.id == *pattern) {
-        return vec![exact];
-    }
-    let set = globs(files, std::slice::from_ref(pattern), false);
-    (0..tasks.len()).filter(|at| set.is_match(&tasks[*at].id)).collect()
+    T::default()
 }
 
 fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
@@ -108,15 +119,17 @@ fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
         automatic: !idle && declared.purpose != Purpose::Format,
         unrunnable: idle.then_some("it runs nothing"),
         timeout_seconds: declared.timeout_seconds.map(Into::into),
+        env: declared.env.iter().map(|name| name.0.clone()).collect(),
         ..Task::new("scope", &declared.name, &dir, FILE, declared.purpose).running(&command, "")
     })
 }
 
 /// Returns the ids of the declared tasks.
 pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
-    let settings = read(files).unwrap_or_default();
-    catalog.outputs = globs(files, &settings.outputs, true);
-    catalog.ignored = globs(files, &settings.ignore, true);
+    let (settings, checks) = read(files).unwrap_or_default();
+    catalog.env = checks.env.into_iter().map(|name| name.0).collect();
+    catalog.outputs = Paths::new(files, &settings.outputs);
+    catalog.ignored = Paths::new(files, &settings.ignore);
     let tasks = &mut catalog.tasks;
     let (mut ids, mut waiting) = (BTreeSet::new(), Vec::new());
     for declared in &settings.declare {
@@ -129,28 +142,34 @@ pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
             Err(why) => files.report(FILE, format!("the task {:?} {why}", declared.name)),
         }
     }
+    let (exclude, require) = (distinct(&settings.exclude), distinct(&settings.require));
+    let patterns = waiting.iter().flat_map(|(_, patterns)| *patterns);
+    let patterns = patterns.chain(&settings.exclude).chain(&settings.require);
+    let matching = globs::matching(files, tasks, patterns);
     for (at, patterns) in waiting {
         for pattern in patterns {
-            let mut found = matching(files, tasks, pattern);
-            found.retain(|other| {
-                tasks[*other].id == *pattern || (*other != at && tasks[*other].automatic)
-            });
+            let found = &matching[pattern.as_str()];
+            if !files.admit_links(FILE, found.len()) {
+                return ids;
+            }
+            let counts = |other: &&usize| {
+                tasks[**other].id == *pattern || (**other != at && tasks[**other].automatic)
+            };
+            let found: Vec<_> =
+                found.iter().filter(counts).map(|other| tasks[*other].id.clone()).collect();
             if found.is_empty() {
                 files.report(FILE, format!("depends_on {pattern:?} matches no task"));
             }
-            let found: Vec<_> = found.iter().map(|other| tasks[*other].id.clone()).collect();
             tasks[at].depends_on.extend(found);
         }
     }
-    for pattern in &settings.exclude {
-        for at in matching(files, tasks, pattern) {
-            tasks[at].automatic = false;
-        }
+    for at in exclude.into_iter().flat_map(|pattern| &matching[pattern]) {
+        tasks[*at].automatic = false;
     }
-    for pattern in &settings.require {
+    for pattern in require {
         // A glob must not bring in a watcher or a publisher; only its exact id can.
-        let mut found = matching(files, tasks, pattern);
-        found.retain(|at| tasks[*at].id == *pattern || tasks[*at].automatic);
+        let mut found = matching[pattern].clone();
+        found.retain(|at| tasks[*at].id == pattern || tasks[*at].automatic);
         if found.is_empty() {
             files.report(
                 FILE,
@@ -162,4 +181,8 @@ pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
         }
     }
     ids
+}
+
+fn distinct(patterns: &[String]) -> IndexSet<&str> {
+    patterns.iter().map(String::as_str).collect()
 }

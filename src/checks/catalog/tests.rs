@@ -85,7 +85,7 @@ fn ecosystems_mix_and_plans_agree_with_inputs() {
     for file in ["a/x", "b/x", "g/x", "h/x", "y/x", "x", "Cargo.lock", "go.sum"] {
         let plan = planned(&found, file, Goal::All);
         for task in &found.tasks {
-            let input = found.inputs(task).contains(found.part(file).unwrap());
+            let input = found.inputs(task).contains(&found.part(file).unwrap());
             assert_eq!(input, plan.split(' ').any(|id| id == task.id), "{file} {}", task.id);
         }
     }
@@ -217,4 +217,110 @@ fn an_optional_call_of_a_missing_script_runs_nothing() {
     assert!(runs("npm run test --workspaces --if-present"));
     assert!(runs("npm run unit --if-present --prefix e2e"));
     assert!(runs("npm run unit --if-present && jest"));
+}
+
+fn only_diagnostic(files: &[(&str, &str)]) -> String {
+    let found = catalog(files).diagnostics;
+    assert_eq!(found.len(), 1, "{found:?}");
+    format!("{}: {}", found[0].file, found[0].message)
+}
+
+#[test]
+fn letter_case_in_scope_toml_means_nothing() {
+    let clean = "[checks]\nenv=['Url']\n[tasks]\nignore=['Docs']\n\
+                 [[tasks.declare]]\nname='A'\ncommand='X'\npurpose='test'\nenv=['key']";
+    let loud = "[Checks]\nENV=['Url']\n[TASKS]\nIgnore=['Docs']\n\
+                [[TASKS.Declare]]\nName='A'\nCommand='X'\nPurpose=' Test'\nEnv=['key']";
+    let [clean, loud] = [clean, loud].map(|text| {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("scope.toml"), text).unwrap();
+        let found = Catalog::discover(root.path());
+        assert_eq!(found.diagnostics, []);
+        assert_eq!(planned(&found, "docs/a", Goal::Verify), "scope:A");
+        assert_eq!(planned(&found, "Docs/a", Goal::Verify), "");
+        assert_eq!(Vec::from_iter(found.variables(&found.tasks[0])), ["Url", "key"]);
+        assert_eq!(crate::config::needed_variables(root.path()), ["Url", "key"]);
+        crate::checks::terms::read(root.path())
+    });
+    assert_eq!(clean, loud);
+    let twice = only_diagnostic(&[("scope.toml", "[tasks]\nignore=[]\nIgnore=[]")]);
+    assert!(twice.contains("`ignore` is written in two ways"), "{twice}");
+    if cfg!(target_os = "linux") {
+        let misnamed = only_diagnostic(&[("Scope.toml", "")]);
+        assert_eq!(misnamed, "Scope.toml: it is read only under the name scope.toml");
+    }
+}
+
+#[test]
+fn a_wrong_list_of_variables_is_named_and_not_quoted() {
+    for (env, why) in [
+        ("['URL=secret']", "only the names of variables"),
+        ("'secret'", "in [checks], a value is wrong"),
+        ("{URL='secret'}", "in [checks], a value is wrong"),
+    ] {
+        let found = only_diagnostic(&[("scope.toml", &format!("[checks]\nenv={env}"))]);
+        assert!(found.contains(why) && !found.contains("secret"), "{found}");
+    }
+}
+
+#[test]
+fn plain_names_are_unlimited_and_globs_are_counted_before_they_are_compiled() {
+    let list = |key: &str, count: usize, end: &str| {
+        let patterns: Vec<_> = (0..count).map(|at| format!("d{at}{end}")).collect();
+        format!("[tasks]\n{key}={patterns:?}")
+    };
+    let plain = catalog(&[("scope.toml", &list("ignore", 20_000, "/x/"))]);
+    assert_eq!(plain.diagnostics, []);
+    let parts = ["d19999/x", "d7/x/y/z", "d7/xy", "a/d7/x"].map(|file| plain.part(file));
+    assert_eq!(parts, [None, None, Some("."), Some(".")]);
+    for key in ["ignore", "outputs", "exclude"] {
+        let found = only_diagnostic(&[("scope.toml", &list(key, 10_001, "/*"))]);
+        assert!(found.contains("over the limit of 10,000"), "{found}");
+    }
+    let workspaces: Vec<_> = (0..1_001).map(|at| format!("p{at}/*")).collect();
+    let root = serde_json::json!({"workspaces": workspaces}).to_string();
+    assert!(only_diagnostic(&[("package.json", &root)]).contains("over the limit of 1,000"));
+}
+
+#[test]
+fn globs_of_ids_choose_exclude_and_order() {
+    let text = "[tasks]\nexclude=['[','make:l*']\nrequire=['make:{lint,test}']\n\
+                [[tasks.declare]]\nname='a'\ncommand='x'\npurpose='test'\ndepends_on=['*:build']";
+    let found = catalog(&[("scope.toml", text), ("Makefile", "build lint test:\n\tx\n")]);
+    assert_eq!(planned(&found, "a", Goal::Verify), "make:build make:test scope:a");
+    assert!(found.task("make:test").unwrap().required);
+    let messages: Vec<_> = found.diagnostics.iter().map(|it| &it.message).collect();
+    assert_eq!(messages, ["\"[\" is not a valid glob"]);
+}
+
+#[test]
+fn a_rule_that_links_many_to_many_is_refused() {
+    let names: String = (0..1_500).map(|at| format!("t{at} ")).collect();
+    let found = only_diagnostic(&[("Makefile", &format!("{names}: {names}\n"))]);
+    assert_eq!(found, "Makefile: the project is over the limit of 2,000,000 dependencies");
+}
+
+#[test]
+fn a_prerequisite_is_made_by_the_first_pattern_rule_that_fits() {
+    let text = "test: a.out\nlint: éb.x\né%.x:\n\tcargo publish\n%.out:\n\tx\na%:\n\tnpm publish\n";
+    assert_eq!(planned(&catalog(&[("Makefile", text)]), "a", Goal::All), "make:test");
+}
+
+#[test]
+fn a_build_follows_the_nearest_builds_and_sees_its_whole_chain() {
+    let member = |name: &str, next: &str, script: &str| {
+        serde_json::json!({"name": name, "dependencies": {next: "*"}, "scripts": {script: "x"}})
+            .to_string()
+    };
+    let found = catalog(&[
+        ("package.json", r#"{"workspaces":["*"]}"#),
+        ("z/package.json", &member("z", "b", "build")),
+        ("b/package.json", &member("b", "m", "test")),
+        ("m/package.json", &member("m", "d", "build")),
+        ("d/package.json", &member("d", "none", "build")),
+    ]);
+    let [last, middle] = ["node:build@z", "node:build@m"].map(|id| found.task(id).unwrap());
+    assert_eq!(last.depends_on, ["node:build@m"]);
+    assert_eq!(found.inputs(middle), [".", "d", "lock:node", "m"]);
+    assert_eq!(found.inputs_of_any([middle, last]), [".", "b", "d", "lock:node", "m", "z"]);
 }

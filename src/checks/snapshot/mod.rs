@@ -3,7 +3,7 @@
 mod files;
 mod hashes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env::consts::{ARCH, OS};
 
 use super::catalog::{Catalog, Task};
@@ -15,7 +15,7 @@ pub type Entry = (String, [u8; 32]);
 
 #[derive(Default)]
 pub struct Snapshot {
-    pub parts: BTreeMap<String, Part>,
+    pub parts: HashMap<String, Part>,
 }
 
 #[derive(Default)]
@@ -44,23 +44,41 @@ impl Snapshot {
         Ok(Snapshot { parts: parts.collect() })
     }
 
+    /// The names and digests of those of the parts that hold any file.
+    fn digests<'a>(&'a self, parts: Vec<&'a str>) -> Vec<(&'a str, &'a str)> {
+        let digest = |name| Some((name, self.parts.get(name)?.digest.as_str()));
+        parts.into_iter().filter_map(digest).collect()
+    }
+
+    /// The digest that a receipt of `task` needs in order to count for this content.
+    pub fn content(&self, catalog: &Catalog, task: &Task) -> String {
+        digest(&(&task.id, &task.manifest_digest, platform(), self.digests(catalog.inputs(task))))
+    }
+
+    /// A digest that changes when that of any of `tasks` does. It reads each part once, however
+    /// many of them depend on it.
+    pub fn content_of_all(&self, catalog: &Catalog, tasks: &[&Task]) -> String {
+        let definitions: Vec<_> = tasks.iter().map(|it| (&it.id, &it.manifest_digest)).collect();
+        let parts = self.digests(catalog.inputs_of_any(tasks.iter().copied()));
+        digest(&(definitions, platform(), parts))
+    }
+
     /// What a run of `task` on this content would be bound to.
     pub fn bind(&self, catalog: &Catalog, task: &Task) -> TaskStarted {
-        let present =
-            catalog.inputs(task).into_iter().filter_map(|part| self.parts.get_key_value(part));
-        let parts: BTreeMap<_, _> =
-            present.map(|(name, part)| (name.clone(), part.digest.clone())).collect();
-        let platform = format!("{OS}-{ARCH}");
-        let content = digest(&(&task.id, &task.manifest_digest, &platform, &parts));
+        let parts = self.digests(catalog.inputs(task)).into_iter();
         TaskStarted {
             task: task.id.clone(),
             manifest_digest: task.manifest_digest.clone(),
-            platform,
-            parts,
-            content,
+            platform: platform(),
+            parts: parts.map(|(name, digest)| (name.into(), digest.into())).collect(),
+            content: self.content(catalog, task),
             goal: None,
         }
     }
+}
+
+fn platform() -> String {
+    format!("{OS}-{ARCH}")
 }
 
 /// 128 bits of BLAKE3, in hexadecimal.

@@ -57,12 +57,9 @@ pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> R
     for (_, reason) in plan.tasks.iter_mut().filter(|_| is_known && changed.is_none()) {
         *reason = "the current goal needs checks, and its changes call for none".to_owned();
     }
-    let contents: Vec<_> = plan
-        .tasks
-        .iter()
-        .map(|(task, _)| survey.snapshot.bind(&survey.catalog, task).content)
-        .collect();
-    Ok(Planned { digest: snapshot::digest(&(question.goal, contents)), plan, changes })
+    let tasks: Vec<_> = plan.tasks.iter().map(|(task, _)| *task).collect();
+    let content = survey.snapshot.content_of_all(&survey.catalog, &tasks);
+    Ok(Planned { digest: snapshot::digest(&(question.goal, content)), plan, changes })
 }
 
 pub fn task_json(task: &Task) -> Value {
@@ -205,7 +202,8 @@ pub fn gate(
         standings.iter().filter(|(_, it)| wanted(it)).map(|(id, _)| id.clone()).collect()
     };
     let is_affected = |task: &Task| {
-        task.workspace == "." || planned.plan.affected_workspaces.contains(&task.workspace)
+        task.workspace == "."
+            || planned.plan.affected_workspaces.binary_search(&task.workspace).is_ok()
     };
     let skipped = survey.catalog.tasks.iter().filter(|task| {
         task.name == "test" && !task.automatic && is_affected(task) && !tasks.contains_key(&task.id)

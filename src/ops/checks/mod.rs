@@ -42,7 +42,8 @@ impl Survey {
 
     pub fn judge<T>(&self, state: &State, by: &Actor, work: impl FnOnce(&Judge) -> T) -> T {
         let is_running = &|job| self.shelf.is_running(job);
-        work(&Judge { state, by, catalog: &self.catalog, snapshot: &self.snapshot, is_running })
+        let Survey { catalog, snapshot, .. } = self;
+        work(&Judge { state, by, catalog, snapshot, is_running, ever_run: Default::default() })
     }
 
     pub fn task(&self, id: &str) -> Result<&Task> {
