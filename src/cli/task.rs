@@ -175,7 +175,7 @@ impl Shell {
                 )?;
                 return Ok(false);
             }
-            job => job?,
+            asked => asked?.job,
         };
         let is_watched = !self.json && std::io::stdout().is_terminal();
         let mut waited = 0;

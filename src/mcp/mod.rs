@@ -128,11 +128,16 @@ impl ServerHandler for Server {
         if let Some(ticket) = &ticket {
             ticket.turn().await;
         }
-        let ticket = Mutex::new(ticket);
+        if context.ct.is_cancelled() {
+            // rmcp sends no reply to a cancelled call.
+            return Err(ErrorData::internal_error("the call was cancelled", None));
+        }
+        let (ticket, cancellation) = (Mutex::new(ticket), context.ct.clone());
         door.served = Some(Served {
             process: Process::this(),
             tools: self.tools.iter().map(|tool| tool.name).collect(),
             stand_aside: Arc::new(move || drop(ticket.lock().map(|mut ticket| ticket.take()))),
+            is_cancelled: Arc::new(move || cancellation.is_cancelled()),
         });
         let arguments = request.arguments.unwrap_or_default().into();
         let call = tokio::task::spawn_blocking(move || {

@@ -38,6 +38,8 @@ pub struct Served {
     pub tools: Arc<[&'static str]>,
     /// Lets the connection's next call go ahead.
     pub stand_aside: Arc<dyn Fn() + Send + Sync>,
+    /// Whether the client has cancelled the call. It means nothing once the call has returned.
+    pub is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Door {

@@ -7,6 +7,30 @@ use std::process::{Command, Stdio};
 
 use crate::deadline;
 
+/// What git tells its hooks about their repository, which would turn a git that runs elsewhere
+/// on that one. With [`SETTINGS`] these cover `git rev-parse --local-env-vars`, old and new.
+const REPOSITORY: [&str; 15] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+/// `git -c` and its like. `scope`'s own git keeps them, as they may carry `safe.directory`.
+const SETTINGS: [&str; 2] = ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"];
+/// git refuses these beside `--literal-pathspecs`.
+const PATHSPECS: [&str; 2] = ["GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
+
 #[derive(Clone, Debug)]
 pub struct Git {
     /// The folder that holds `.git`.
@@ -149,11 +173,15 @@ impl Git {
             && self.line(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_some()
     }
 
+    /// The variables that tie a process to the git command that started it.
+    pub fn local_variables() -> impl Iterator<Item = &'static str> {
+        REPOSITORY.into_iter().chain(SETTINGS)
+    }
+
     pub fn command(&self) -> Command {
         let mut git = Command::new("git");
         git.args(["--no-optional-locks", "--literal-pathspecs"]).current_dir(&self.root);
-        // Inside a git hook these would point at another checkout.
-        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+        for variable in REPOSITORY.into_iter().chain(PATHSPECS) {
             git.env_remove(variable);
         }
         git.stdin(Stdio::null());

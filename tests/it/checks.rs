@@ -2,10 +2,13 @@
 #![cfg(unix)]
 
 use std::fs;
+use std::time::{Duration, UNIX_EPOCH};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{Project, has, parse};
+use crate::mcp::converse;
+use crate::support::{Project, SCOPE, has, parse};
 
 /// Declares a test task for each name and command.
 pub fn declare(project: &Project, tasks: &[(&str, &str)]) {
@@ -31,6 +34,18 @@ pub fn gate(project: &Project) -> Value {
 
 pub fn run(project: &Project, task: &str) -> Value {
     parse(&project.call("task_run", json!({"task_id": task})))
+}
+
+/// Fails, where it would otherwise hang, after a minute or so.
+#[track_caller]
+pub fn wait_until(mut is_so: impl FnMut() -> bool) {
+    for _ in 0..600 {
+        if is_so() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    panic!("it never happened");
 }
 
 #[track_caller]
@@ -254,4 +269,152 @@ fn search_ranks_tasks_and_tools() {
         [first("tests"), first("record a decision"), first("zebra")],
         [json!("scope:check"), json!("record_decision"), Value::Null]
     );
+}
+
+/// The task puts a folder in the place of the log's lock, and notes its runner's pid. Returns a way
+/// to undo that.
+fn run_while_the_log_shuts(project: &Project) -> impl FnOnce() {
+    declare(project, &[("check", "echo $PPID > ../runner; rm \"$LOCK\"; mkdir \"$LOCK\"")]);
+    let lock = project.log().with_extension("redb.lock");
+    let said = project.with("LOCK", &lock).run(&["task", "run"]).fails(3);
+    has!(said, "cannot write", "The receipt of job 1 is kept");
+    move || fs::remove_dir(lock).unwrap()
+}
+
+#[test]
+fn a_sandbox_that_shuts_the_log_for_a_while_loses_no_receipt() {
+    let project = Project::repo();
+    run_while_the_log_shuts(&project)();
+    // `replay` only reads, so this is the runner's own next attempt.
+    wait_until(|| project.events(&[]).len() == 2);
+    assert_gate(gate(&project), "passed", &[]);
+    assert_eq!(project.events(&[]).len(), 2);
+}
+
+#[test]
+fn a_sandbox_that_shuts_the_log_until_the_runner_is_gone_loses_no_receipt() {
+    let project = Project::repo();
+    let reopen = run_while_the_log_shuts(&project);
+    let runner = fs::read_to_string(project.home.join("runner")).unwrap().trim().parse().unwrap();
+    kill_process(Pid::from_raw(runner).unwrap(), Signal::KILL).unwrap();
+    reopen();
+    assert_eq!(project.events(&[]).len(), 1);
+    assert_gate(gate(&project), "passed", &[]);
+    assert_eq!(project.events(&[])[1]["data"]["outcome"], "succeeded");
+    assert_eq!(fs::read_dir(project.log().with_extension("redb.receipts")).unwrap().count(), 0);
+}
+
+#[test]
+fn what_jobs_leave_is_bounded_in_bytes_and_nothing_else_is_removed() {
+    let project = checked();
+    project.write("value", "good");
+    run(&project, "scope:check");
+    let shelf = project.dir.join(".git/scope/log.redb.tasks");
+    let lists = || {
+        let paths = fs::read_dir(&shelf).unwrap().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.extension().is_some_and(|it| it == "list"))
+    };
+    let age = |file: fs::File, seconds| {
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(seconds)).unwrap()
+    };
+    lists().for_each(|used_again| age(fs::File::open(used_again).unwrap(), 0));
+    let theirs = ["../log.redb.damaged-1", "../log.redb.set-aside-1", "notes.txt"];
+    let ours = ["hashes-gone", "aa.list", "90.out", "bb.list", "91.out", "cc.list"];
+    for (seconds, name) in (1..).zip(theirs.iter().chain(&ours)) {
+        let file = fs::File::create(shelf.join(name)).unwrap();
+        file.set_len(33_330_000).unwrap();
+        age(file, seconds);
+    }
+    run(&project, "scope:check");
+    let is_kept = |name: &str| shelf.join(name).exists();
+    assert_eq!(theirs.map(is_kept), [true; 3]);
+    assert_eq!(ours.map(is_kept), [false, false, false, false, true, true]);
+    project.write("value", "other");
+    assert_eq!(gate(&project)["stale_because"]["scope:check"], "value changed");
+}
+
+#[test]
+fn a_task_under_a_git_hook_cannot_reach_the_hooks_repository() {
+    let main = Project::repo();
+    let project = main.worktree("side");
+    let test = "env > ../seen; cd .. && mkdir scratch && cd scratch && git init -q && \
+                git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m stray";
+    declare(&project, &[("check", test)]);
+    let hook = main.write(".git/hooks/pre-commit", format!("#!/bin/sh\n'{SCOPE}' task run\n"));
+    fs::set_permissions(hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    project.commit();
+    assert_eq!(project.git(&["log", "--all", "--format=%s"]), "work\nwork\n");
+    assert_eq!(main.git(&["config", "core.bare"]), "false\n");
+    assert_eq!(project.at("../scratch").git(&["log", "--format=%s"]), "stray\n");
+
+    // Every one that this git knows of, with a value that would mislead scope's own git too.
+    let names = project.git(&["rev-parse", "--local-env-vars"]);
+    let value = |name| match name {
+        "GIT_CONFIG_COUNT" => "0",
+        "GIT_CONFIG_PARAMETERS" => "'a.b=c'",
+        _ => "../nowhere",
+    };
+    let hooked = names.lines().fold(project.clone(), |it, name| it.with(name, value(name)));
+    let hooked = hooked.with("GIT_GLOB_PATHSPECS", "1");
+    declare(&project, &[("check", "env > ../seen")]);
+    let seen = || {
+        hooked.run(&["task", "run"]).ok();
+        let seen = fs::read_to_string(project.home.join("seen")).unwrap();
+        names.lines().filter(|name| seen.contains(&format!("{name}="))).collect::<Vec<_>>()
+    };
+    assert_eq!(seen(), [""; 0]);
+    has!(hooked.json(&["task", "plan"])["changes"], "1 changed file since the last commit");
+    append(&project, "env = ['GIT_CONFIG_COUNT']\n");
+    assert_eq!(seen(), ["GIT_CONFIG_COUNT"]);
+}
+
+fn append(project: &Project, text: &str) {
+    project.write("scope.toml", fs::read_to_string(project.dir.join("scope.toml")).unwrap() + text);
+}
+
+#[test]
+fn a_task_that_lacks_a_variable_is_not_run_and_spoils_no_receipt() {
+    let project = Project::repo();
+    declare(&project, &[("plain", "test -n \"$URL\""), ("db", "test -n \"$KEY\"")]);
+    append(&project, "env = ['KEY']\n[checks]\nenv = ['URL']\n");
+    let some = project.with("URL", "hunter2");
+    some.with("KEY", "k").run(&["task", "run"]).ok();
+
+    let call = |id| json!({"name": "task_run", "arguments": {"task_id": id}});
+    let replies = converse(&project, &["serve"], [call("scope:db")]);
+    assert_eq!(replies[1]["result"]["isError"], true);
+    has!(replies[1], "needs KEY, URL, not set in scope's server", "`scope task run scope:db`");
+    for blank in ["", "$KEY", "${KEY}"] {
+        let said = some.with("KEY", blank).run(&["task", "run", "scope:db"]).fails(1);
+        has!(said, "needs KEY, not set in this shell"; not "hunter2");
+    }
+    assert_eq!(project.events(&[]).len(), 4);
+    assert_gate(gate(&project), "passed", &[]);
+    has!(converse(&some, &["serve"], [call("scope:plain")])[1], "succeeded");
+}
+
+#[test]
+fn content_digests_are_those_of_the_first_release() {
+    let project = Project::repo();
+    project.write("package.json", r#"{"workspaces":["*"]}"#);
+    project.write("package-lock.json", "{}");
+    project.write("z/package.json", r#"{"name":"z","dependencies":{"a":"*"}}"#);
+    project.write("a/package.json", r#"{"name":"a"}"#);
+    project.write("other/package.json", "{}");
+    declare(&project, &[("check", "test -e package.json")]);
+    append(&project, "workspace = 'z'\n");
+    let receipt = run(&project, "scope:check@z");
+    let started = &project.events(&[])[0]["data"];
+    let parts: Vec<_> = started["parts"].as_object().unwrap().keys().collect();
+    assert_eq!(parts, [".", "a", "lock:node", "z"]);
+    if receipt["platform"] == "linux-x86_64" {
+        assert_eq!(receipt["content_digest"], "2e2be3c3f7175a6876597b4b2d881e41");
+    }
+
+    let plan = || project.json(&["task", "plan"])["plan_digest"].clone();
+    let before = plan();
+    project.write("other/x", "");
+    assert_eq!(plan(), before);
+    project.write("a/x", "");
+    assert_ne!(plan(), before);
 }

@@ -2,13 +2,15 @@
 #![cfg(unix)]
 
 use std::fs;
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout};
 use std::time::Duration;
 
 use rmcp::model::ProtocolVersion;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::checks::{declare, gate, run};
+use crate::checks::{declare, gate, run, wait_until};
 use crate::mcp::{Client, converse};
 use crate::support::{Project, has, parse};
 
@@ -149,4 +151,98 @@ fn a_server_can_be_limited() {
     let replies = converse(&project, &["serve", "--tools", "fleet"], calls());
     has!(replies[0]["result"]["instructions"], "claim their files"; not "next_goal", "task_run");
     has!(replies[2], "The tools are claim, release, check\"");
+}
+
+/// A server that is spoken to line by line, so that a test chooses when to cancel what.
+struct Wire(Child, Lines<BufReader<ChildStdout>>);
+
+impl Wire {
+    fn open(project: &Project) -> Wire {
+        let mut server = project.command(&["serve"]).spawn().unwrap();
+        let replies = BufReader::new(server.stdout.take().unwrap()).lines();
+        let mut wire = Wire(server, replies);
+        let client = json!({"name": "opencode", "version": "1"});
+        let hello =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+        wire.send(json!({"id": 0, "method": "initialize", "params": hello}));
+        wire.reply(0);
+        wire
+    }
+
+    fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = json!("2.0");
+        writeln!(self.0.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    fn call(&mut self, id: u32, tool: &str, arguments: Value) {
+        let call = json!({"name": tool, "arguments": arguments});
+        self.send(json!({"id": id, "method": "tools/call", "params": call}));
+    }
+
+    fn cancel(&mut self, id: u32) {
+        self.send(json!({"method": "notifications/cancelled", "params": {"requestId": id}}));
+    }
+
+    /// The next reply, which must be to this call.
+    fn reply(&mut self, id: u32) -> Value {
+        let reply = parse(&self.1.next().unwrap().unwrap());
+        assert_eq!(reply["id"], id, "{reply}");
+        reply
+    }
+}
+
+impl Drop for Wire {
+    fn drop(&mut self) {
+        // This closes its stdin first.
+        self.0.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_cancelled_call_ends_the_job_that_it_started() {
+    for mode in ["foreground", "auto"] {
+        let project = waiting();
+        let mut wire = Wire::open(&project);
+        wire.call(1, "task_run", json!({"task_id": "scope:slow", "mode": mode, "wait_ms": 50_000}));
+        let child = child(&project);
+        wire.cancel(1);
+        wait_until(|| project.events(&[]).len() == 2);
+        wait_for_death(child);
+        wire.call(2, "task_collect", json!({"job_id": 1}));
+        has!(wire.reply(2), "aborted", "cancelled");
+    }
+}
+
+#[test]
+fn a_job_outlives_the_cancelling_of_calls_that_were_answered_or_only_waited() {
+    let project = waiting();
+    let mut wire = Wire::open(&project);
+    wire.call(1, "task_run", json!({"task_id": "scope:slow", "mode": "auto", "wait_ms": 1}));
+    has!(wire.reply(1), "running");
+    let _child = child(&project);
+    wire.call(2, "task_run", json!({"task_id": "scope:slow"}));
+    wire.call(3, "task_collect", json!({"job_id": 1, "wait_ms": 50_000}));
+    // Calls take effect in order, so by this reply the two before it are waiting.
+    wire.call(4, "task_list", json!({}));
+    wire.reply(4);
+    [1, 2, 3].into_iter().for_each(|id| wire.cancel(id));
+    wire.call(5, "task_collect", json!({"job_id": 1, "wait_ms": 500}));
+    has!(wire.reply(5), "running");
+    project.write("../go", "");
+    wire.call(6, "task_collect", json!({"job_id": 1, "wait_ms": 50_000}));
+    has!(wire.reply(6), "succeeded");
+}
+
+#[test]
+fn a_job_whose_number_is_locked_waits_with_the_log_free() {
+    let project = Project::repo();
+    declare(&project, &[("check", "test -e scope.toml")]);
+    let lock = fs::File::open(project.write(".git/scope/log.redb.tasks/1.lock", "")).unwrap();
+    lock.lock().unwrap();
+    let running = project.command(&["task", "run"]).spawn().unwrap();
+    // Its first attempt to write gives the checkout its id.
+    wait_until(|| project.dir.join(".git/scope/checkout").exists());
+    project.call("record_decision", json!({"text": "x"}));
+    has!(String::from_utf8(running.wait_with_output().unwrap().stdout).unwrap(), "succeeded");
+    assert_eq!(project.events(&[])[2]["data"]["job"], 2);
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::changes::{self, Since};
-use super::{Survey, jobs};
+use super::{Survey, jobs, receipts};
 use crate::checks::catalog::{Diagnostic, Goal, Plan, Task};
 use crate::checks::gate::{Job, Judge, Standing, Verdict};
 use crate::checks::snapshot;
@@ -136,6 +136,7 @@ pub fn gate(
     question: &Question,
     claimed: &Claimed,
 ) -> Result<Gate> {
+    receipts::record_kept(context);
     let planned = plan(context, survey, question)?;
     let mut tasks: IndexMap<_, _> =
         planned.plan.tasks.iter().map(|(task, _)| (&task.id, *task)).collect();

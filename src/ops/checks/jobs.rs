@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::Shelf;
 use super::runner::{self, Answer, Order};
+use super::{Shelf, receipts};
 use crate::checks::events::{Outcome, TaskFinished};
 use crate::checks::gate::Job;
 use crate::error::{Error, Result, refuse};
@@ -52,6 +52,24 @@ pub fn check_recordable(context: &Context) -> Result<()> {
     Ok(())
 }
 
+/// A job, and the runner that was asked for it.
+pub struct Asked {
+    pub job: Seq,
+    runner: u32,
+}
+
+impl Asked {
+    /// Ends a tied job, but only if this request started it: a runner that found the task already
+    /// running has exited.
+    pub fn withdraw(&self) {
+        let mut runners = runners();
+        let runner = runners.iter_mut().find(|runner| runner.id() == self.runner);
+        if let Some(mut stdin) = runner.and_then(|runner| runner.stdin.take()) {
+            let _ = writeln!(stdin, "cancel");
+        }
+    }
+}
+
 /// Starts a job, or finds the one that is already running the task. A tied job ends with this
 /// process.
 pub fn start(
@@ -59,7 +77,7 @@ pub fn start(
     task: &str,
     manifest_digest: Option<&str>,
     is_tied: bool,
-) -> Result<Seq> {
+) -> Result<Asked> {
     check_recordable(context)?;
     let order = Order {
         task: task.into(),
@@ -68,18 +86,19 @@ pub fn start(
         folder: context.place.root.clone(),
         remote: context.remote.clone(),
         is_tied,
+        is_served: context.door.is_server(),
     };
-    let answer = ask_runner(context, &order).map_err(|error| {
+    let (answer, runner) = ask_runner(context, &order).map_err(|error| {
         Error::Refused(format!("the task's runner could not be started: {error}"))
     })?;
     match answer {
-        Answer::Job(job) => Ok(job),
+        Answer::Job(job) => Ok(Asked { job, runner }),
         Answer::Refused(why) => Err(Error::Refused(why)),
         Answer::StoreFailed(why) => Err(LogError::Reported(why).into()),
     }
 }
 
-fn ask_runner(context: &Context, order: &Order) -> io::Result<Answer> {
+fn ask_runner(context: &Context, order: &Order) -> io::Result<(Answer, u32)> {
     // An upgrade may have replaced the file that this server was started from.
     let this = std::env::current_exe()?;
     let mut command = Command::new(if this.exists() || !cfg!(target_os = "linux") {
@@ -99,10 +118,11 @@ fn ask_runner(context: &Context, order: &Order) -> io::Result<Answer> {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
     writeln!(stdin, "{}", serde_json::to_string(order)?)?;
+    let runner = child.id();
     runners().push(child);
     let mut line = String::new();
     BufReader::new(stdout).read_line(&mut line)?;
-    Ok(serde_json::from_str(&line)?)
+    Ok((serde_json::from_str(&line)?, runner))
 }
 
 /// The job of this id, which is its number.
@@ -113,27 +133,21 @@ pub fn find(context: &Context, id: &str) -> Result<Job> {
     }
 }
 
-/// The job once it has ended, or as it stands after `patience`.
+/// The job once it has ended, or as it stands after `patience` or when the call is cancelled.
 pub fn wait(context: &Context, job: Seq, patience: Duration) -> Result<Job> {
     context.door.stand_aside();
     let (shelf, began) = (Shelf::of(&context.place), Instant::now());
-    while shelf.is_running(job) && began.elapsed() < patience {
+    while shelf.is_running(job) && began.elapsed() < patience && !is_call_cancelled(context) {
         std::thread::sleep(POLL);
     }
-    let (found, was_abandoned) = context.transact(|tx| {
-        let Some(mut found) = Job::find(tx.update, job) else { refuse!("there is no job {job}") };
-        let is_abandoned = found.finished.is_none()
-            && !shelf.is_running(job)
-            && found.event.by.checkout == tx.by.checkout;
-        if is_abandoned {
-            tx.emit_checks([found.finished.insert(found.abandoned()).clone()])?;
-        }
-        Ok((found, is_abandoned))
-    })?;
-    if was_abandoned {
-        runner::end_orphan(context, job);
+    match receipts::settle(context, job)? {
+        Some(job) => Ok(job),
+        None => refuse!("there is no job {job}"),
     }
-    Ok(found)
+}
+
+pub fn is_call_cancelled(context: &Context) -> bool {
+    context.door.served.as_ref().is_some_and(|served| (served.is_cancelled)())
 }
 
 pub fn receipt(job: &Job) -> Value {

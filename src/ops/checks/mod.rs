@@ -1,10 +1,12 @@
 //! Operations on checks.
 
 mod changes;
+mod environment;
 pub mod gate;
 pub mod jobs;
 mod make;
 pub mod proof;
+mod receipts;
 pub mod runner;
 mod shelf;
 

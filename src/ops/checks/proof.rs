@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::changes::{self, Since};
-use super::{Survey, gate};
+use super::{Survey, gate, receipts};
 use crate::checks::catalog::Goal;
 use crate::checks::events::Outcome;
 use crate::checks::gate::Standing;
@@ -31,6 +31,7 @@ pub struct Inquiry {
 
 impl Inquiry {
     pub fn for_goal(context: &Context, id: &str) -> Result<Inquiry> {
+        receipts::record_kept(context);
         let (goal, any_failed) = context
             .read(|board| Ok((board.goal(id), !board.state.get::<EverFailed>("").0.is_empty())))?;
         let mut inquiry =
@@ -49,6 +50,7 @@ impl Inquiry {
 
     /// The checks of every completed goal, on the final content.
     pub fn for_project(context: &Context) -> Result<Inquiry> {
+        receipts::record_kept(context);
         let checks = context.read(|board| {
             let plan = board.plan();
             let done = plan.0.iter().filter(|(_, step)| {

@@ -3,6 +3,7 @@
 //! It is a process of its own so that a job outlives the call that started it, and so that a
 //! server which is killed outright still has its jobs ended: the runner sees its stdin close.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
@@ -13,15 +14,14 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Survey, make};
-use crate::checks::CheckEvent;
+use super::{Shelf, Survey, environment, make, receipts};
 use crate::checks::catalog::Task;
 use crate::checks::events::{Outcome, TaskFinished, TaskStarted};
 use crate::checks::gate::{Job, Standing};
 use crate::checks::rows::{Latest, latest_key};
 use crate::error::{Error, Result, refuse};
-use crate::log::{Actor, Seq};
-use crate::ops::{Context, Door};
+use crate::log::{Actor, LogError, Seq};
+use crate::ops::{Context, Door, Tx};
 use crate::presence::Process;
 use crate::text;
 
@@ -39,8 +39,11 @@ pub struct Order {
     pub folder: PathBuf,
     /// Sent here and not on the command line, where others could read its password.
     pub remote: Option<crate::log::Address>,
-    /// Whether the job ends when stdin does.
+    /// Whether the job ends when stdin does. Anything more on stdin says that it was cancelled.
     pub is_tied: bool,
+    /// Absent if the server is an older `scope` than its runner.
+    #[serde(default)]
+    pub is_served: bool,
 }
 
 /// The only line of the runner's stdout.
@@ -57,7 +60,9 @@ struct Started {
     event: TaskStarted,
     /// The prerequisites that should have run first.
     lacking: Vec<String>,
-    _lock: File,
+    /// The environment variables that the task needs.
+    variables: BTreeSet<String>,
+    lock: File,
 }
 
 pub fn main(mut door: Door) -> Result<()> {
@@ -77,9 +82,8 @@ pub fn main(mut door: Door) -> Result<()> {
     let _ = writeln!(io::stdout(), "{}", serde_json::json!(answer));
     let Ok((Ok(started), context)) = started else { return Ok(()) };
     let receipt = run(&context, &started, order.is_tied);
-    context.transact(|tx| tx.emit_checks([receipt.clone()]))?;
     Shelf::of(&context.place).tidy();
-    Ok(())
+    receipts::record(&context, &receipt, started.lock)
 }
 
 /// The inner error is the job that is already running this task.
@@ -98,40 +102,81 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
         );
     }
     let bound = survey.snapshot.bind(&survey.catalog, task);
-    let started = context.write(|tx| {
-        let (standing, failed, lacking) = survey.judge(tx.update, &tx.by, |judge| {
-            let failed = judge.failed_prerequisite(task).cloned();
-            (judge.standing(task), failed, judge.lacking_prerequisites(task))
+    let variables = survey.catalog.variables(task);
+    let objection = environment::objection(&task.id, &variables, order.is_served);
+    receipts::record_kept(context);
+    let began = Instant::now();
+    let (job, event, lacking, lock) = loop {
+        // The lock is taken before the commit, so that nobody sees the job without its runner.
+        // The decision may run again, with the log locked, so it first lets go and never waits.
+        let (mut lock, mut is_taken) = (None, false);
+        let begun = context.write(|tx| {
+            (lock, is_taken) = (None, false);
+            let begun = begin(context, tx, &survey, task, &bound, objection.as_deref())?;
+            if let Ok((job, ..)) = begun {
+                let held = survey.shelf.hold(job);
+                is_taken = held.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock);
+                lock = Some(held.map_err(LogError::io("lock a file in", &survey.shelf.dir))?);
+            }
+            Ok(begun)
         });
-        if let Standing::Running(job) = standing {
-            return Ok(Err(job));
-        } else if let Some(earlier) = failed {
-            refuse!("task {id} is blocked: its prerequisite {} has failed on this content. Fix that and run it first", text::name(&earlier.id));
+        // A runner whose own commit was cut off has the number until its next attempt.
+        if is_taken && began.elapsed() < context.door.patience {
+            thread::sleep(POLL);
+            continue;
         }
-        let unfinished = tx.update.find::<Latest>(latest_key(&tx.by, &task.id)).filter(|latest| !latest.is_finished);
-        let abandoned = unfinished.and_then(|latest| Job::find(tx.update, latest.job)).map(|job| job.abandoned());
-        let job = tx.update.head().seq + 1 + Seq::from(abandoned.is_some());
-        let event = TaskStarted { goal: tx.board().own_goal().map(Into::into), ..bound.clone() };
-        tx.emit_checks(abandoned.map(CheckEvent::from).into_iter().chain([event.clone().into()]))?;
-        // Taken before the commit, so that nobody sees the job without its runner.
-        let lock = survey.shelf.hold(job).map_err(crate::log::LogError::io("write", &survey.shelf.dir))?;
-        Ok(Ok(Started { job, task: task.clone(), event, lacking, _lock: lock }))
-    })?;
-    bound
-        .parts
-        .keys()
-        .filter_map(|part| survey.snapshot.parts.get(part))
-        .for_each(|part| survey.shelf.keep_list(part));
-    Ok(started)
+        match (begun?, lock) {
+            (Ok((job, event, lacking)), Some(lock)) => break (job, event, lacking, lock),
+            (Ok((job, ..)) | Err(job), _) => return Ok(Err(job)),
+        }
+    };
+    // A log that was since replaced may have had a job of this number.
+    receipts::discard(context, job);
+    let parts = bound.parts.keys().filter_map(|part| survey.snapshot.parts.get(part));
+    parts.for_each(|part| survey.shelf.keep_list(part));
+    Ok(Ok(Started { job, task: task.clone(), event, lacking, variables, lock }))
 }
 
-fn run(
+/// Records the start of a job, and gives its number, that event and the prerequisites that it
+/// lacks. The inner error is the job that is already running this task.
+fn begin(
     context: &Context,
-    Started { job, task, event, lacking, .. }: &Started,
-    is_tied: bool,
-) -> TaskFinished {
+    tx: &mut Tx,
+    survey: &Survey,
+    task: &Task,
+    bound: &TaskStarted,
+    objection: Option<&str>,
+) -> Result<Result<(Seq, TaskStarted, Vec<String>), Seq>> {
+    let (standing, failed, lacking) = survey.judge(tx.update, &tx.by, |judge| {
+        let failed = judge.failed_prerequisite(task).map(|earlier| text::name(&earlier.id));
+        (judge.standing(task), failed, judge.lacking_prerequisites(task))
+    });
+    if let Standing::Running(job) = standing {
+        return Ok(Err(job));
+    } else if let Some(objection) = objection {
+        refuse!("{objection}");
+    } else if let Some(earlier) = failed {
+        refuse!(
+            "task {} is blocked: its prerequisite {earlier} has failed on this content. \
+             Fix that and run it first",
+            text::name(&task.id)
+        );
+    }
+    let latest = tx.update.find::<Latest>(latest_key(&tx.by, &task.id));
+    let unfinished =
+        latest.filter(|it| !it.is_finished).and_then(|it| Job::find(tx.update, it.job));
+    let left = unfinished.map(|job| receipts::left_by(context, tx.update, &job));
+    let job = tx.update.head().seq + 1 + Seq::from(left.is_some());
+    let event = TaskStarted { goal: tx.board().own_goal().map(Into::into), ..bound.clone() };
+    tx.emit_checks(left)?;
+    tx.emit_checks([event.clone()])?;
+    Ok(Ok((job, event, lacking)))
+}
+
+fn run(context: &Context, started: &Started, is_tied: bool) -> TaskFinished {
+    let Started { job, task, event, lacking, .. } = started;
     let began = Instant::now();
-    let (outcome, exit_code, reason) = match execute(context, *job, task, is_tied) {
+    let (outcome, exit_code, reason) = match execute(context, started, is_tied) {
         Ok(Ok(status)) if status.success() => (Outcome::Succeeded, Some(0), None),
         Ok(Ok(status)) => (
             Outcome::Failed,
@@ -148,7 +193,7 @@ fn run(
     let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
     let after = (outcome != Outcome::Aborted).then(|| Survey::take(context).ok()).flatten();
     let content_after = after.and_then(|after| {
-        Some(after.snapshot.bind(&after.catalog, after.catalog.task(&task.id)?).content)
+        Some(after.snapshot.content(&after.catalog, after.catalog.task(&task.id)?))
     });
     let TaskStarted { task, content, goal, .. } = event.clone();
     TaskFinished {
@@ -168,8 +213,7 @@ fn run(
 /// The inner error is why the task was stopped, or why its status says nothing.
 fn execute(
     context: &Context,
-    job: Seq,
-    task: &Task,
+    &Started { job, ref task, ref variables, .. }: &Started,
     is_tied: bool,
 ) -> io::Result<Result<ExitStatus, (Outcome, String)>> {
     let (shelf, folder) = (Shelf::of(&context.place), context.place.root.join(&task.workspace));
@@ -187,6 +231,7 @@ fn execute(
         .stdin(Stdio::null())
         .stdout(input.try_clone()?)
         .stderr(input);
+    environment::leave_git_hook(&mut command, variables);
     let is_make = task.source == "make";
     if is_make {
         make::in_english(&mut command);
@@ -201,7 +246,8 @@ fn execute(
     let (copying, copied) = mpsc::channel::<()>();
     let keeper = shelf.clone();
     thread::spawn(move || (keeper.keep_output(job, output), drop(copying)));
-    let lifeline = is_tied.then(|| thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink())));
+    let mut lifeline =
+        is_tied.then(|| thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink())));
     let timeout = task.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
     let deadline = Instant::now() + Duration::from_secs(timeout.into());
     let ending = loop {
@@ -209,8 +255,10 @@ fn execute(
             break Ok(status);
         } else if shelf.is_cancelled(job) {
             break Err((Outcome::Aborted, "cancelled".to_owned()));
-        } else if lifeline.as_ref().is_some_and(|lifeline| lifeline.is_finished()) {
-            break Err((Outcome::Aborted, "its caller ended".to_owned()));
+        } else if let Some(ended) = lifeline.take_if(|lifeline| lifeline.is_finished()) {
+            let was_told = matches!(ended.join(), Ok(Ok(1..)));
+            let why = if was_told { "cancelled" } else { "its caller ended" };
+            break Err((Outcome::Aborted, why.to_owned()));
         } else if Instant::now() >= deadline {
             break Err((Outcome::Failed, format!("timed out after {timeout} s")));
         }

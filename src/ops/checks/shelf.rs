@@ -1,9 +1,11 @@
 //! What jobs keep beside the log: their output, their locks, and the lists of files that explain
 //! a stale receipt. All of it is disposable.
 
+use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::checks::snapshot::{Entry, Part};
 use crate::log::{Secret, Seq, codec};
@@ -12,8 +14,10 @@ use crate::private;
 
 /// When a job's output reaches this size, its older half is dropped.
 const OUTPUT_CAP: usize = 1 << 20;
-const OUTPUTS_KEPT: usize = 100;
-const LISTS_KEPT: usize = 1_000;
+const JOBS_KEPT: usize = 100;
+/// For all the files together, each counted in whole blocks.
+const BYTES_KEPT: u64 = 100_000_000;
+const BLOCK: u64 = 4 << 10;
 
 #[derive(Clone)]
 pub struct Shelf {
@@ -30,12 +34,13 @@ impl Shelf {
     }
 
     /// A runner holds this lock for as long as it lives. Unlike a pid, that can be seen from any
-    /// sandbox.
+    /// sandbox. Fails with `WouldBlock` if another process has it.
     pub fn hold(&self, job: Seq) -> io::Result<File> {
         private::create_dir(&self.dir)?;
-        let _ = fs::remove_file(self.file(job, "cancel"));
         let lock = private::writable().open(self.file(job, "lock"))?;
-        lock.lock().map(|()| lock)
+        lock.try_lock()?;
+        let _ = fs::remove_file(self.file(job, "cancel"));
+        Ok(lock)
     }
 
     pub fn is_running(&self, job: Seq) -> bool {
@@ -78,7 +83,10 @@ impl Shelf {
     }
 
     pub fn keep_list(&self, part: &Part) {
-        if let Some(path) = self.list_file(&part.digest).filter(|path| !path.exists()) {
+        let Some(path) = self.list_file(&part.digest) else { return };
+        // A list that is used again counts as new, or it would be the first to go.
+        let known = File::options().write(true).open(&path);
+        if known.and_then(|list| list.set_modified(SystemTime::now())).is_err() {
             let _ = private::replace(&path, &codec::encode_row(&part.files));
         }
     }
@@ -97,8 +105,8 @@ impl Shelf {
             match path.extension().and_then(|extension| extension.to_str()) {
                 Some("lock" | "cancel") => {}
                 Some("out") => {
-                    let job = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-                    if let Some(clean) = job.and_then(|job| secret.remove_from(&self.output(job)?))
+                    if let Some(clean) =
+                        job_of(&path).and_then(|job| secret.remove_from(&self.output(job)?))
                     {
                         // A job that is still running keeps writing to the file that this unlinks.
                         private::replace(&path, clean.as_bytes())?;
@@ -111,30 +119,41 @@ impl Shelf {
         Ok(outputs)
     }
 
-    /// Removes the oldest files of each kind.
+    /// Removes the oldest files that are over the limits, but none of a running job.
     pub fn tidy(&self) {
+        let describe = |entry: fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, entry.path(), metadata.len().next_multiple_of(BLOCK)))
+        };
         let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        let mut files: Vec<_> = entries
-            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
-            .collect();
+        let mut files: Vec<_> = entries.filter_map(describe).collect();
         files.sort();
-        for (extension, kept) in [
-            ("out", OUTPUTS_KEPT),
-            ("lock", OUTPUTS_KEPT),
-            ("cancel", OUTPUTS_KEPT),
-            ("list", LISTS_KEPT),
-        ] {
-            for (_, path) in files
-                .iter()
-                .rev()
-                .filter(|(_, path)| path.extension().is_some_and(|it| it == extension))
-                .skip(kept)
-            {
-                let job = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-                if !job.is_some_and(|job| self.is_running(job)) {
-                    let _ = fs::remove_file(path);
-                }
+        let (mut room, mut counts) = (BYTES_KEPT, HashMap::<_, usize>::new());
+        for (_, path, size) in files.iter().rev().filter(|(_, path, _)| is_disposable(path)) {
+            let count = counts.entry(path.extension()).or_default();
+            *count += 1;
+            let job = job_of(path);
+            let fits = *size <= room && (job.is_none() || *count <= JOBS_KEPT);
+            if fits || job.is_some_and(|job| self.is_running(job)) {
+                room = room.saturating_sub(*size);
+            } else {
+                let _ = fs::remove_file(path);
             }
         }
     }
+}
+
+/// The job whose output, lock or cancellation this is.
+fn job_of(path: &Path) -> Option<Seq> {
+    let (job, kind) = path.file_name()?.to_str()?.split_once('.')?;
+    job.parse().ok().filter(|_| ["out", "lock", "cancel"].contains(&kind))
+}
+
+/// Only what jobs make: their own files, lists, each checkout's hashes, and drafts of those.
+fn is_disposable(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    job_of(path).is_some()
+        || name.ends_with(".list")
+        || name.starts_with("hashes-")
+        || name.starts_with(".tmp")
 }

@@ -107,7 +107,7 @@ impl Operation for TaskRun {
         let mode = self.mode.unwrap_or_default();
         // `scope call` exits as soon as it has replied, so a job that it leaves must go on alone.
         let is_served = context.door.is_server();
-        let job = jobs::start(
+        let asked = jobs::start(
             context,
             self.task_id.trim(),
             self.manifest_digest.as_deref(),
@@ -119,7 +119,11 @@ impl Operation for TaskRun {
             Mode::Background => Duration::ZERO,
             Mode::Auto => patience(self.wait_ms),
         };
-        Ok(job_reply(context, &jobs::wait(context, job, patience)?))
+        let job = jobs::wait(context, asked.job, patience);
+        if mode != Mode::Background && jobs::is_call_cancelled(context) {
+            asked.withdraw();
+        }
+        Ok(job_reply(context, &job?))
     }
 }
 

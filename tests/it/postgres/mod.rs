@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod cluster;
+mod tasks;
 
 use std::collections::BTreeSet;
 use std::net::TcpListener;
