@@ -204,6 +204,23 @@ fn what_beads_holds_back_is_not_handed_out() {
 }
 
 #[test]
+fn a_later_export_holds_back_and_frees_goals() {
+    let project = Project::repo();
+    export(
+        &project,
+        &[bead("a", "open", &[]), bead("b", "open", &["a"]), bead("c", "deferred", &[])],
+    );
+    project.run(&["import", "b.jsonl"]).ok();
+    export(
+        &project,
+        &[bead("a", "tombstone", &[]), bead("b", "open", &["a"]), bead("c", "open", &[])],
+    );
+    project.run(&["import", "b.jsonl"]).ok();
+    assert_eq!(work_through(&project), "b c");
+    assert_eq!(project.goals(), "a:blocked b:completed c:completed");
+}
+
+#[test]
 fn a_deep_tree_of_blocked_beads_gives_a_bounded_number_of_dependencies() {
     let project = Project::repo();
     let level = |n: usize| {

@@ -613,7 +613,8 @@ fn the_variables_that_checks_need_are_forwarded_by_name() {
     has!(project.run(&["install", "codex", "gemini"]).ok(), "checks need DATABASE_URL");
     // An install from another folder takes no name away.
     project.at("../elsewhere").run(&["install", "codex", "gemini"]).ok();
-    has!(project.run(&["doctor"]).stdout; not "does not forward", "asks before");
+    has!(project.run(&["doctor"]).stdout; not "does not forward", "asks before", "a $");
+    has!(project.with("DATABASE_URL", "pa$word").run(&["doctor"]).stdout, "has a $"; not "$word");
     has!(read(&project, CONFIG), "\"LINEAR_API_URL\", \"DATABASE_URL\"]"; not "secret");
     assert_eq!(
         parse(&read(&project, GEMINI))["mcpServers"]["scope"]["env"],

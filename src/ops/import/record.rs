@@ -145,6 +145,10 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
     let edge = |id: &str, on: &str| format!("{}, on {}", goal(id), text::name(on));
     let mut lose = |place: String, what: &str| report.left_out.push(format!("{place}: {what}"));
     for (id, item) in &work.goals {
+        let is_unfinished = || plan.status(id).is_some_and(|status| status != Status::Completed);
+        if item.is_deleted && !(known.goals.contains_key(id) && is_unfinished()) {
+            continue;
+        }
         let mut spec = item.spec.clone();
         spec.depends_on.retain(|on| {
             let exists = work.goals.contains_key(on) || known.goals.contains_key(on);

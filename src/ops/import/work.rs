@@ -31,6 +31,8 @@ pub struct Item {
     pub spec: GoalSpec,
     pub created: Option<Time>,
     pub status: Status,
+    /// It then only changes an unfinished goal that an earlier import added.
+    pub is_deleted: bool,
     /// When it took that status.
     pub moved: Option<Time>,
     pub validation: Option<String>,

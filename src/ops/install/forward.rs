@@ -1,6 +1,8 @@
 //! Getting variables to the server in the harnesses that strip its environment. Only names are
 //! written: the harness looks the values up when it starts.
 
+use std::env;
+
 use serde_json::Value;
 
 use super::{Site, json, ledger, toml};
@@ -81,6 +83,16 @@ pub fn problems(site: &Site) -> Vec<String> {
             crate::text::names(&lacking, 10)
         ));
     }
+    // Gemini CLI expands the entry twice, the second time inside the value.
+    let is_altered = |name: &&String| {
+        entry["env"][name] == reference(name) && env::var(name).is_ok_and(|it| it.contains('$'))
+    };
+    problems.extend(variables.needed.iter().filter(is_altered).map(|name| {
+        format!(
+            "{name} has a $ in its value, which Gemini CLI expands on the way to scope's server. \
+             Use a value without one, or run the checks with `scope task run`"
+        )
+    }));
     let posts = linear::is_set_up() && is_forwarded(&entry, linear::KEY);
     let unapproved = toml::undecided_tools(&entry);
     if site.harness == Harness::Codex && posts && !unapproved.is_empty() {

@@ -56,13 +56,8 @@ pub fn read(export: &str) -> Result<Work> {
             beads.insert(bead.id.clone(), bead);
         }
     })?;
-    beads.retain(|_, bead| {
-        let is_deleted = bead.status == "tombstone";
-        losses
-            .lines
-            .extend(is_deleted.then(|| format!("{}: skipped, as it was deleted", bead.place)));
-        !is_deleted
-    });
+    let deleted = beads.values().filter(|bead| bead.is_deleted());
+    losses.lines.extend(deleted.map(|bead| format!("{}: skipped, as it was deleted", bead.place)));
     beads.sort_by(|_, a, _, b| a.priority.cmp(&b.priority));
 
     let verdicts = ready::judge(&beads, Time::now());
@@ -112,7 +107,12 @@ impl Bead {
         })
     }
 
+    fn is_deleted(&self) -> bool {
+        self.status == "tombstone"
+    }
+
     fn into_item(mut self, verdict: ready::Verdict, losses: &mut Losses) -> Item {
+        let is_deleted = self.is_deleted();
         let status = match self.status.as_str() {
             "closed" => Status::Completed,
             _ if verdict.held_back.is_some() => Status::Blocked,
@@ -133,6 +133,7 @@ impl Bead {
                 checks: None,
             },
             created: self.created,
+            is_deleted,
             status,
             moved: moved.filter(|_| status != Status::Pending),
             validation: self.close_reason,

@@ -59,7 +59,12 @@ type Beads = IndexMap<String, Bead>;
 impl Bead {
     /// Whether it can wait, and be waited for.
     fn is_live(&self) -> bool {
-        !["closed", "pinned"].contains(&self.status.as_str())
+        !(self.status == "closed" || self.is_inert())
+    }
+
+    /// Whether it blocks nothing, though it will never be closed.
+    fn is_inert(&self) -> bool {
+        self.status == "pinned" || self.is_deleted()
     }
 
     fn linked(&self, kind: LinkKind) -> impl Iterator<Item = &String> {
@@ -70,9 +75,9 @@ impl Bead {
 /// A verdict for each bead, in their order.
 pub fn judge(beads: &Beads, now: Time) -> Vec<Verdict> {
     let verdict = |(bead, implied): (&Bead, IndexSet<usize>)| {
-        let is_pinned = |id: &&String| beads.get(*id).is_some_and(|it| it.status == "pinned");
+        let is_inert = |id: &&String| beads.get(*id).is_some_and(Bead::is_inert);
         let mut depends_on: IndexSet<_> =
-            bead.linked(LinkKind::Blocker).filter(|id| !is_pinned(id)).collect();
+            bead.linked(LinkKind::Blocker).filter(|id| !is_inert(id)).collect();
         let mut held_back = held_back(bead, beads, now);
         if implied.len() > MOST_IMPLIED {
             held_back.get_or_insert(format!("it waits for over {MOST_IMPLIED} other beads"));
