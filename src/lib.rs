@@ -15,6 +15,7 @@ mod fleet;
 pub mod fuzzing;
 mod harness;
 mod hook;
+mod json;
 mod limits;
 mod log;
 mod mcp;

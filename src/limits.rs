@@ -9,6 +9,11 @@ pub const PATH: usize = 4 << 10;
 pub const MANIFEST: usize = 8 << 20;
 pub const MESSAGE: usize = 16 << 20;
 pub const HOOK_PAYLOAD: usize = 64 << 20;
+/// In one JSON text. The largest plan has a few of each for every goal.
+pub const JSON_VALUES: usize = 1_000_000;
+pub const JSON_CONTAINERS: usize = 200_000;
+/// Just inside serde_json's own limit, whose message does not name it.
+pub const JSON_DEPTH: usize = 126;
 pub const IMPORT: usize = 256 << 20;
 pub const REPLY: usize = 32_000;
 pub const BRIEF: usize = 6_000;

@@ -75,6 +75,11 @@ pub fn block(text: &str, max: usize) -> String {
     format!("{MARK}{}\n", clip(&marked, max.saturating_sub(MARK.len() + 1)))
 }
 
+/// Stored text whole and with its indentation, as marked lines that each end in a newline.
+pub fn marked(text: &str) -> String {
+    inert(text).lines().flat_map(|line| [MARK, line, "\n"]).collect()
+}
+
 /// Up to `most` names, and how many more there are.
 pub fn names<T: AsRef<str>>(all: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut all = all.into_iter();

@@ -53,7 +53,7 @@ impl Shell {
         let valid: Vec<_> = anchors.iter().filter_map(|(_, anchor)| anchor.clone().ok()).collect();
         let verdict = match &options.file {
             Some(file) => trust::verify_export(file, &valid)?,
-            None => context.log.verify_with(&valid)?,
+            None => trust::verify(&context, &valid)?,
         };
         let mut problem = verdict.damage.as_ref().map(|damage| {
             if options.file.is_some() { damage.finding() } else { damage.diagnosis() }

@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command, Everyday};
 use self::output::Output;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Unwritten};
 use crate::hook::{self, Invocation};
 use crate::ops::Door;
 use crate::ops::install::Direction;
@@ -64,7 +64,9 @@ pub fn main() -> ExitCode {
     };
     match run(cli) {
         Ok(passed) => u8::from(!passed).into(),
-        Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Error::Output(Unwritten(error))) if error.kind() == ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             let message = remote::without_passwords(&error.to_string(), &arguments);
             let _ = writeln!(io::stderr(), "scope: {}", text::printable(&message));
@@ -92,7 +94,7 @@ fn run(cli: Cli) -> Result<Passed> {
         None if cli.status => Command::Status { at: None, all: false },
         None if cli.doctor => Command::Doctor,
         None if io::stdin().is_terminal() => {
-            return Ok(Cli::command().print_help().map(|()| true)?);
+            return Ok(Cli::command().print_help().map(|()| true).map_err(Unwritten)?);
         }
         None => Command::Serve(Default::default()),
     };
@@ -118,7 +120,8 @@ impl Shell {
                     (options.tools.is_empty() || options.tools.contains(&tool.group))
                         && !(options.no_run && tool.effect == Effect::Runs)
                 };
-                mcp::serve(self.door.clone(), TOOLS.iter().filter(is_wanted).collect())?;
+                mcp::serve(self.door.clone(), TOOLS.iter().filter(is_wanted).collect())
+                    .map_err(Error::io("serve MCP on stdin and stdout"))?;
             }
             Command::Everyday(Everyday::Hook { event, harness, origin }) => {
                 hook::run(self.door.clone(), Invocation { event, harness, origin, misuse: None })

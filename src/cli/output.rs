@@ -7,6 +7,7 @@ use std::io::{self, BufWriter, Write};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use crate::error::Unwritten;
 use crate::text;
 
 pub const PLAIN: Style = Style::new();
@@ -28,33 +29,33 @@ impl Output {
         Output { to: BufWriter::new(to), colour }
     }
 
-    pub fn put(&mut self, style: Style, content: impl Display) -> io::Result<()> {
+    pub fn put(&mut self, style: Style, content: impl Display) -> Result<(), Unwritten> {
         let style = if self.colour { style } else { PLAIN };
-        write!(self.to, "{style}{}{style:#}", text::printable(&content.to_string()))
+        Ok(write!(self.to, "{style}{}{style:#}", text::printable(&content.to_string()))?)
     }
 
     /// Writes `content` and ends the line, unless it has done so itself.
-    pub fn line(&mut self, content: impl Display) -> io::Result<()> {
+    pub fn line(&mut self, content: impl Display) -> Result<(), Unwritten> {
         self.styled_line(PLAIN, content)
     }
 
-    pub fn styled_line(&mut self, style: Style, content: impl Display) -> io::Result<()> {
+    pub fn styled_line(&mut self, style: Style, content: impl Display) -> Result<(), Unwritten> {
         self.put(style, content.to_string().trim_end_matches('\n'))?;
-        writeln!(self.to)
+        Ok(writeln!(self.to)?)
     }
 
     /// Rewrites the current line of a terminal.
-    pub fn progress(&mut self, status: &str) -> io::Result<()> {
+    pub fn progress(&mut self, status: &str) -> Result<(), Unwritten> {
         write!(self.to, "\r{:79}\r{}", "", text::line(status, 79))?;
         self.flush()
     }
 
     /// One value on one line.
-    pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
-        self.line(serde_json::to_string(value)?)
+    pub fn json(&mut self, value: &impl Serialize) -> Result<(), Unwritten> {
+        self.line(serde_json::to_string(value).map_err(io::Error::from)?)
     }
 
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.to.flush()
+    pub fn flush(&mut self) -> Result<(), Unwritten> {
+        Ok(self.to.flush()?)
     }
 }

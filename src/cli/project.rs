@@ -23,15 +23,19 @@ impl Shell {
             given => given.unwrap_or_default().to_owned(),
         };
         let arguments = match text::without_bom(&json).trim() {
-            "" => Default::default(),
-            json => serde_json::from_str(&text::mend_surrogates(json)).map_err(|error| {
-                Error::Usage(format!(
-                    "the arguments are not a JSON object: {}",
-                    text::line(&error.to_string(), 300)
-                ))
-            })?,
+            "" => Ok(json!({})),
+            given => crate::json::parse(given),
         };
-        let reply = tool.call(&self.door, Value::Object(arguments))?;
+        let reply = match arguments {
+            Ok(arguments @ Value::Object(_)) => tool.call(&self.door, arguments)?,
+            Err(limit) if limit.is_data() => {
+                return Err(Error::Usage(format!("cannot read the arguments: {limit}")));
+            }
+            other => {
+                let why = other.err().map(|error| format!(": {error}")).unwrap_or_default();
+                return Err(Error::Usage(format!("the arguments are not a JSON object{why}")));
+            }
+        };
         self.report(&json!({"reply": reply}), &reply)
     }
 

@@ -21,7 +21,7 @@ use crate::harness::Harness;
 use crate::ops::install::health;
 use crate::ops::{Door, faults, remote};
 use crate::place::Place;
-use crate::{deadline, limits, panics, text};
+use crate::{deadline, panics, text};
 
 /// The longest that one wait for a lock may take.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -82,7 +82,7 @@ impl Run {
         let began = Instant::now();
         let input = match io::stdin() {
             stdin if stdin.is_terminal() => Ok(String::new()),
-            stdin => limits::read_text(stdin, limits::HOOK_PAYLOAD),
+            stdin => payload::read(stdin),
         };
         if std::env::var("SCOPE_OFF")
             .is_ok_and(|value| !["", "0", "false"].contains(&&*value.to_lowercase()))

@@ -1,13 +1,18 @@
 //! What a harness sends to a hook.
 
+use std::io::{self, Read};
+
 use heck::ToKebabCase;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::harness::Harness;
+use crate::json::{self, Nesting};
 use crate::log::Actor;
 use crate::{limits, text};
 
+/// What is not kept costs no memory, so a tool's response may hold any number of values.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, expecting = "a JSON object")]
 pub struct Payload {
@@ -16,17 +21,20 @@ pub struct Payload {
     agent_id: Option<String>,
     pub cwd: Option<String>,
     pub source: Option<String>,
+    #[serde(deserialize_with = "json::optional_field")]
     pub prompt: Option<Value>,
     pub tool_name: Option<String>,
+    #[serde(deserialize_with = "json::field")]
     pub tool_input: Value,
     /// Codex: where a patch that came through the shell applies.
     pub workspace_cwd: Option<String>,
     pub tool_target_is_remote: Option<bool>,
     /// Claude Code: what goes on running after a Stop.
+    #[serde(deserialize_with = "json::optional_field")]
     pub background_tasks: Option<Value>,
     transcript_path: Option<String>,
-    turn_id: Option<Value>,
-    timestamp: Option<Value>,
+    turn_id: Option<IgnoredAny>,
+    timestamp: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,6 +68,30 @@ impl Event {
             "post-tool-use-failure" | "post-compact" => Event::Other,
             _ => return None,
         })
+    }
+}
+
+/// Reads to the end of the payload, since whoever sent it may keep the pipe open.
+pub fn read(from: impl Read) -> io::Result<String> {
+    let payload = OneValue { from, nesting: Nesting::default(), has_ended: false };
+    limits::read_text(payload, limits::HOOK_PAYLOAD)
+}
+
+/// Ends with the read that closes the first bracket.
+struct OneValue<R> {
+    from: R,
+    nesting: Nesting,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for OneValue<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = if self.has_ended { 0 } else { self.from.read(buffer)? };
+        let nesting = &mut self.nesting;
+        self.has_ended |= buffer[..length]
+            .iter()
+            .any(|&byte| nesting.step(byte) && nesting.depth == 0 && matches!(byte, b'}' | b']'));
+        Ok(length)
     }
 }
 

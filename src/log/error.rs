@@ -54,6 +54,10 @@ pub enum LogError {
     )]
     Busy { path: PathBuf, waited: Duration },
 
+    /// As `Busy`, for a file. `holders` says who has the lock and what to do about it.
+    #[error("the log {} stayed locked for {:.1} s. {holders}", path.display(), waited.as_secs_f32())]
+    Locked { path: PathBuf, waited: Duration, holders: String },
+
     /// A failure that comes already explained, as from another process.
     #[error("{0}")]
     Reported(String),

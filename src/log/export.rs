@@ -3,12 +3,12 @@
 
 use std::io::{BufRead, Read};
 
-use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::record::{Hash, Header, LogId};
 use super::{LogError, Record, Result, Seq, TrackId, codec};
+use crate::json::Budget;
 use crate::text;
 use crate::time::Time;
 
@@ -54,59 +54,12 @@ pub struct Line {
 #[derive(Serialize, Deserialize)]
 struct Replaced(#[serde(with = "hex")] Hash);
 
-/// A value in which no key is repeated. JSON parsers keep the last of two, and a person may read
-/// the first.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Body(Value);
 
 impl<'de> Deserialize<'de> for Body {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Body, D::Error> {
-        from.deserialize_any(Body::default()).map(Body)
-    }
-}
-
-impl<'de> Visitor<'de> for Body {
-    type Value = Value;
-
-    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str("a value with no fractions")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_bool<E>(self, truth: bool) -> Result<Value, E> {
-        Ok(truth.into())
-    }
-
-    fn visit_i64<E>(self, n: i64) -> Result<Value, E> {
-        Ok(n.into())
-    }
-
-    fn visit_u64<E>(self, n: u64) -> Result<Value, E> {
-        Ok(n.into())
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
-            .map(|it| it.map(|Body(it)| it))
-            .collect()
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let mut map = Map::new();
-        while let Some((key, Body(value))) = entries.next_entry::<String, _>()? {
-            if map.contains_key(&key) {
-                return Err(A::Error::custom(format!("the key {} is repeated", text::name(&key))));
-            }
-            map.insert(key, value);
-        }
-        Ok(map.into())
+        Budget::for_event().read(from).map(Body)
     }
 }
 
@@ -171,7 +124,7 @@ impl<R: BufRead> Reader<R> {
     pub fn new(from: R) -> Result<Reader<R>, String> {
         let preamble = Preamble { scope_export: 0, log_id: [0; 16], events: 0, head: [0; 32] };
         let mut reader = Reader { from, preamble, line: 0, seq: 0 };
-        let first: Value = reader.parse_line()?.ok_or("it is empty")?;
+        let Body(first) = reader.parse_line()?.ok_or("it is empty")?;
         // Another format may have other fields.
         if let Some(newer) = first["scope_export"].as_u64().filter(|format| *format != 1) {
             return Err(format!("it is an export of format {newer}. Upgrade scope"));

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::error::{Result, refuse};
+use crate::json::Budget;
 use crate::{limits, text};
 
 pub type Text = Limited<{ limits::TEXT }>;
@@ -74,6 +75,8 @@ pub struct Common {
 
 /// Gemini CLI adds this to every tool.
 const ADDED_BY_HARNESS: &str = "wait_for_previous";
+/// The only key of arguments that were too large to normalise. No argument has such a name.
+const OVER_LIMIT: &str = "over a limit";
 /// Names that models use for an argument, taken where the tool has none of that name.
 const SYNONYMS: &[(&str, &str)] = &[("goal", "goal_id"), ("words", "query"), ("file_path", "file")];
 /// A blank optional argument counts as left out, except these, which a blank clears.
@@ -116,75 +119,94 @@ fn simplify(schema: &mut Value) {
 /// Brings `value` to the shape of `schema` wherever its meaning is plain, and lists the names that
 /// the schema does not know. What is still wrong afterwards is left for [`parse`] to name.
 pub fn normalise(value: Value, schema: &Value, unknown: &mut Vec<String>) -> Value {
-    let as_json = |text: &str| serde_json::from_str::<Value>(text.trim()).ok();
-    match (schema["type"].as_str().unwrap_or_default(), value) {
-        ("object", open @ Value::Object(_)) if schema["additionalProperties"] == true => open,
-        ("object", Value::Object(given)) => normalise_object(given, schema, unknown).into(),
-        ("array", Value::Array(items)) => {
-            let items = items.into_iter().filter(|item| !is_blank(item));
-            items.map(|item| normalise(item, &schema["items"], unknown)).collect()
-        }
-        (wanted @ ("object" | "array"), Value::String(text)) => match as_json(&text) {
-            Some(meant @ (Value::Array(_) | Value::Object(_))) => normalise(meant, schema, unknown),
-            _ if wanted == "array" && schema["items"]["type"] == "string" => vec![text].into(),
-            _ => text.into(),
-        },
-        ("array", one @ Value::Object(_)) => normalise(vec![one].into(), schema, unknown),
-        ("boolean", Value::String(text)) => {
-            as_json(&text.to_lowercase()).filter(Value::is_boolean).unwrap_or(text.into())
-        }
-        ("integer", Value::String(text)) => match as_json(text.trim().trim_start_matches('#')) {
-            Some(number @ Value::Number(_)) => normalise(number, schema, unknown),
-            _ => text.into(),
-        },
-        ("integer", Value::Number(n)) => match n.as_f64() {
-            Some(float) if n.is_f64() && float.fract() == 0.0 && float.abs() < 1e15 => {
-                (float as i64).into()
-            }
-            _ => n.into(),
-        },
-        ("string", Value::Number(n)) => n.to_string().into(),
-        ("string", Value::String(text)) if schema["enum"].is_array() => {
-            text.trim().to_lowercase().into()
-        }
-        ("string", Value::Array(lines)) if lines.iter().all(Value::is_string) => {
-            lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into()
-        }
-        (_, value) => value,
-    }
+    let mut reader = Normaliser { unknown, budget: Budget::default(), over_limit: None };
+    let value = reader.value(value, schema);
+    reader.over_limit.map_or(value, |limit| serde_json::json!({OVER_LIMIT: limit}))
 }
 
-fn normalise_object(
-    given: Map<String, Value>,
-    schema: &Value,
-    unknown: &mut Vec<String>,
-) -> Map<String, Value> {
-    let mut object = Map::new();
-    for (spelled, value) in given {
-        let key = spelled.to_snake_case();
-        let synonym = SYNONYMS
-            .iter()
-            .find(|(typed, _)| *typed == key && schema["properties"].get(&key).is_none());
-        let key = synonym.map_or(key, |(_, meant)| meant.to_string());
-        let Some(property) = schema["properties"].get(&key) else {
-            if key != ADDED_BY_HARNESS && unknown.len() < 20 && !unknown.contains(&spelled) {
-                unknown.push(spelled);
+struct Normaliser<'a> {
+    unknown: &'a mut Vec<String>,
+    /// For all the JSON that came inside strings.
+    budget: Budget,
+    over_limit: Option<String>,
+}
+
+impl Normaliser<'_> {
+    fn json_in(&mut self, text: &str) -> Option<Value> {
+        let parsed = self.budget.parse(text.trim());
+        if let Some(limit) = parsed.as_ref().err().filter(|error| error.is_data()) {
+            self.over_limit.get_or_insert_with(|| limit.to_string());
+        }
+        parsed.ok()
+    }
+
+    fn value(&mut self, value: Value, schema: &Value) -> Value {
+        match (schema["type"].as_str().unwrap_or_default(), value) {
+            ("object", open @ Value::Object(_)) if schema["additionalProperties"] == true => open,
+            ("object", Value::Object(given)) => self.object(given, schema).into(),
+            ("array", Value::Array(items)) => {
+                let items = items.into_iter().filter(|item| !is_blank(item));
+                items.map(|item| self.value(item, &schema["items"])).collect()
             }
-            continue;
-        };
-        let keeps = |value: &Value| {
-            !is_blank(value) || (CLEARABLE.contains(&key.as_str()) && value.is_string())
-        };
-        let value = Some(value)
-            .filter(keeps)
-            .map(|value| normalise(value, property, unknown))
-            .filter(keeps);
-        // Given both spellings, the documented one wins.
-        if let Some(value) = value.filter(|_| spelled == key || !object.contains_key(&key)) {
-            object.insert(key, value);
+            (wanted @ ("object" | "array"), Value::String(text)) => match self.json_in(&text) {
+                Some(meant @ (Value::Array(_) | Value::Object(_))) => self.value(meant, schema),
+                _ if wanted == "array" && schema["items"]["type"] == "string" => vec![text].into(),
+                _ => text.into(),
+            },
+            ("array", one @ Value::Object(_)) => self.value(vec![one].into(), schema),
+            ("boolean", Value::String(text)) => {
+                self.json_in(&text.to_lowercase()).filter(Value::is_boolean).unwrap_or(text.into())
+            }
+            ("integer", Value::String(text)) => {
+                match self.json_in(text.trim().trim_start_matches('#')) {
+                    Some(number @ Value::Number(_)) => self.value(number, schema),
+                    _ => text.into(),
+                }
+            }
+            ("integer", Value::Number(n)) => match n.as_f64() {
+                Some(float) if n.is_f64() && float.fract() == 0.0 && float.abs() < 1e15 => {
+                    (float as i64).into()
+                }
+                _ => n.into(),
+            },
+            ("string", Value::Number(n)) => n.to_string().into(),
+            ("string", Value::String(text)) if schema["enum"].is_array() => {
+                text.trim().to_lowercase().into()
+            }
+            ("string", Value::Array(lines)) if lines.iter().all(Value::is_string) => {
+                lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into()
+            }
+            (_, value) => value,
         }
     }
-    object
+
+    fn object(&mut self, given: Map<String, Value>, schema: &Value) -> Map<String, Value> {
+        let mut object = Map::new();
+        for (spelled, value) in given {
+            let key = spelled.to_snake_case();
+            let synonym = SYNONYMS
+                .iter()
+                .find(|(typed, _)| *typed == key && schema["properties"].get(&key).is_none());
+            let key = synonym.map_or(key, |(_, meant)| meant.to_string());
+            let Some(property) = schema["properties"].get(&key) else {
+                let unknown = &mut *self.unknown;
+                if key != ADDED_BY_HARNESS && unknown.len() < 20 && !unknown.contains(&spelled) {
+                    unknown.push(spelled);
+                }
+                continue;
+            };
+            let keeps = |value: &Value| {
+                !is_blank(value) || (CLEARABLE.contains(&key.as_str()) && value.is_string())
+            };
+            let value =
+                Some(value).filter(keeps).map(|value| self.value(value, property)).filter(keeps);
+            // Given both spellings, the documented one wins.
+            if let Some(value) = value.filter(|_| spelled == key || !object.contains_key(&key)) {
+                object.insert(key, value);
+            }
+        }
+        object
+    }
 }
 
 fn is_blank(value: &Value) -> bool {
@@ -192,6 +214,9 @@ fn is_blank(value: &Value) -> bool {
 }
 
 pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
+    if let Some(limit) = arguments[OVER_LIMIT].as_str() {
+        refuse!("bad arguments: cannot read the JSON that was sent in a string: {limit}");
+    }
     serde_path_to_error::deserialize(arguments).or_else(|error| {
         let cause = error
             .inner()

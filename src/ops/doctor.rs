@@ -113,6 +113,9 @@ impl Report {
         (self.initialized, self.scope_documents, self.goals) =
             context.read_as_of((cached != Some(head)).then_some(head.seq), counts)?;
         self.readable = true;
+        let damage = super::trust::damage_to_file(context)?;
+        self.writable &= damage.is_none();
+        self.problems.extend(damage.map(|damage| damage.diagnosis()));
         self.read_clock(context)
     }
 

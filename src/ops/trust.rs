@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::checks::Shelf;
 use super::fleet::whereabouts;
 use super::{Context, PROJECTION, faults};
@@ -27,31 +29,40 @@ pub fn anchor(context: &Context) -> Result<Anchor> {
 
 /// The anchors in the history of HEAD, each with its commit.
 pub fn anchors_in_git(context: &Context) -> Result<Vec<(String, String)>> {
-    let format =
-        format!("--format=%h%x1f%(trailers:key={TRAILER},valueonly,unfold,separator=%x1f)");
-    let Some(log) = context
-        .place
-        .git
-        .as_ref()
-        .and_then(|git| git.line(&["log", "--no-show-signature", &format, "HEAD", "--"]))
-    else {
+    let trailers = format!("%(trailers:key={TRAILER},valueonly,unfold)");
+    let format = format!("--format=%h%x00{trailers}%x00%B%x00");
+    // Commits that do not name the trailer are left out, to keep a long history small.
+    let mentions = format!("--grep={TRAILER}");
+    let arguments = ["log", "--no-show-signature", "-i", &mentions, &format, "HEAD", "--"];
+    let Some(log) = context.place.git.as_ref().and_then(|git| git.line(&arguments)) else {
         refuse!("git has no history here to read {TRAILER} trailers from");
     };
-    let in_commit = |line: &str| {
-        let mut parts = line.split('\x1f').map(str::to_owned);
-        let commit = parts.next().unwrap_or_default();
-        parts
-            .filter(|token| !token.trim().is_empty())
-            .map(|token| (commit.clone(), token))
-            .collect::<Vec<_>>()
-    };
-    Ok(log.lines().flat_map(in_commit).collect())
+    let (fields, mut anchors) = (log.split('\0').collect::<Vec<_>>(), IndexSet::new());
+    for [commit, trailers, message] in fields.as_chunks().0 {
+        let (trailers, message) = (trailers.to_lowercase(), message.to_lowercase());
+        let trailers = trailers.lines().map(str::trim).filter(|token| !token.is_empty());
+        for token in trailers.chain(anchors_within(&message)) {
+            anchors.insert((commit.trim().to_owned(), token.to_owned()));
+        }
+    }
+    Ok(anchors.into_iter().collect())
+}
+
+/// A squash leaves the trailers of its commits in the middle of its message, where they may be
+/// indented, bulleted or wrapped. Prose there can name the trailer too, so a value counts only if it
+/// begins as an anchor does. `message` is in lower case.
+fn anchors_within(message: &str) -> impl Iterator<Item = &str> {
+    message.split("scope-anchor").skip(1).filter_map(|after| {
+        let value = after.trim_start().strip_prefix(':')?.trim_start();
+        let token = value.split(|c: char| !c.is_ascii_alphanumeric() && c != ':').next()?;
+        hex::decode(token.strip_prefix("scope1:")?.get(..8)?).ok().map(|_| token)
+    })
 }
 
 /// Gives each line of the export in turn.
 pub fn export(context: &Context, mut put: impl FnMut(String) -> Result<()>) -> Result<()> {
     let (log, head) = (&context.log, context.log.head()?);
-    let mut put = |line: serde_json::Result<String>| put(line.map_err(std::io::Error::from)?);
+    let mut put = |line: serde_json::Result<String>| put(line.expect("an export is plain data"));
     put(serde_json::to_string(&Preamble {
         scope_export: 1,
         log_id: log.id()?,
@@ -79,6 +90,26 @@ fn open_export(path: &Path) -> Result<export::Reader<impl BufRead + use<>>> {
     reader.map_err(|why| {
         Error::Refused(format!("{} cannot be read as an export of scope: {why}", path.display()))
     })
+}
+
+/// Checks the events and caches, and then the file that holds them.
+pub fn verify(context: &Context, anchors: &[Anchor]) -> Result<Verdict> {
+    let mut verdict = context.log.verify_with(anchors)?;
+    if verdict.damage.is_none() {
+        verdict.damage = damage_to_file(context)?;
+    }
+    Ok(verdict)
+}
+
+/// What is wrong with a local log's file, apart from its events.
+pub fn damage_to_file(context: &Context) -> Result<Option<LogError>> {
+    if context.remote.is_some() {
+        return Ok(None);
+    }
+    match LocalStore::new(&context.place.log, context.door.patience).check_structure() {
+        Err(damage) if damage.is_damage() => Ok(Some(damage)),
+        checked => Ok(checked.map(|()| None)?),
+    }
 }
 
 pub fn verify_export(path: &Path, anchors: &[Anchor]) -> Result<Verdict> {
@@ -208,9 +239,10 @@ pub fn recover(context: &Context) -> Result<Option<Recovered>> {
         );
     }
     let store = LocalStore::new(&context.place.log, context.door.patience);
+    let is_sound = || damage_to_file(context).map(|damage| damage.is_none());
     let first_bad = match context.log.verify() {
-        Ok(Verdict { damage: None, .. }) if store.is_sound()? => return Ok(None),
-        Ok(Verdict { damage: Some(damage @ LogError::BadCache(_)), .. }) if store.is_sound()? => {
+        Ok(Verdict { damage: None, .. }) if is_sound()? => return Ok(None),
+        Ok(Verdict { damage: Some(damage @ LogError::BadCache(_)), .. }) if is_sound()? => {
             refuse!("{damage}")
         }
         Ok(verdict) => verdict.first_bad_seq(),

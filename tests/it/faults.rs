@@ -84,6 +84,7 @@ fn flipped_bits_never_change_the_history() {
         let at = places[random(round, places.len())];
         flipped[at] ^= 1 << random(round + 1_000_000, 8);
         project.write("log.redb", flipped);
+        let mut verified = false;
         for command in [
             &["replay", "--json"][..],
             &["verify"],
@@ -103,6 +104,8 @@ fn flipped_bits_never_change_the_history() {
                     "{case}"
                 ),
             }
+            verified |= command[0] == "verify" && ran.status == 0;
+            assert!(!verified || ran.status == 0, "it passed verification: {case}");
             if ran.status != 0 && command[0] == "call" && project.run(&["recover"]).status == 0 {
                 project.call("record_decision", json!({"text": "There is always a way on"}));
             }
@@ -110,18 +113,70 @@ fn flipped_bits_never_change_the_history() {
     }
 }
 
+#[test]
+fn damage_that_stops_only_writes_is_found_and_mended() {
+    let project = Project::new().with("SCOPE_DB", "log.redb");
+    let mut log =
+        fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/log.redb")).unwrap();
+    // The name of one of redb's own tables, which only a writer opens.
+    let name = b"allocator_state";
+    let places: Vec<_> = (0..log.len()).filter(|at| log[*at..].starts_with(name)).collect();
+    places.into_iter().for_each(|at| log[at] ^= 0x80);
+    let path = project.write("log.redb", &log);
+    let history = project.run(&["export"]).ok();
+    has!(project.run(&["verify"]).fails(1), "is damaged", "scope recover");
+    has!(project.run(&["doctor"]).fails(1), "writable   no", "is damaged", "scope recover");
+    assert!(fs::read(path).unwrap() == log);
+    has!(project.run(&["recover"]).ok(), "Recovered");
+    assert!(project.run(&["export"]).ok() == history);
+    project.call("record_decision", json!({"text": "x"}));
+    project.run(&["verify"]).ok();
+}
+
+/// What a shell script prints in 512 MB, with `scope` as `$0`.
+#[cfg(target_os = "linux")]
+fn capped(project: &Project, script: &str) -> String {
+    let output = project
+        .program("sh")
+        .args(["-c", &format!("ulimit -d 512000; {script}"), crate::support::SCOPE])
+        .output()
+        .unwrap();
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn json_of_many_small_values_is_refused_or_fits_under_a_memory_cap() {
+    let project = Project::repo();
+    let run = |command: &str, input: String| {
+        project.write("../input", input + "\n");
+        capped(&project, &format!("\"$0\" {command} < ../input"))
+    };
+    let objects = |count| format!("[{}]", vec![r#"{"a":0}"#; count].join(","));
+    let (many, limit) = (objects(1_900_000), "limit of 200000 JSON arrays and objects");
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
+    let request = |junk: &str| {
+        let call = format!(r#"{{"name":"status","_meta":{meta},"arguments":{{"x":{junk}}}}}"#);
+        format!(r#"{{"jsonrpc":"2.0","method":"tools/call","params":{call},"id":7}}"#)
+    };
+    has!(run("serve", request(&many)), limit, r#""id":7"#);
+    let most = format!("[{},{}]", objects(199_000), json!(vec!["a"; 600_000]));
+    has!(run("serve", request(&most)), "No project");
+    has!(run("call status -", format!(r#"{{"x":{many}}}"#)), limit);
+    has!(run("hook stop", format!(r#"{{"tool_input":{many}}}"#)), limit);
+    assert_eq!(run("hook stop", format!(r#"{{"tool_response":{many}}}"#)), "");
+    let goals = vec![json!({"id": "g", "depends_on": objects(100_000)}); 15];
+    has!(run("call set_goals -", json!({"goals": goals}).to_string()), limit);
+    let export = Project::new().planned(0).run(&["export"]).ok();
+    let export = export.replacen("\"body\":{", &format!("\"body\":{{\"x\":{many},"), 1);
+    has!(run("import ../input", export), "line 2", "JSON arrays and objects");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn each_limit_is_refused_under_a_memory_cap() {
     let project = Project::repo();
-    let capped = |script: &str| {
-        let output = project
-            .program("sh")
-            .args(["-c", &format!("ulimit -d 512000; {script}"), crate::support::SCOPE])
-            .output()
-            .unwrap();
-        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
-    };
+    let capped = |script: &str| capped(&project, script);
     let call = |tool: &str, arguments: serde_json::Value| {
         project.write("../arguments", arguments.to_string());
         capped(&format!("\"$0\" call {tool} - < ../arguments"))
@@ -134,8 +189,8 @@ fn each_limit_is_refused_under_a_memory_cap() {
         "limit of 50000"
     );
     has!(
-        call("claim", json!({"issue_id": "I", "file_paths": vec!["p"; 1_000_000]})),
-        "limit of 10000"
+        call("claim", json!({"issue_id": "I", "file_paths": vec!["p"; 900_000]})),
+        "limit of 10000"; not "JSON"
     );
     has!(capped("\"$0\" call status - < /dev/zero"), "limit of 16 MiB");
     has!(capped("head -c 600000000 /dev/zero | \"$0\" serve"), "limit of 16 MiB");

@@ -174,3 +174,42 @@ fn half_an_emoji_does_not_lose_the_call() {
     );
     assert_eq!(project.events(&[])[0]["data"]["text"], "cut \u{fffd} \\ud83d");
 }
+
+#[test]
+fn every_request_with_an_id_is_answered() {
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
+    let call = |junk: &str| {
+        let call = format!(r#"{{"name":"status","_meta":{meta},"arguments":{{"x":{junk}}}}}"#);
+        format!(r#"{{"jsonrpc":"2.0","method":"tools/call","params":{call}, "id" : ID }}"#)
+    };
+    let nested = |depth| r#"{"id":"#.repeat(depth) + "0" + &"}".repeat(depth);
+    let cases = [
+        (call(&nested(123)), "No project"),
+        (call(&nested(130)), "126 levels"),
+        (call(&nested(100_000)), "126 levels"),
+        (call("1e999"), "out of range"),
+        (call(r#""\x \" }""#), "invalid escape"),
+        (r#"{"jsonrpc":"2.0","id":ID,"method":"tools/call","params":{"#.into(), "-32700"),
+        (r#"{"id":ID,"method":"ping"}"#.into(), "-32600"),
+        (r#"{"jsonrpc":"2.0","id":ID}"#.into(), "-32600"),
+        (r#"{"jsonrpc":"2.0","id":ID,"method":"tools/call","params":[]}"#.into(), "error"),
+        (
+            r#"{"jsonrpc":"2.0","id":ID,"method":"tools/call","params":{"arguments":1}}"#.into(),
+            "error",
+        ),
+        (format!(r#"[{{"method":"notifications/initialized"}},{}]"#, call("0")), "batches"),
+        (format!("\u{feff}{}\r", call("0")), "No project"),
+        // The last line has no end.
+        (call("0"), "No project"),
+    ];
+    let lines = cases.iter().enumerate().map(|(id, (line, _))| line.replace("ID", &id.to_string()));
+    let noise = "\nnot JSON\n\n{\"id\":99,\"result\":1e999}\n";
+    let output = Project::new().feed(&["serve"], lines.collect::<Vec<_>>().join(noise)).ok();
+    let mut replies: Vec<_> = output.lines().map(parse).collect();
+    replies.sort_by_key(|reply| reply["id"].as_u64());
+    assert_eq!(replies.len(), cases.len(), "{output}");
+    for (id, (reply, (_, words))) in replies.iter().zip(cases).enumerate() {
+        assert_eq!(reply["id"], id);
+        has!(reply, words);
+    }
+}

@@ -188,3 +188,21 @@ fn a_warning_waits_for_a_harness_that_takes_none_before_a_tool() {
     has!(send(&main, &payloads["AfterTool"])["hookSpecificOutput"], "AfterTool", "merge conflict");
     assert_eq!(send(&main, &payloads["AfterTool"]), Value::Null);
 }
+
+#[test]
+fn a_hook_answers_while_its_stdin_stays_open() {
+    use std::io::{BufRead, BufReader, Write};
+    let project = Project::repo();
+    project.by("holder").edit("a.txt");
+    let content = "}\"]\\".repeat(50_000);
+    let input = json!({"content": content, "file_path": "a.txt"});
+    let payload = json!({"session_id": "s", "tool_name": "Write", "tool_input": input});
+    let mut hook = project.command(&["hook", "pre-tool-use"]).spawn().unwrap();
+    let (mut stdin, stdout) = (hook.stdin.take().unwrap(), hook.stdout.take().unwrap());
+    stdin.write_all(format!("\u{feff}{payload:#}").as_bytes()).unwrap();
+    let (sender, reply) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(BufReader::new(stdout).lines().next()));
+    let reply = reply.recv_timeout(std::time::Duration::from_secs(120));
+    has!(reply.unwrap().unwrap().unwrap(), "deny");
+    assert!(hook.wait().unwrap().success());
+}

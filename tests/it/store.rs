@@ -149,3 +149,30 @@ fn a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written() {
         "cannot create"
     );
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_suspended_holder_of_the_lock_is_named() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let project = Project::new().planned(1);
+    let lock = fs::File::open(format!("{}.lock", project.log().display())).unwrap();
+    lock.lock().unwrap();
+    // The lock goes with the open file, which from here on only the child has.
+    let mut holder = project.program("sleep").arg("600").stdin(lock).spawn().unwrap();
+    kill_process(Pid::from_child(&holder), Signal::STOP).unwrap();
+    let (ran, pid) = (project.try_hook("SessionEnd", json!({})), holder.id());
+    holder.kill().unwrap();
+    holder.wait().unwrap();
+    has!(ran.stderr, format!("process {pid} (sleep, suspended)"), format!("kill -CONT {pid}"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_io_error_names_what_failed() {
+    let project = Project::new().planned(1);
+    let full = fs::File::create("/dev/full").unwrap();
+    let output = project.command(&["export"]).stdout(full).output().unwrap();
+    has!(String::from_utf8_lossy(&output.stderr), "cannot write the output", "No space");
+    let demo = project.with("TMPDIR", project.dir.join("absent")).run(&["demo"]).fails(1);
+    has!(demo, "cannot create a temporary folder"; not "the output");
+}

@@ -71,6 +71,36 @@ fn an_anchor_shows_what_the_chain_cannot() {
 }
 
 #[test]
+fn anchors_in_the_middle_of_a_squashed_message_count() {
+    let project = Project::repo().planned(1);
+    let commit = |message: &str| project.git(&["commit", "-q", "--allow-empty", "-m", message]);
+    let earlier = fs::read(project.log()).unwrap();
+    project.git(&["checkout", "-qb", "side"]);
+    project.write("file", "work");
+    project.git(&["add", "file"]);
+    for text in ["One", "Two"] {
+        decide(&project, text);
+        commit(&format!("{text}\n\nScope-Anchor: {}", anchor(&project)));
+    }
+    commit(
+        "Explain\n\nWrite\nScope-Anchor: scope1:LOG:NUMBER:HASH, or\nScope-Anchor: $(…)\n\nlast.",
+    );
+    project.git(&["checkout", "-q", "main"]);
+    project.git(&["merge", "-q", "--squash", "side"]);
+    project.git(&["commit", "-q", "--no-edit"]);
+    has!(project.run(&["verify", "--git"]).ok(), "2 anchors");
+
+    let token = anchor(&project);
+    commit(&format!("Squash (#1)\r\n\r\n* One\r\n\r\nscope-anchor:\r\n{token}\r\n\r\n* Two"));
+    has!(project.run(&["verify", "--git"]).ok(), "3 anchors");
+    commit(&format!("Cut short\n\n* Scope-Anchor: {}\n\n* Two", &token[..50]));
+    has!(project.run(&["verify", "--git"]).fails(1), "not an anchor");
+    project.git(&["reset", "-q", "HEAD~2"]);
+    fs::write(project.log(), earlier).unwrap();
+    has!(project.run(&["verify", "--git"]).fails(1), "tail was cut");
+}
+
+#[test]
 fn an_export_restores_the_same_hashes_and_can_be_continued_but_not_forked() {
     let (origin, copy) = (Project::new().planned(2), Project::repo());
     decide(&origin, "Größe\u{9b}\r\n\u{2028}");

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::cli::output::{BAD, BOLD, DIM, Output, PLAIN};
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 
 pub struct Stage<'a> {
     out: &'a mut Output,
@@ -26,9 +26,12 @@ pub struct Server {
 
 impl<'a> Stage<'a> {
     pub fn new(out: &'a mut Output) -> Result<Stage<'a>> {
-        let home = tempfile::Builder::new().prefix("scope-demo-").tempdir()?;
+        let home = tempfile::Builder::new()
+            .prefix("scope-demo-")
+            .tempdir()
+            .map_err(Error::io("create a temporary folder for the demo"))?;
         let workspace = home.path().join("wordcount");
-        std::fs::create_dir(&workspace)?;
+        std::fs::create_dir(&workspace).map_err(Error::io("create the demo's project"))?;
         Ok(Stage { out, home, workspace })
     }
 
@@ -37,7 +40,8 @@ impl<'a> Stage<'a> {
     }
 
     pub fn write(&self, file: &str, content: &str) -> Result<()> {
-        Ok(std::fs::write(self.workspace.join(file), content)?)
+        std::fs::write(self.workspace.join(file), content)
+            .map_err(Error::io(format!("write the demo's {file}")))
     }
 
     fn show(&mut self, action: &str, result: &str, refused: bool) -> Result<()> {
@@ -61,14 +65,12 @@ impl<'a> Stage<'a> {
     }
 
     fn finish(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let mut child = self.scope(arguments)?;
-        child
-            .stdin
-            .take()
-            .ok_or(io::ErrorKind::NotConnected)
-            .map_err(io::Error::from)?
-            .write_all(input.as_bytes())?;
-        let output = child.wait_with_output()?;
+        let run = || {
+            let mut child = self.scope(arguments)?;
+            child.stdin.take().ok_or(io::ErrorKind::NotConnected)?.write_all(input.as_bytes())?;
+            child.wait_with_output()
+        };
+        let output = run().map_err(Error::io(format!("run `scope {}`", arguments.join(" "))))?;
         let printed = String::from_utf8_lossy(&output.stdout).into_owned();
         if !output.status.success() {
             refuse!("the demo went wrong: `scope {}` failed: {printed}", arguments.join(" "));
@@ -95,7 +97,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn serve(&mut self, session: &'static str) -> Result<Server> {
-        let mut child = self.scope(&["serve"])?;
+        let mut child = self.scope(&["serve"]).map_err(Error::io("start the demo's server"))?;
         let (Some(to), Some(from)) = (child.stdin.take(), child.stdout.take()) else {
             refuse!("the demo went wrong: the server has no pipes");
         };
@@ -105,11 +107,7 @@ impl<'a> Stage<'a> {
             "initialize",
             json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}),
         )?;
-        writeln!(
-            server.to,
-            "{}",
-            json!({"jsonrpc": "2.0", "method": "notifications/initialized"})
-        )?;
+        server.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;
         Ok(server)
     }
 
@@ -150,15 +148,17 @@ impl<'a> Stage<'a> {
 }
 
 impl Server {
+    fn send(&mut self, message: Value) -> Result<()> {
+        writeln!(self.to, "{message}").map_err(Error::io("write to the demo's server"))
+    }
+
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {
         self.requests += 1;
-        writeln!(
-            self.to,
-            "{}",
-            json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params})
+        self.send(
+            json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params}),
         )?;
         let mut line = String::new();
-        self.from.read_line(&mut line)?;
+        self.from.read_line(&mut line).map_err(Error::io("read from the demo's server"))?;
         let reply: Value = serde_json::from_str(&line).unwrap_or_default();
         Ok(reply["result"].clone())
     }

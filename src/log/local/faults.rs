@@ -148,6 +148,8 @@ fn whatever_operation_fails_acknowledged_batches_stay_and_others_are_whole_or_ab
                 "{case}: {} of {acknowledged}",
                 verdict.head.seq
             );
+            let structure = LocalStore::new(&path, Duration::from_secs(5)).check_structure();
+            structure.unwrap_or_else(|error| panic!("{case}: {error}"));
             append_batch(&log).unwrap_or_else(|error| panic!("{case}: {error}"));
             if disk.countdown >= 0 {
                 assert!(countdown > 20 && acknowledged == 9);

@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 mod faults;
+mod holders;
 mod lock;
 mod notes;
 mod queue;
@@ -190,7 +191,8 @@ impl LocalStore {
     }
 
     fn busy(&self) -> LogError {
-        LogError::Busy { path: self.path.clone(), waited: self.patience }
+        let holders = holders::describe(&self.path);
+        LogError::Locked { path: self.path.clone(), waited: self.patience, holders }
     }
 
     /// Waits out a process that holds redb's lock without holding ours.

@@ -13,9 +13,11 @@ use redb::Builder;
 
 use super::lock::Mode;
 use super::scratch::Scratch;
-use super::{LocalStore, PAGE_CACHE, sibling, tables};
+use super::tables::{self, Explain};
+use super::{LocalStore, PAGE_CACHE, sibling};
 use crate::log::chain::Chain;
 use crate::log::record::LogId;
+use crate::log::store::Changes;
 use crate::log::verify::{Audit, RecordsRedacted, Replacement};
 use crate::log::{Actor, Draft, Event, Head, LogError, Projection, Record, Result, Seq, random_id};
 use crate::time::Time;
@@ -32,18 +34,24 @@ pub struct Recovery {
 }
 
 impl LocalStore {
-    /// Whether redb's own structures are sound. Damage there can stop writes while every event
-    /// still verifies. This holds the lock for a read of the whole file.
-    pub fn is_sound(&self) -> Result<bool> {
+    /// Fails if redb's own structures are damaged, which can stop writes while every event still
+    /// verifies. It checks every page and then rehearses a write, in memory, with writers kept out.
+    pub fn check_structure(&self) -> Result<()> {
+        if !self.exists()? {
+            return Ok(());
+        }
         let _lock = self.lock(Mode::Read, Instant::now() + self.patience)?;
-        let check = || {
+        let check = || -> Result<(), redb::Error> {
             let scratch = Scratch::over(fs::File::open(&self.path)?)?;
-            Builder::new()
-                .set_cache_size(PAGE_CACHE)
-                .create_with_backend(scratch)?
-                .check_integrity()
+            let mut db = Builder::new().set_cache_size(PAGE_CACHE).create_with_backend(scratch)?;
+            if !db.check_integrity()? {
+                return Err(redb::Error::Corrupted("its pages fail their checks".to_owned()));
+            }
+            let records = vec![(Seq::MAX, Vec::new())];
+            tables::stage(&db, &Changes { records, ..Changes::default() })?;
+            Ok(db.close()?)
         };
-        Ok(!self.exists()? || matches!(crate::panics::catch(check), Ok(Ok(true))))
+        self.guarded(|| check().reading(&self.path))
     }
 
     /// Puts the longest verifiable start of the history in the damaged file's place.

@@ -172,32 +172,46 @@ impl Operation for GetEffectiveScope {
                 if self.include_text.unwrap_or(true)
                     && let Some(ScopeRecorded { text, .. }) = board.stored(document.seq)
                 {
-                    whole += &format!("{text}\n\n");
+                    whole += &text::marked(&text);
                 }
             }
             let (total, offset) = (whole.len(), self.offset.unwrap_or(0));
             if offset >= total {
                 refuse!("offset {offset} is past the end: the effective scope has {total} bytes");
             }
-            let start = text::head(&whole, offset).len();
-            let part = text::head(&whole[start..], REPLY_ROOM);
-            let rest = match start + part.len() {
-                end if end < total => format!("\n[Shown bytes {start} to {end} of {total}. For the rest, call again with offset: {end}.]"),
-                _ => String::new(),
-            };
-            Ok(format!("Effective scope: {summary}.\n{part}{rest}"))
+            Ok(format!("Effective scope: {summary}.\n{}", page(&whole, offset)))
         })
     }
+}
+
+/// As many whole lines from `offset` on as fit in a reply. Only a line that is longer than that is
+/// split, and its rest is marked again, so that no offset makes stored text begin a line.
+fn page(whole: &str, offset: usize) -> String {
+    let (before, from) = whole.split_at(text::head(whole, offset).len());
+    let mark = if before.is_empty() || before.ends_with('\n') { "" } else { text::MARK };
+    let most = text::head(from, REPLY_ROOM);
+    if most.len() == from.len() {
+        return format!("{mark}{from}");
+    }
+    let (part, split) = match most.rfind('\n') {
+        Some(end) => (&most[..=end], ""),
+        None => (most, "\n[That line goes on in the next part.]\n"),
+    };
+    let (start, end, total) = (before.len(), before.len() + part.len(), whole.len());
+    format!(
+        "{mark}{part}{split}[Shown bytes {start} to {end} of {total}. For the rest, call again \
+         with offset: {end}.]"
+    )
 }
 
 /// The line that gives a document's provenance.
 pub fn heading(index: usize, document: &rows::Document) -> String {
     let kind = if index == 0 { "base" } else { "addendum" };
-    let title = document.title.as_deref().map(|title| format!(" - {}", text::line(title, 200)));
+    let title = document.title.as_deref().map(|title| text::name(&text::line(title, 200)));
     let rows::Document { number, at, bytes, .. } = document;
     format!(
         "[#{number}] {kind} accepted {at}{} ({})\n",
-        title.unwrap_or_default(),
+        title.map(|title| format!(" - {title}")).unwrap_or_default(),
         text::count(*bytes, "byte")
     )
 }
