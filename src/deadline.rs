@@ -24,7 +24,7 @@ pub fn after(patience: Duration) -> Instant {
 
 /// How much of `patience` there is time for.
 pub fn left_of(patience: Duration) -> Duration {
-    after(patience).saturating_duration_since(Instant::now())
+    DEADLINE.get().map_or(patience, |it| patience.min(it.saturating_duration_since(Instant::now())))
 }
 
 /// As [`Command::output`], but a program that is still running at the deadline is killed.

@@ -12,6 +12,9 @@ use crate::log::{Actor, State};
 use crate::presence::{Liveness, Sighting, Watch};
 use crate::time::{SECOND, Time};
 
+/// How many files have their claims fetched apart from the rest.
+const LOOKED_UP_SINGLY: usize = 2;
+
 /// `[claims]` in `scope.toml`.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -80,6 +83,7 @@ pub struct Desk<'a> {
     /// Whether the events will be thrown away, so that only their being there matters.
     pub is_rehearsal: bool,
     asked_for_changes: Cell<bool>,
+    lookups: Cell<usize>,
     watch: Watch,
     sightings: RefCell<HashMap<Option<String>, Sighting>>,
 }
@@ -103,6 +107,7 @@ impl<'a> Desk<'a> {
             is_rehearsal: false,
             unclaimed: Vec::new(),
             asked_for_changes: Cell::new(false),
+            lookups: Cell::new(0),
             watch,
             sightings: RefCell::default(),
         }
@@ -147,7 +152,13 @@ impl<'a> Desk<'a> {
             .chain([0])
             .filter(|end| *end < key.len());
         let prefixes = [own].into_iter().chain(above.map(|end| format!("{}\0", &key[..end])));
+        let prefixes: Vec<_> = prefixes.collect();
+        // A request that goes on to more files costs one more question, however many they are.
+        let is_long = self.lookups.replace(self.lookups.get() + 1) >= LOOKED_UP_SINGLY;
+        let everything = [String::new()];
+        self.state.read_ahead::<Claim>(if is_long { &everything } else { &prefixes });
         prefixes
+            .iter()
             .flat_map(|prefix| self.state.scan::<Claim>(prefix))
             .map(|(_, claim)| claim)
             .collect()

@@ -218,6 +218,14 @@ impl<'a> State<'a> {
         found.filter_map(|(key, slot)| Some((key[table..].to_owned(), slot.get()?))).collect()
     }
 
+    /// Says that the rows under these prefixes will be wanted. It changes no answer.
+    pub fn read_ahead<T: Row>(&self, prefixes: &[String]) {
+        if self.fold.on_cache {
+            let keys: Vec<_> = prefixes.iter().map(|prefix| self.key::<T>(prefix)).collect();
+            self.keep_fault(self.txn.read_ahead(&keys));
+        }
+    }
+
     pub fn remove_all<T: Row>(&mut self, prefix: impl Display) {
         for (key, _) in self.scan::<T>(prefix) {
             self.remove::<T>(key);

@@ -60,6 +60,12 @@ pub trait Txn {
     /// Visits the cache rows whose keys start with `prefix`, in key order.
     fn rows(&self, prefix: &str, visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()>;
 
+    /// Says that the rows under these prefixes will be wanted, so that a distant store can fetch
+    /// them together.
+    fn read_ahead(&self, _prefixes: &[String]) -> Result<()> {
+        Ok(())
+    }
+
     fn note(&self, key: &str) -> Option<Note>;
 
     /// As [`Store::is_held`].

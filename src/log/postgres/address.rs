@@ -1,29 +1,20 @@
 //! Where a remote log is. A password is kept here, and never shown.
 
-use std::collections::BTreeMap;
 use std::{env, fmt};
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Config;
 use tokio_postgres::config::Host;
 
-/// The settings that libpq also takes from the environment, and that tokio-postgres leaves to us.
-const SETTINGS: [(&str, &str); 6] = [
-    ("password", "PGPASSWORD"),
-    ("user", "PGUSER"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-];
+use super::parameters::{self, Parameters, Use};
 
 /// It is complete in itself, so that a process with a stripped environment can use it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Address {
-    /// Without its password and [`SETTINGS`].
+    /// What tokio-postgres reads for itself. It has no password.
     url: String,
-    settings: BTreeMap<String, String>,
+    settings: Parameters,
     pub project: String,
 }
 
@@ -43,6 +34,37 @@ fn is_url(text: &str) -> bool {
     text.starts_with("postgres://") || text.starts_with("postgresql://")
 }
 
+/// Moves the parameters that tokio-postgres understands into a URL.
+fn take_url(settings: &mut Parameters) -> String {
+    let is_for_driver = |name: &String, value: &mut String| match name.as_str() {
+        "target_session_attrs" => !["primary", "standby"].contains(&value.as_str()),
+        _ => parameters::use_of(name) == Use::Driver,
+    };
+    let mut pairs = Vec::new();
+    for (name, value) in settings.extract_if(.., is_for_driver) {
+        // In a URL it takes one host at a time.
+        for value in value.split(|it| it == ',' && name == "host") {
+            let value = if value.is_empty() { "localhost" } else { value };
+            pairs.push(format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+        }
+    }
+    format!("postgres:///?{}", pairs.join("&"))
+}
+
+fn read_url(url: &str) -> Result<Config, String> {
+    let malformed =
+        |error| format!("the address is malformed: {}", super::connection::cause(&error));
+    url.parse().map_err(malformed)
+}
+
+pub(super) fn host_name(host: &Host) -> String {
+    match host {
+        Host::Tcp(name) => name.clone(),
+        #[cfg(unix)]
+        Host::Unix(folder) => folder.display().to_string(),
+    }
+}
+
 impl Address {
     /// No error quotes the URL.
     pub fn parse(url: &str, project: &str) -> Result<Address, String> {
@@ -52,47 +74,8 @@ impl Address {
             .filter(|_| is_url(url))
             .ok_or("the address must start with postgres://")?
             .1;
-        let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (authority, database) = place.split_once('/').unwrap_or((place, ""));
-        let (user, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
-        if database.contains('@')
-            || (user.is_empty()
-                && query.contains('@')
-                && !query.contains("user=")
-                && !query.contains("password="))
-        {
-            return Err(
-                "the address is ambiguous. In a password, write / as %2F and ? as %3F".into()
-            );
-        }
-        let (user, password) = user.split_once(':').unwrap_or((user, ""));
-        let pairs = query
-            .split('&')
-            .filter(|pair| !pair.is_empty())
-            .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            pairs.partition(|(key, _)| SETTINGS.iter().any(|(name, _)| name == key));
-        let from_env = SETTINGS
-            .iter()
-            .filter_map(|(name, variable)| Some((name.to_string(), env::var(variable).ok()?)));
-        let given = [("user", user), ("password", password)].into_iter().chain(ours);
-        let given = given.map(|(name, value)| {
-            (name.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned())
-        });
-        let mut settings: BTreeMap<_, _> =
-            from_env.chain(given).filter(|(_, value)| !value.is_empty()).collect();
-        for (_, file) in settings.iter_mut().filter(|(name, file)| {
-            ["sslrootcert", "sslcert", "sslkey"].contains(&name.as_str()) && *file != "system"
-        }) {
-            *file =
-                std::path::absolute(&file).map_or(file.clone(), |path| path.display().to_string());
-        }
-        let query: Vec<_> = theirs.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        let url = format!(
-            "postgres://{hosts}/{database}{}{}",
-            if query.is_empty() { "" } else { "?" },
-            query.join("&")
-        );
+        let mut settings = parameters::gather(rest, |name| env::var(name).ok())?;
+        let url = take_url(&mut settings);
         let project = project.trim();
         if project.is_empty()
             || project.len() > crate::limits::ID
@@ -101,7 +84,7 @@ impl Address {
             return Err("the project needs a name of one line and at most 256 bytes, in SCOPE_PROJECT or `scope remote connect --project`".into());
         }
         let address = Address { url, settings, project: project.into() };
-        address.config().and(super::tls::mode(&address)).map(|_| address)
+        address.each_host().map(|_| address)
     }
 
     pub(super) fn setting(&self, name: &str) -> Option<&str> {
@@ -109,16 +92,46 @@ impl Address {
     }
 
     pub(super) fn config(&self) -> Result<Config, String> {
-        let mut config: Config = self.url.parse().map_err(|error| {
-            format!("the address is malformed: {}", super::connection::cause(&error))
-        })?;
-        if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
+        let mut config = read_url(&self.url)?;
+        if config.get_hosts().is_empty() {
+            // TLS needs a name even where nothing is checked against it.
+            let names: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
+            names.into_iter().for_each(|name| _ = config.host(name));
+        }
+        if config.get_hosts().is_empty() {
             config.host("localhost");
         }
-        self.setting("user").map(|user| config.user(user));
-        self.setting("password").map(|password| config.password(password));
-        config.application_name("scope");
         Ok(config)
+    }
+
+    /// All that it takes to connect, for each host by itself, since a password and the use of TLS
+    /// can differ between them.
+    pub(super) fn each_host(&self) -> Result<Vec<Config>, String> {
+        let all = self.config()?;
+        let (hosts, addresses, ports) = (all.get_hosts(), all.get_hostaddrs(), all.get_ports());
+        if ![0, hosts.len()].contains(&addresses.len()) {
+            return Err("the address needs one hostaddr for each host".into());
+        } else if ![0, 1, hosts.len()].contains(&ports.len()) {
+            return Err("the address needs one port, or one for each host".into());
+        }
+        let is_shared =
+            |pair: &&str| !["host=", "hostaddr=", "port="].iter().any(|it| pair.starts_with(it));
+        let query = self.url.split_once('?').unwrap_or_default().1;
+        let shared: Vec<_> = query.split('&').filter(is_shared).collect();
+        let mut shared = read_url(&format!("postgres:///?{}", shared.join("&")))?;
+        all.get_dbname().map(|name| shared.dbname(name));
+        self.setting("user").map(|user| shared.user(user));
+        self.setting("password").map(|password| shared.password(password));
+        let name = all.get_application_name().or(self.setting("fallback_application_name"));
+        shared.application_name(name.unwrap_or("scope"));
+        let one = |(index, host)| {
+            let mut config = shared.clone();
+            config.host(host_name(host));
+            addresses.get(index).map(|address: &std::net::IpAddr| config.hostaddr(*address));
+            ports.get(index).or(ports.first()).map(|port| config.port(*port));
+            config
+        };
+        Ok(hosts.iter().enumerate().map(one).collect())
     }
 
     /// Whether both name one log, whoever connects to it and however.
@@ -134,7 +147,7 @@ impl Address {
 
     /// This address, with a missing password taken from the environment.
     pub fn with_env_password(mut self) -> Address {
-        if let Ok(password) = env::var("PGPASSWORD") {
+        if let Some(password) = env::var("PGPASSWORD").ok().filter(|it| !it.is_empty()) {
             self.settings.entry("password".into()).or_insert(password);
         }
         self
@@ -144,15 +157,10 @@ impl Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let config = self.config().unwrap_or_default();
-        let host = match config.get_hosts().first() {
-            Some(Host::Tcp(name)) => name.clone(),
-            #[cfg(unix)]
-            Some(Host::Unix(folder)) => folder.display().to_string(),
-            None => config.get_hostaddrs().first().map(ToString::to_string).unwrap_or_default(),
-        };
+        let host = config.get_hosts().first().map(host_name).unwrap_or_default();
         let (port, database) = (
             config.get_ports().first().unwrap_or(&5432),
-            config.get_dbname().or(config.get_user()),
+            config.get_dbname().or(self.setting("user")),
         );
         write!(
             f,

@@ -8,7 +8,9 @@ use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
-use super::{Address, tls};
+use super::Address;
+use super::dial::dial;
+use crate::deadline;
 
 #[derive(Debug)]
 pub enum Fault {
@@ -16,8 +18,14 @@ pub enum Fault {
     Lost(String),
     /// The same, after the whole time limit has been spent.
     Silent,
+    /// The same, but it was the process that ran out of time. The server may be well.
+    Late,
     /// The server answered no.
     Refused(SqlState, String),
+}
+
+impl Fault {
+    pub const SILENT: &str = "it did not answer in time";
 }
 
 pub type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
@@ -47,15 +55,14 @@ fn fault(error: tokio_postgres::Error) -> Fault {
     }
 }
 
-fn within<T>(
-    runtime: &Runtime,
-    timeout: Duration,
-    work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-) -> Result<T, Fault> {
-    runtime
-        .block_on(async { tokio::time::timeout(timeout, work).await })
-        .map_err(|_| Fault::Silent)?
-        .map_err(fault)
+/// Gives up after `timeout`, or at the process's deadline. Past that, `work` is not begun.
+pub async fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T, Fault> {
+    let left = deadline::left_of(timeout);
+    if left.is_zero() {
+        return Err(Fault::Late);
+    }
+    let outcome = tokio::time::timeout(left, work).await;
+    outcome.map_err(|_| if left < timeout { Fault::Late } else { Fault::Silent })
 }
 
 impl Connection {
@@ -72,21 +79,12 @@ impl Connection {
     }
 
     pub fn open(address: &Address, timeout: Duration) -> Result<Connection, Fault> {
-        let (mut config, (mode, tls)) =
-            (address.config().map_err(Fault::Lost)?, tls::connector(address).map_err(Fault::Lost)?);
         let runtime = Builder::new_current_thread()
             .enable_all()
             .build()
             .map_err(|error| Fault::Lost(error.to_string()))?;
-        match within(
-            &runtime,
-            timeout.min(Duration::from_secs(5)),
-            config.ssl_mode(mode).connect(tls),
-        ) {
-            Ok((client, socket)) => {
-                runtime.spawn(socket);
-                Ok(Connection { client, runtime: Some(runtime), timeout })
-            }
+        match runtime.block_on(dial(address, timeout)) {
+            Ok(client) => Ok(Connection { client, runtime: Some(runtime), timeout }),
             Err(fault) => {
                 // Dropping it would wait for a name lookup that may be what hangs.
                 runtime.shutdown_background();
@@ -99,7 +97,8 @@ impl Connection {
         &self,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Fault> {
-        within(self.runtime.as_ref().ok_or(Fault::Silent)?, self.timeout, work)
+        let runtime = self.runtime.as_ref().ok_or(Fault::Silent)?;
+        runtime.block_on(within(self.timeout, work))?.map_err(fault)
     }
 
     pub fn batch(&self, sql: &str) -> Result<(), Fault> {

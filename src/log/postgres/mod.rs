@@ -4,8 +4,12 @@
 //! found unreachable.
 
 mod address;
+mod ahead;
 mod connection;
+mod dial;
 mod notes;
+mod parameters;
+mod passfile;
 mod tables;
 mod tls;
 
@@ -122,9 +126,9 @@ impl PostgresStore {
             match Connection::open(&self.address, timeout) {
                 Ok(connection) => outcome = Some(statement(slot.insert(connection))),
                 Err(Fault::Lost(why) | Fault::Refused(_, why)) => return Err(self.give_up(why)),
-                Err(Fault::Silent) => outcome = None,
+                Err(fault) => outcome = Some(Err(fault)),
             }
-            if outcome.is_some() {
+            if slot.is_some() {
                 self.files.remove(&self.key("down"));
             }
         }
@@ -134,7 +138,8 @@ impl PostgresStore {
                     LogError::Reported(format!("{} refused: {why}", self.address))
                 }
                 Fault::Lost(why) => self.unreachable(why),
-                Fault::Silent => self.give_up("it did not answer in time".into()),
+                Fault::Silent => self.give_up(Fault::SILENT.into()),
+                Fault::Late => self.unreachable("the hook ran out of time"),
             };
             slot.take_if(|_| !matches!(fault, Fault::Refused(..)));
             self.fault.replace(Some(fault));

@@ -1,5 +1,6 @@
 //! Notes, in a table whose writes are not waited for.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
 use tokio_postgres::Row;
@@ -36,6 +37,19 @@ fn query(store: &PostgresStore, sql: &str, parameters: Parameters) -> Result<Vec
 pub fn get(store: &PostgresStore, key: &str) -> Result<Option<Note>> {
     let sql = "select value, at from scope.notes where project = $1 and key = $2";
     query(store, sql, &[(&slot(key), Type::BYTEA)])?.first().map(note).transpose()
+}
+
+/// Notes by their [`slot`]. `None` stands for one that was too long to fetch.
+pub type Listing = HashMap<Vec<u8>, Option<Note>>;
+
+pub fn all(store: &PostgresStore, longest: i32) -> Result<Listing> {
+    let sql = "select case when length(value) <= $2 then value end, at, key
+               from scope.notes where project = $1";
+    let entry = |row: &Row| {
+        let is_fetched = column::<Option<&[u8]>>(row, 0)?.is_some();
+        Ok((column(row, 2)?, is_fetched.then(|| note(row)).transpose()?))
+    };
+    query(store, sql, &[(&longest, Type::INT4)])?.iter().map(entry).collect()
 }
 
 /// Sets a note, unless one is there that fails `condition`, in which `$4` is `expected`. Returns

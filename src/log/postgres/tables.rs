@@ -1,15 +1,17 @@
 //! The SQL of one transaction.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 
 use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, Type};
 
 use super::PostgresStore;
+use super::ahead::{NotesAhead, RowsAhead};
 use super::connection::Parameters;
 use crate::log::record::LogId;
 use crate::log::store::{Changes, Txn};
-use crate::log::{LogError, Note, Result, Seq, Store};
+use crate::log::{LogError, Note, Result, Seq};
 use crate::time::Time;
 
 pub const NOW: &str = "(extract(epoch from clock_timestamp()) * 1000)::bigint";
@@ -25,6 +27,8 @@ pub struct Tables<'a> {
     pub last: Option<(Seq, Vec<u8>)>,
     /// The record that this client last saw as the head.
     pub remembered: Option<Vec<u8>>,
+    rows: RefCell<RowsAhead>,
+    notes: RefCell<NotesAhead>,
 }
 
 pub fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
@@ -39,6 +43,12 @@ fn number(seq: Seq) -> i64 {
 
 fn start(key: &str) -> &[u8] {
     &key.as_bytes()[..key.len().min(INDEXED)]
+}
+
+/// The slots of the keys that start with `prefix` lie between these.
+pub fn range(prefix: &str) -> (&[u8], Vec<u8>) {
+    // No key is valid UTF-8 with this byte in it, and 33 of them are past any hash.
+    (start(prefix), [start(prefix), &[0xff; 33]].concat())
 }
 
 fn slot(key: &str) -> Vec<u8> {
@@ -74,6 +84,8 @@ impl<'a> Tables<'a> {
             head: column(&row, 3)?,
             last,
             remembered: column(&row, 6)?,
+            rows: RefCell::default(),
+            notes: RefCell::default(),
         }))
     }
 
@@ -130,7 +142,7 @@ impl<'a> Tables<'a> {
                 &changes.records,
             )?;
         }
-        for rows in changes.rows.chunks(5_000) {
+        if let rows @ [_, ..] = &changes.rows[..] {
             let slots: Vec<_> = rows.iter().map(|(key, _)| slot(key)).collect();
             let (keys, values): (Vec<_>, Vec<_>) =
                 rows.iter().map(|(key, value)| (key.as_bytes(), value.as_deref())).unzip();
@@ -189,6 +201,9 @@ impl Txn for Tables<'_> {
     }
 
     fn row(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        if self.rows.borrow_mut().has(self.store, key)? {
+            return Ok(self.rows.borrow().get(key));
+        }
         let rows = self.store.query(
             "select value from scope.cache where project = $1 and slot = $2",
             &[(&slot(key), Type::BYTEA)],
@@ -197,8 +212,11 @@ impl Txn for Tables<'_> {
     }
 
     fn rows(&self, prefix: &str, visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()> {
-        // No key is valid UTF-8 with this byte in it, and 33 of them are past any hash.
-        let (low, high) = (start(prefix), [start(prefix), &[0xff; 33]].concat());
+        if self.rows.borrow_mut().has(self.store, prefix)? {
+            let rows = self.rows.borrow().under(prefix);
+            return rows.iter().try_for_each(|(key, row)| visit(key, row));
+        }
+        let (low, high) = range(prefix);
         let sql = "select key, value from scope.cache where project = $1 and slot >= $2 and slot < $3 order by key";
         for row in self.store.query(sql, &[(&low, Type::BYTEA), (&high, Type::BYTEA)])? {
             let key = String::from_utf8_lossy(column(&row, 0)?);
@@ -209,7 +227,11 @@ impl Txn for Tables<'_> {
         Ok(())
     }
 
+    fn read_ahead(&self, prefixes: &[String]) -> Result<()> {
+        self.rows.borrow_mut().fetch(self.store, prefixes, i64::MAX)
+    }
+
     fn note(&self, key: &str) -> Option<Note> {
-        self.store.note(key)
+        self.notes.borrow_mut().get(self.store, key).ok()?
     }
 }

@@ -86,11 +86,12 @@ impl Cluster {
         command
     }
 
-    fn run(&self, program: &str, arguments: &[&str]) {
+    pub fn run(&self, program: &str, arguments: &[&str]) {
         let output = self.command(program).args(arguments).output().unwrap();
         assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
+    /// `ssl` is `on` or `off`, and more of the server's options may follow it.
     pub fn resume(&self, ssl: &str) {
         let options =
             format!("-p {} -h 127.0.0.1 -k '' -c ssl={ssl} -c max_connections=200", self.port);

@@ -3,6 +3,8 @@
 
 mod cluster;
 mod tasks;
+mod libpq;
+mod trips;
 
 use std::collections::BTreeSet;
 use std::net::TcpListener;

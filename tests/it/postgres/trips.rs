@@ -1,0 +1,148 @@
+//! What a distant database costs, counted in round trips.
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::cluster::{Cluster, url_at};
+use crate::support::{Project, has};
+
+#[derive(Default)]
+struct Link {
+    /// The messages that ask for an answer: Query and Sync.
+    trips: AtomicUsize,
+    /// How long each of those is held back.
+    delay_ms: AtomicU64,
+}
+
+fn relay(mut client: TcpStream, port: u16, link: &Link) -> io::Result<()> {
+    let mut server = TcpStream::connect(("127.0.0.1", port))?;
+    server.set_nodelay(true).and(client.set_nodelay(true))?;
+    let (mut replies, mut back) = (server.try_clone()?, client.try_clone()?);
+    thread::spawn(move || io::copy(&mut replies, &mut back));
+    // Only the first message has no byte for its type.
+    let mut message = vec![0; 4];
+    while client.read_exact(&mut message).is_ok() {
+        let length = u32::from_be_bytes(*message.last_chunk().unwrap());
+        (&mut client).take(u64::from(length) - 4).read_to_end(&mut message)?;
+        if b"QS".contains(&message[0]) {
+            link.trips.fetch_add(1, SeqCst);
+            thread::sleep(Duration::from_millis(link.delay_ms.load(SeqCst)));
+        }
+        server.write_all(&message)?;
+        message = vec![0; 5];
+    }
+    server.shutdown(Shutdown::Write)
+}
+
+fn project_behind_proxy(cluster: &Cluster, name: &str) -> (Project, Arc<Link>) {
+    let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), cluster.port);
+    let (url, link) = (url_at(listener.local_addr().unwrap().port()), Arc::<Link>::default());
+    let shared = link.clone();
+    thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let link = shared.clone();
+            thread::spawn(move || relay(client, port, &link));
+        }
+    });
+    let project = Project::repo();
+    project.run(&["remote", "connect", &url, "--project", name]).ok();
+    (project, link)
+}
+
+fn patch(project: &Project, files: &[String]) -> String {
+    let lines: String = files.iter().map(|file| format!("*** Add File: {file}\n+x\n")).collect();
+    let command = format!("*** Begin Patch\n{lines}*** End Patch");
+    project.before_tool("apply_patch", json!({"command": command}))
+}
+
+/// The round trips of each kind of work, with this many files in a request and other sessions.
+fn costs(cluster: &Cluster, files: usize, sessions: usize) -> Vec<(&'static str, usize)> {
+    let (project, link) = project_behind_proxy(cluster, &files.to_string());
+    let project = project.planned(sessions + 1);
+    let paths = |top: &str, count| -> Vec<_> {
+        (0..count).map(|n| format!("{top}/{n}/deep/file.rs")).collect()
+    };
+    for session in (0..sessions).map(|n| format!("s{n}")) {
+        project.by(&session).call("next_goal", json!({}));
+        assert_eq!(patch(&project.by(&session), &paths(&session, 10)), "");
+    }
+    let (a, b, held) = (project.by("a"), project.by("b"), paths("src", files));
+    held.iter().for_each(|file| _ = project.write(file, "x"));
+    let shell = |command: &str| b.before_tool("Bash", json!({"command": command}));
+    let claim = json!({"issue_id": "i", "file_paths": paths("planned", files)});
+
+    let mut costs = Vec::new();
+    let mut count = |name, work: &dyn Fn()| {
+        work();
+        costs.push((name, link.trips.swap(0, SeqCst)));
+    };
+    link.trips.store(0, SeqCst);
+    count("brief", &|| has!(a.brief(), "Build the thing"));
+    count("next goal", &|| has!(a.call("next_goal", json!({})), "Goal"));
+    count("patch", &|| assert_eq!(patch(&a, &held), ""));
+    count("patch again", &|| assert_eq!(patch(&a, &held), ""));
+    count("edit again", &|| assert_eq!(a.edit(&held[0]), ""));
+    count("denied patch", &|| has!(patch(&b, &held), "Denied"));
+    count("clean", &|| has!(shell("git clean -fd"), "would discard"));
+    project.commit();
+    held.iter().for_each(|file| _ = project.write(file, "changed"));
+    count("reset", &|| has!(shell("git reset --hard"), "would discard"));
+    count("remove", &|| has!(shell(&format!("rm {}", held.join(" "))), "Denied"));
+    count("claim", &|| has!(a.call("claim", claim.clone()), "planned/0/"));
+    count("claims", &|| has!(project.claims(), "planned/0/", "s0/0/"));
+    count("status", &|| has!(a.call("status", json!({})), "Build the thing"));
+    count("release", &|| has!(a.call("release", json!({"issue_id": "i"})), files));
+    count("prompt", &|| _ = a.context("UserPromptSubmit"));
+    count("stop", &|| _ = a.hook("Stop", json!({})));
+    count("session end", &|| _ = a.hook("SessionEnd", json!({})));
+    has!(project.claims(), "s0/0/"; not "src/", "planned/");
+    project.run(&["verify"]).ok();
+    costs
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn round_trips_do_not_grow_with_files_claims_or_sessions() {
+    let cluster = Cluster::start();
+    let (few, many) = (costs(&cluster, 10, 8), costs(&cluster, 1_200, 32));
+    println!("{many:?}");
+    assert_eq!(few, many);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_slow_database_ends_a_hook_at_its_deadline_and_is_not_taken_for_dead() {
+    let cluster = Cluster::start();
+    let (project, link) = project_behind_proxy(&cluster, "team");
+    let (a, b) = (project.by("a"), project.by("b"));
+    a.edit("held");
+    // No one statement is slow enough to be given up on.
+    link.delay_ms.store(800, SeqCst);
+    link.trips.store(0, SeqCst);
+    has!(b.try_hook("SessionEnd", json!({})).fails(0), "ran out of time");
+    assert!(link.trips.swap(0, SeqCst) * 800 < 3_000);
+    let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": "free"}});
+    has!(b.try_hook("PreToolUse", edit).fails(0), "ran out of time");
+    assert!(link.trips.load(SeqCst) * 800 < 12_000);
+
+    link.delay_ms.store(0, SeqCst);
+    has!(b.edit("held"), "Denied");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_table_too_long_to_read_ahead_is_still_read_right() {
+    let cluster = Cluster::start();
+    let project = project_behind_proxy(&cluster, "team").0.planned(1_100);
+    for n in 1..=10 {
+        has!(project.by(&format!("s{n}")).call("next_goal", json!({})), format!("Goal {n}"));
+    }
+    has!(project.by("s10").brief(), "Goal 10");
+    project.run(&["verify"]).ok();
+}
