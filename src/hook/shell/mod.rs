@@ -17,6 +17,8 @@ use crate::place::file;
 
 /// `bash -c` within `bash -c`, and no deeper.
 const MAX_SHELLS: usize = 3;
+/// Each path costs as much as its folder is deep, so endless `cd x` would take quadratic time.
+const MAX_FOLDER_DEPTH: usize = 64;
 /// Words that may come before a command without changing what it does to files.
 const PREFIXES: &[&str] = &[
     "if", "then", "elif", "else", "while", "until", "do", "{", "!", "time", "sudo", "env",
@@ -105,7 +107,10 @@ impl Shell<'_> {
             "cd" | "pushd" if start == 0 => {
                 self.folder = match arguments {
                     [to @ Some(name)] if !name.starts_with(['-', '+']) => {
-                        self.path(to).map(Into::into)
+                        let folder = self.path(to).map(|path| file::resolve(&path));
+                        folder
+                            .filter(|it| it.components().count() <= MAX_FOLDER_DEPTH)
+                            .map(Into::into)
                     }
                     _ => None,
                 };

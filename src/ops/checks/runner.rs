@@ -137,8 +137,10 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
     Ok(Ok(Started { job, task: task.clone(), event, lacking, variables, lock }))
 }
 
-/// Records the start of a job, and gives its number, that event and the prerequisites that it
-/// lacks. The inner error is the job that is already running this task.
+/// A job's number, its first event, and the prerequisites that it lacks.
+type Begun = (Seq, TaskStarted, Vec<String>);
+
+/// Records the start of a job. The inner error is the job that is already running this task.
 fn begin(
     context: &Context,
     tx: &mut Tx,
@@ -146,7 +148,7 @@ fn begin(
     task: &Task,
     bound: &TaskStarted,
     objection: Option<&str>,
-) -> Result<Result<(Seq, TaskStarted, Vec<String>), Seq>> {
+) -> Result<Result<Begun, Seq>> {
     let (standing, failed, lacking) = survey.judge(tx.update, &tx.by, |judge| {
         let failed = judge.failed_prerequisite(task).map(|earlier| text::name(&earlier.id));
         (judge.standing(task), failed, judge.lacking_prerequisites(task))

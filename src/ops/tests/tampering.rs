@@ -129,9 +129,9 @@ fn a_poisoned_cache_is_named_and_rebuilt() {
     let world = decisions(3);
     let poison = decisions(2).store.0.borrow().rows["2/track/1"].clone();
     world.store.0.borrow_mut().rows.insert("2/track/1".into(), poison);
-    assert_caught(&world, None, "row 1/track/1 differs from a full fold");
+    assert_caught(&world, None, "row 2/track/1 differs from a full fold");
     world.store.0.borrow_mut().rows.remove("2/track/1");
-    assert_caught(&world, None, "row 1/track/1 is missing");
+    assert_caught(&world, None, "row 2/track/1 is missing");
     world.log().rebuild().unwrap();
     assert_eq!(diagnosis(&world), (None, String::new()));
 
