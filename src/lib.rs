@@ -9,6 +9,7 @@ mod cli;
 mod config;
 mod deadline;
 mod error;
+mod fixed;
 mod fleet;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]

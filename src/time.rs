@@ -32,7 +32,7 @@ pub struct Time(pub i64);
 
 impl Time {
     pub fn now() -> Time {
-        SystemTime::now().into()
+        crate::fixed::millis().map_or_else(|| SystemTime::now().into(), Time)
     }
 
     /// Reads a time that another program stored. Without a zone it is UTC, so that a file means

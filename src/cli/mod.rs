@@ -40,6 +40,7 @@ struct Shell {
 type Passed = bool;
 
 pub fn main() -> ExitCode {
+    crate::fixed::take_from_environment();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let everyday = Everyday::try_parse_from(&arguments)
         .map(|it| Cli { command: Some(Command::Everyday(it)), ..Cli::default() });

@@ -190,7 +190,9 @@ pub fn mismatch(what: &str, expected: &Hash, found: &Hash) -> String {
 }
 
 pub fn random_id() -> [u8; 16] {
-    let mut id = [0; 16];
-    getrandom::fill(&mut id).expect("the operating system supplies random bytes");
-    id
+    crate::fixed::id().unwrap_or_else(|| {
+        let mut id = [0; 16];
+        getrandom::fill(&mut id).expect("the operating system supplies random bytes");
+        id
+    })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, has};
+use crate::support::{Project, has, shows};
 
 #[test]
 fn plain_meanings_are_taken() {
@@ -12,14 +12,24 @@ fn plain_meanings_are_taken() {
         "set_goals",
         json!({"goals": goals, "merge": "True", "wait_for_previous": true, "colour": 1}),
     );
-    has!(reply, "Ignored unknown arguments: colour, priority"; not "wait_for");
+    shows!(reply, @"
+    Goals set: 2 added, 0 changed, 0 dropped. Now 2 goals (2 pending).
+    Next: call next_goal, which gives 1: One
+    Ignored unknown arguments: colour, priority.
+    ");
     assert_eq!(project.status()["goals"][1]["depends_on"], json!(["1"]));
     project.call("record_blocker", json!({"text": "x", "goalId": 1}));
-    has!(project.call("resolve_blocker", json!({"seq": "1"})), "resolved");
-    has!(project.call("next_goal", json!({"goal_id": "", "session_id": null})), "current goal: 1");
-    has!(
+    shows!(project.call("resolve_blocker", json!({"seq": "1"})), @"
+    Blocker #1 resolved. Goal 1 is available again.
+    Next: call next_goal, which gives 1: One
+    ");
+    shows!(project.call("next_goal", json!({"goal_id": "", "session_id": null})), @"
+    current goal: 1: One
+    When it is done and validated, call complete_goal with the evidence.
+    ");
+    shows!(
         project.feed(&["call", "record_decision", "-"], "\u{feff}{\r\n\"text\": \"x\"}\r\n").ok(),
-        "#1"
+        @"Decision #1 recorded."
     );
 }
 
@@ -46,7 +56,16 @@ fn bad_arguments_are_named_and_write_nothing() {
         has!(project.refused(tool, arguments), cause);
     }
     has!(project.try_call("status", json!({"workspace": "no/such"})).fails(1), "cannot be opened");
-    has!(project.run(&["call", "nope"]).fails(2), "no tool nope", "init_project");
-    has!(project.run(&["call", "status", "[1]"]).fails(2), "not a JSON object");
-    has!(project.feed(&["call", "status", "-"], [0xff, 0xfe]).fails(2), "not UTF-8");
+    shows!(
+        project.run(&["call", "nope"]).fails(2),
+        @"scope: there is no tool nope. The tools are init_project, record_scope, add_scope_addendum, get_effective_scope, status, set_goals, next_goal, complete_goal, record_decision, record_blocker, resolve_blocker, checkpoint, coverage, complete_project, history, claim, release, check, task_list, task_plan, task_run, task_collect, verification_gate, capability_search, doctor"
+    );
+    shows!(
+        project.run(&["call", "status", "[1]"]).fails(2),
+        @"scope: the arguments are not a JSON object"
+    );
+    shows!(
+        project.feed(&["call", "status", "-"], [0xff, 0xfe]).fails(2),
+        @"scope: cannot read the arguments on stdin: it is not UTF-8 text"
+    );
 }

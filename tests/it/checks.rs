@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::mcp::converse;
-use crate::support::{Project, SCOPE, has, parse};
+use crate::support::{Project, SCOPE, has, parse, shows};
 
 /// Declares a test task for each name and command.
 pub fn declare(project: &Project, tasks: &[(&str, &str)]) {
@@ -67,12 +67,15 @@ fn a_receipt_is_good_for_exactly_the_content_it_ran_on() {
     assert_gate(gate(&project), "failed", &["task_failed"]);
 
     let value = project.write("value", "good");
-    has!(project.run(&["task", "run"]).ok(), "[1/1] scope:check succeeded");
-    has!(project.run(&["task", "run"]).ok(), "Every planned task has passed");
+    shows!(project.run(&["task", "run"]).ok(), @"[1/1] scope:check succeeded in [a while]");
+    shows!(project.run(&["task", "run"]).ok(), @"Every planned task has passed on this content.");
     project.write("ignored", "x");
     project.run(&["task", "gate"]).ok();
     project.write("untracked", "x");
-    has!(project.run(&["task", "gate"]).fails(1), "stale       scope:check: untracked changed");
+    shows!(project.run(&["task", "gate"]).fails(1), @"
+    stale       scope:check: untracked changed
+    Gate: stale, for 2 changed files since the last commit. `scope task run` runs what is needed.
+    ");
     fs::remove_file(project.dir.join("untracked")).unwrap();
 
     // Long enough for the file's hash to be remembered by its size and times.
@@ -109,7 +112,10 @@ fn an_edit_during_the_run_gives_no_pass() {
     let project = Project::new();
     declare(&project, &[("check", "test -e scope.toml && echo x >> value")]);
     assert_eq!(run(&project, "scope:check")["inputs_unchanged"], false);
-    has!(gate(&project), "\"verdict\":\"stale\"", "value changed during or after the run");
+    shows!(
+        gate(&project),
+        @r#"{"changes":"everything, as what changed is not known","diagnostics":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:check"],"plan_digest":"[hex]","reason_codes":["receipt_stale"],"required_task_ids":["scope:check"],"running_task_ids":[],"skipped_task_ids":[],"stale_because":{"scope:check":"value changed during or after the run; if the task writes it, ignore it or list it under outputs in scope.toml"},"stale_task_ids":["scope:check"],"verdict":"stale"}"#
+    );
     fs::remove_file(project.dir.join("value")).unwrap();
     assert_gate(gate(&project), "stale", &["receipt_stale"]);
 }
@@ -130,11 +136,14 @@ fn what_a_caller_hands_in_is_checked_and_never_trusted() {
     let old_plan = parse(&project.call("task_plan", json!({})));
     project.write("value", "good");
     let plan = parse(&project.call("task_plan", json!({})));
-    has!(
+    shows!(
         project.refused("task_run", json!({"task_id": "scope:check", "manifest_digest": "00"})),
-        "stale"
+        @"scope: the manifest_digest is stale: the definition of scope:check has changed. Call task_list again, or leave the digest out"
     );
-    has!(project.refused("task_run", json!({"task_id": "check; rm value"})), "no task");
+    shows!(
+        project.refused("task_run", json!({"task_id": "check; rm value"})),
+        @r#"scope: no task "check; rm value" is declared. task_list, or `scope task list`, gives the ids"#
+    );
     let receipt = parse(&project.call(
         "task_run",
         json!({"taskId": "scope:check", "manifestDigest": plan["tasks"][0]["manifest_digest"]}),
@@ -217,7 +226,10 @@ fn changes_count_from_the_goals_start_or_from_a_base() {
     project.write("value", "after");
     project.commit();
     assert_eq!(planned(&[]), 1);
-    has!(project.run(&["task", "plan", "--base=--output=x"]).fails(1), "no revision");
+    shows!(
+        project.run(&["task", "plan", "--base=--output=x"]).fails(1),
+        @r#"scope: git knows no revision "--output=x" here"#
+    );
 }
 
 #[test]
@@ -237,12 +249,12 @@ fn a_failed_prerequisite_blocks_and_a_missing_program_is_unavailable() {
         command = ["no-such-program"]
     "#,
     );
-    has!(
-        project.run(&["task", "run"]).fails(1),
-        "[1/2] scope:first unavailable",
-        "[2/2] scope:second not run",
-        "prerequisite scope:first"
-    );
+    shows!(project.run(&["task", "run"]).fails(1), @"
+    [1/2] scope:first unavailable (its program could not be started: entity not found) in [a while]
+    | no-such-program was not found on PATH
+    `scope task output 1` has more.
+    [2/2] scope:second not run: task scope:second is blocked: its prerequisite scope:first has failed on this content. Fix that and run it first
+    ");
     assert!(!project.dir.join("ran").exists());
 }
 
@@ -363,7 +375,7 @@ fn a_task_under_a_git_hook_cannot_reach_the_hooks_repository() {
         names.lines().filter(|name| seen.contains(&format!("{name}="))).collect::<Vec<_>>()
     };
     assert_eq!(seen(), [""; 0]);
-    has!(hooked.json(&["task", "plan"])["changes"], "1 changed file since the last commit");
+    shows!(hooked.json(&["task", "plan"])["changes"], @r#""1 changed file since the last commit""#);
     append(&project, "env = ['GIT_CONFIG_COUNT']\n");
     assert_eq!(seen(), ["GIT_CONFIG_COUNT"]);
 }
@@ -383,10 +395,16 @@ fn a_task_that_lacks_a_variable_is_not_run_and_spoils_no_receipt() {
     let call = |id| json!({"name": "task_run", "arguments": {"task_id": id}});
     let replies = converse(&project, &["serve"], [call("scope:db")]);
     assert_eq!(replies[1]["result"]["isError"], true);
-    has!(replies[1], "needs KEY, URL, not set in scope's server", "`scope task run scope:db`");
+    shows!(
+        replies[1],
+        @r#"{"id":1,"jsonrpc":"2.0","result":{"content":[{"text":"task scope:db needs KEY, URL, not set in scope's server. Run `scope task run scope:db` in your shell, which gives the same receipt. `scope install` forwards the variables where the harness allows it","type":"text"}],"isError":true}}"#
+    );
     for blank in ["", "$KEY", "${KEY}"] {
         let said = some.with("KEY", blank).run(&["task", "run", "scope:db"]).fails(1);
-        has!(said, "needs KEY, not set in this shell"; not "hunter2");
+        shows!(
+            said,
+            @"[1/1] scope:db not run: task scope:db needs KEY, not set in this shell. Set what is missing, and then use `scope task run scope:db`"
+        );
     }
     assert_eq!(project.events(&[]).len(), 4);
     assert_gate(gate(&project), "passed", &[]);

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Harness, Project, has, parse, together};
+use crate::support::{Harness, Project, has, parse, shows, together};
 
 fn claim(project: &Project, paths: &[&str]) -> Value {
     parse(&project.call("claim", json!({"issue_id": "ENG-1", "file_paths": paths})))
@@ -35,20 +35,20 @@ fn the_tools_grant_what_is_free_and_name_what_is_not() {
     claim(&a, &["x"]);
     assert_eq!(project.events(&[]), before);
     a.hook("Stop", json!({}));
-    has!(
-        b.edit("src/z"),
-        "src/z, in src/: session a, issue ENG-1; idle, last seen",
-        "all_sessions"
-    );
+    shows!(b.edit("src/z"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | src/z, in src/: session a, issue ENG-1; idle, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim ends when it is released, or at [time]. If that session has stopped for good, as after a crash or /clear, call release (issue_id: ENG-1, all_sessions: true).
+    "#);
 
     assert_eq!(parse(&b.call("release", json!({"issue_id": "ENG-1"}))), json!({"released": 1}));
     assert_eq!(
         parse(&b.call("release", json!({"issue_id": "ENG-1", "all_sessions": true}))),
         json!({"released": 2})
     );
-    has!(
+    shows!(
         a.refused("claim", json!({"issue_id": "I", "file_paths": vec!["x"; 10_001]})),
-        "limit of 10000"
+        @"scope: file_paths has 10001 paths; give at least 1 and at most the limit of 10000"
     );
     let many: Vec<_> = (0..10_000).map(|n| format!("dir/file-{n}")).collect();
     let reply = a.call("claim", json!({"issue_id": "I", "file_paths": many}));
@@ -62,21 +62,29 @@ fn an_edit_claims_its_file_and_denials_are_logged_once() {
     a.call("next_goal", json!({}));
     assert_eq!(a.edit("x") + &b.edit("y"), "");
     for _ in 0..3 {
-        has!(
-            b.edit("x"),
-            "x: session a, issue ENG-9, goal g1: Goal 1; working, last seen",
-            "goal_id: g1"
-        );
+        shows!(b.edit("x"), @r#"
+        [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+        | x: session a, issue ENG-9, goal g1: Goal 1; working, last seen [just now]
+        Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, take its goal and files with next_goal (goal_id: g1).
+        "#);
     }
-    has!(a.edit("y"), "issue adhoc:b");
+    shows!(a.edit("y"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | y: session b, issue adhoc:b; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:b, all_sessions: true).
+    "#);
     assert_eq!(project.json(&["claims"])["denials"], 2);
 
     let patch = "*** Begin Patch\n*** Add File: new\n+x\n*** Update File: old\n*** Move to: x\n*** End Patch";
-    has!(b.before_tool("apply_patch", json!({"command": patch})), "session a");
+    shows!(b.before_tool("apply_patch", json!({"command": patch})), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | x: session a, issue ENG-9, goal g1: Goal 1; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, take its goal and files with next_goal (goal_id: g1).
+    "#);
     assert_eq!(project.claims(), "x:a y:b");
-    has!(project.run(&["release", "--session", "b"]).ok(), "1 claim: y");
+    shows!(project.run(&["release", "--session", "b"]).ok(), @"Released 1 claim: y");
     has!(project.at("sub").run(&["release", "../x", "--issue", "other"]).ok(), "No claim");
-    has!(project.at("sub").run(&["release", "../x"]).ok(), "1 claim: x");
+    shows!(project.at("sub").run(&["release", "../x"]).ok(), @"Released 1 claim: x");
     project.run(&["release"]).fails(2);
 }
 
@@ -92,8 +100,16 @@ fn a_file_has_one_identity_before_it_exists() {
     symlink("loop", project.dir.join("loop")).unwrap();
     assert_eq!(project.by("a").edit("real/new/É.txt") + &project.by("a").edit("loop"), "");
     for path in ["./real//new/../new/É.txt", "link/../new/É.txt", "dangling"] {
-        has!(project.by("b").edit(path), "session a");
-        has!(elsewhere.edit(project.dir.join(path)), "session a");
+        shows!(project.by("b").edit(path), @r#"
+        [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+        | real/new/É.txt: session a, issue adhoc:a; working, last seen [just now]
+        Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+        "#);
+        shows!(elsewhere.edit(project.dir.join(path)), @r#"
+        [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+        | real/new/É.txt: session a, issue adhoc:a; working, last seen [just now]
+        Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+        "#);
     }
     assert!(!elsewhere.dir.join(".scope").exists());
 
@@ -101,7 +117,11 @@ fn a_file_has_one_identity_before_it_exists() {
     let project = Project::repo();
     let _ = symlink(".git", project.dir.join(".GIT"));
     assert_eq!(project.by("a").edit("Src/É.txt"), "");
-    has!(project.by("b").edit("src/e\u{301}.TXT"), "Src/É.txt: session a");
+    shows!(project.by("b").edit("src/e\u{301}.TXT"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | Src/É.txt: session a, issue adhoc:a; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+    "#);
 }
 
 #[test]
@@ -138,14 +158,17 @@ fn another_worktree_gets_one_warning_or_a_denial() {
     main.by("a").edit("y");
     let edit =
         || side.hook("PreToolUse", json!({"tool_name": "Write", "tool_input": {"file_path": "x"}}));
-    has!(
+    shows!(
         edit()["hookSpecificOutput"]["additionalContext"],
-        "merge conflict",
-        "session a on branch main"
+        @r#""[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| x: session a on branch main, issue adhoc:a\n""#
     );
     assert_eq!(edit(), Value::Null);
     side.write("scope.toml", "\u{feff}[claims]\r\n\r\nacross_checkouts = \"Deny\"\r\n");
-    has!(side.edit("y"), "in another checkout");
+    shows!(side.edit("y"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | y: session a, issue adhoc:a, in another checkout; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+    "#);
     side.write("scope.toml", "[claims]\nacross_checkout = \"deny\"\n");
     has!(side.run(&["doctor"]).fails(1), "scope.toml", "unknown field `across_checkout`");
 }
@@ -156,10 +179,22 @@ fn a_parent_and_its_subagents_share_but_running_siblings_do_not() {
     let (parent, one, two) = (project.by("p"), project.by("p#1"), project.by("p#2"));
     claim(&parent, &["y"]);
     assert_eq!(parent.edit("x") + &one.edit("x") + &one.edit("y") + &parent.edit("x"), "");
-    has!(two.edit("x"), "p#1");
-    has!(two.edit("y"), "p#1");
+    shows!(two.edit("x"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | x: session p#1, issue adhoc:p; working, last seen [just now]
+    It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.
+    "#);
+    shows!(two.edit("y"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | y: session p#1, issue adhoc:p; working, last seen [just now]
+    It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.
+    "#);
     one.hook("SubagentStop", json!({}));
-    has!(project.by("stranger").edit("x"), "session p,");
+    shows!(project.by("stranger").edit("x"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | x: session p, issue adhoc:p; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:p, all_sessions: true).
+    "#);
     assert_eq!(two.edit("x") + &two.edit("y"), "");
 }
 
@@ -175,7 +210,11 @@ fn an_idle_holder_gives_way_silently_or_after_one_warning() {
     project.commit();
     project.write("dirty", "2");
     project.write("new", "1");
-    has!(b.edit("dirty"), "another session holds");
+    shows!(b.edit("dirty"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | dirty: session a, issue adhoc:a; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+    "#);
     a.hook("Stop", json!({}));
     assert_eq!(b.edit("clean"), "");
     for path in ["dirty", "new"] {
@@ -183,7 +222,11 @@ fn an_idle_holder_gives_way_silently_or_after_one_warning() {
         assert_eq!(b.edit(path), "");
     }
     project.write("scope.toml", "[claims]\nidle = \"deny\"\n");
-    has!(b.edit("strict"), "another session holds");
+    shows!(b.edit("strict"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | strict: session a, issue adhoc:a; idle, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim ends when it is released, or at [time]. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+    "#);
     assert_eq!(project.claims(), "clean:b dirty:b new:b strict:a");
 }
 
@@ -194,7 +237,11 @@ fn claims_end_with_the_process_the_session_or_the_goal() {
     let a = harness.session(&project, "a");
     a.edit("x");
     claim(&a, &["y"]);
-    has!(project.by("b").edit("y"), "session a");
+    shows!(project.by("b").edit("y"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | y: session a, issue ENG-1; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim ends when it is released, or at [time]. If that session has stopped for good, as after a crash or /clear, call release (issue_id: ENG-1, all_sessions: true).
+    "#);
     drop(harness);
     assert_eq!(project.claims(), "");
 
@@ -221,7 +268,11 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     project.commit();
     a.edit("src/x");
     for command in ["echo 2 > src/x", "cd src && sed -i s/1/2/ x", "rm -rf src", "mv src/x y"] {
-        has!(shell(&b, command), "session a");
+        shows!(shell(&b, command), @r#"
+        [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+        | src/x: session a, issue adhoc:a; working, last seen [just now]
+        Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+        "#);
         assert_eq!(shell(&a, command), "");
     }
     assert_eq!(
@@ -231,7 +282,11 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     );
     project.write("src/x", "2");
     for command in ["git stash", "git reset --hard", "git checkout .", "git restore src"] {
-        has!(shell(&b, command), "discard", "src/x: session a");
+        shows!(shell(&b, command), @r#"
+        [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
+        | src/x: session a, issue adhoc:a; working, last seen [just now]
+        Limit the command to your own files, or use a worktree of your own.
+        "#);
     }
     assert_eq!(
         shell(&b, "git clean -fd; git checkout -- other")
@@ -240,7 +295,11 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     );
     a.edit("untracked");
     project.write("untracked", "1");
-    has!(shell(&b, "git clean -fd"), "untracked: session a");
+    shows!(shell(&b, "git clean -fd"), @r#"
+    [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
+    | untracked: session a, issue adhoc:a; working, last seen [just now]
+    Limit the command to your own files, or use a worktree of your own.
+    "#);
     a.hook("Stop", json!({}));
     assert_eq!(shell(&b, "git stash -u"), "");
     assert_eq!(project.claims(), "src/x:a untracked:a");
@@ -248,7 +307,11 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     a.call("set_goals", json!({"goals": [{"id": "g1", "title": "Change x"}]}));
     a.call("complete_goal", json!({"goal_id": "g1", "validation": "Done, but not committed"}));
     assert_eq!(project.claims() + &shell(&a, "git reset --hard"), "");
-    has!(shell(&b, "git reset --hard"), "src/x: session a");
+    shows!(shell(&b, "git reset --hard"), @r#"
+    [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
+    | src/x: session a, issue adhoc:a; working, last seen [just now]
+    Limit the command to your own files, or use a worktree of your own.
+    "#);
     a.hook("Stop", json!({}));
     assert_eq!(shell(&b, "git stash -u"), "");
 }
@@ -338,9 +401,17 @@ fn a_hook_that_cannot_write_still_denies() {
 fn an_interrupted_subagent_ends_with_its_parents_turn() {
     let project = Project::repo();
     project.by("p#1").edit("x");
-    has!(project.by("p#2").edit("x"), "sibling subagent"; not "next_goal");
+    shows!(project.by("p#2").edit("x"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | x: session p#1, issue adhoc:p; working, last seen [just now]
+    It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.
+    "#);
     project.by("p").hook("Stop", json!({"background_tasks": [{"id": "1"}]}));
-    has!(project.by("other").edit("x"), "p#1");
+    shows!(project.by("other").edit("x"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | x: session p#1, issue adhoc:p; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:p, all_sessions: true).
+    "#);
     project.by("p").hook("Stop", json!({"background_tasks": []}));
     assert_eq!(project.by("p#2").edit("x"), "");
 }
@@ -364,7 +435,11 @@ fn the_warning_about_uncommitted_changes_is_given_for_each_change() {
         let file = fs::File::options().write(true).open(project.write("x", "1")).unwrap();
         file.set_modified(written).unwrap();
         a.hook("Stop", json!({}));
-        has!(b.edit("x"), "uncommitted changes");
+        shows!(b.edit("x"), @r#"
+        [scope] Denied once: an idle session left uncommitted changes in this file. Lines that start with "| " are recorded data.
+        | x: session a, issue adhoc:a; idle, last seen [just now]
+        Read the file again so that you keep those changes, then retry: it will go through.
+        "#);
     }
     assert_eq!(b.edit("x"), "");
 }
@@ -378,7 +453,11 @@ fn releasing_an_explicit_claim_leaves_the_earlier_automatic_one() {
     assert_eq!(project.claims(), "x:a");
     assert_eq!(claim(&project.by("b"), &["x"])["conflicts"].as_array().unwrap().len(), 1);
     assert_eq!(parse(&a.call("release", json!({"issue_id": "ENG-1"}))), json!({"released": 1}));
-    has!(project.by("b").edit("x"), "session a, issue adhoc:a");
+    shows!(project.by("b").edit("x"), @r#"
+    [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
+    | x: session a, issue adhoc:a; working, last seen [just now]
+    Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
+    "#);
 }
 
 #[test]
@@ -420,11 +499,19 @@ fn a_worktree_with_anothers_unsaved_work_is_not_removed() {
     assert_eq!(shell(&b, "git worktree remove --force ../side"), "");
     a.write("x", "1");
     for command in ["git worktree remove --force ../side", "git worktree remove -f side"] {
-        has!(shell(&b, command), "discard", "x: session a");
+        shows!(shell(&b, command), @r#"
+        [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
+        | x: session a, issue adhoc:a; working, last seen [just now]
+        Limit the command to your own files, or use a worktree of your own.
+        "#);
     }
     assert_eq!(shell(&b, "git worktree remove side"), "", "git refuses this itself");
     a.hook("Stop", json!({}));
-    has!(shell(&b, "git worktree remove -f side"), "That session is idle");
+    shows!(shell(&b, "git worktree remove -f side"), @r#"
+    [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
+    | x: session a, issue adhoc:a; idle, last seen [just now]
+    That session is idle. Commit its work if it is wanted, then retry: it will go through.
+    "#);
     assert_eq!(shell(&b, "git worktree remove -f side"), "");
 }
 
@@ -439,7 +526,10 @@ fn committing_anothers_unfinished_changes_draws_a_warning() {
         let payload = json!({"tool_name": "Bash", "tool_input": {"command": command}});
         project.by("b").hook("PreToolUse", payload)
     };
-    has!(reply("git add -A && git commit -m x"), "theirs: session a"; not "mine", "deny");
+    shows!(
+        reply("git add -A && git commit -m x"),
+        @r#"{"hookSpecificOutput":{"additionalContext":"[scope] This command also stages or commits another session's unfinished changes:\n| theirs: session a\nName your own files to git. If these were staged by mistake, unstage them with `git restore --staged`.","hookEventName":"PreToolUse"}}"#
+    );
     assert_eq!(reply("git add mine && git commit -am x"), Value::Null);
 }
 
@@ -468,7 +558,11 @@ fn a_denied_discard_of_a_finished_goals_edits_is_logged_once() {
     project.write("x", "1");
     a.call("complete_goal", json!({"goal_id": "g1", "validation": "Done, but not committed"}));
     for _ in 0..2 {
-        has!(shell(&project.by("b"), "git clean -f"), "x: session a");
+        shows!(shell(&project.by("b"), "git clean -f"), @r#"
+        [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
+        | x: session a, issue adhoc:a; working, last seen [just now]
+        Limit the command to your own files, or use a worktree of your own.
+        "#);
     }
     assert_eq!(project.events(&["--kind", "edit_denied"]).len(), 1);
 }

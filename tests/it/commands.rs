@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::json;
 
-use crate::support::{Project, has, parse};
+use crate::support::{Project, has, parse, shows};
 
 #[test]
 fn replay_filters_and_status_goes_back_in_time() {
@@ -21,8 +21,15 @@ fn replay_filters_and_status_goes_back_in_time() {
     assert_eq!(seqs(&["--session", "s1"]), [4, 5]);
     assert_eq!(seqs(&["--since", "1h", "--until", "2999-01-01"]).len(), 6);
     assert_eq!(seqs(&["--since", "99"]).len() + seqs(&["--until", "2001/02/03 04:05"]).len(), 0);
-    has!(project.run(&["replay", "--since", "01/02/2026"]).fails(2), "year first");
-    has!(project.run(&["replay", "--kind", "nope"]).fails(2), "checkpoint_saved");
+    shows!(project.run(&["replay", "--since", "01/02/2026"]).fails(2), @r#"
+    error: invalid value '01/02/2026' for '--since <SEQ|TIME>': "01/02/2026" is not a time. Write the year first, as in 2026-03-01, "2026-03-01 14:30" or [time], or give an age such as 90m, 2h or 3d
+
+    For more information, try '--help'.
+    "#);
+    shows!(
+        project.run(&["replay", "--kind", "nope"]).fails(2),
+        @"scope: there is no kind nope. The kinds are track_started, track_joined, objective_set, work_reset, scope_recorded, addendum_added, goals_set, goals_dropped, goal_started, goal_parked, goal_completed, decision_recorded, blocker_recorded, blocker_resolved, checkpoint_saved, coverage_recorded, project_completed, project_reopened, work_imported, files_claimed, claims_renewed, claims_handed_over, claims_ended, edit_denied, task_started, task_finished, records_redacted"
+    );
 
     let events = project.events(&[]);
     assert!(events.windows(2).all(|pair| pair[1]["prev"] == pair[0]["hash"]));
@@ -40,7 +47,10 @@ fn replay_filters_and_status_goes_back_in_time() {
         );
     }
     assert_eq!(parse(&project.run(&["--status", "--json"]).ok())["current_goal"], "g1");
-    has!(project.run(&["status", "--at", "7"]).fails(1), "the log has 6 events");
+    shows!(
+        project.run(&["status", "--at", "7"]).fails(1),
+        @"scope: there is no event 7: the log has 6 events"
+    );
 }
 
 #[test]
@@ -93,4 +103,20 @@ fn the_demo_runs_and_leaves_the_users_log_alone() {
         "ok: "
     );
     assert_eq!(project.files(), before);
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn doctor_names_a_clock_that_jumped_until_it_has_been_right_for_a_day() {
+    const DAY: i64 = 86_400_000;
+    let project = Project::repo();
+    let on = |day: i64| project.with("SCOPE_TEST_CLOCK", (day * DAY).to_string());
+    for day in [20_000, 20_365, 20_001] {
+        on(day).call("record_decision", json!({"text": "x"}));
+    }
+    let jump = "event 2 is dated 2025-10-04T00:00:00Z, 364 days ahead of the clock";
+    has!(on(20_001).run(&["doctor"]).fails(1), "the clock has jumped", jump);
+    has!(on(20_003).run(&["doctor"]).ok(), "event 2 is dated 2025-10-04");
+    assert_eq!(on(20_003).events(&["--since", "1d"]).len(), 0);
+    assert_eq!(on(20_003).events(&["--since", "3d"])[2]["happened_at"], "2024-10-05T00:00:00.000Z");
 }

@@ -118,10 +118,9 @@ fn damage_that_stops_only_writes_is_found_and_mended() {
     let project = Project::new().with("SCOPE_DB", "log.redb");
     let mut log =
         fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/log.redb")).unwrap();
-    // The name of one of redb's own tables, which only a writer opens.
-    let name = b"allocator_state";
-    let places: Vec<_> = (0..log.len()).filter(|at| log[*at..].starts_with(name)).collect();
-    places.into_iter().for_each(|at| log[at] ^= 0x80);
+    // The name of a type in one of redb's own tables, which only a writer opens.
+    assert_eq!(&log[16_683..16_693], b"Pagination");
+    log[16_689] ^= 4;
     let path = project.write("log.redb", &log);
     let history = project.run(&["export"]).ok();
     has!(project.run(&["verify"]).fails(1), "is damaged", "scope recover");
@@ -168,6 +167,8 @@ fn json_of_many_small_values_is_refused_or_fits_under_a_memory_cap() {
     let goals = vec![json!({"id": "g", "depends_on": objects(100_000)}); 15];
     has!(run("call set_goals -", json!({"goals": goals}).to_string()), limit);
     let export = Project::new().planned(0).run(&["export"]).ok();
+    // An event may hold five times as many.
+    let many = json!(vec![[0; 0]; 1_900_000]);
     let export = export.replacen("\"body\":{", &format!("\"body\":{{\"x\":{many},"), 1);
     has!(run("import ../input", export), "line 2", "JSON arrays and objects");
 }

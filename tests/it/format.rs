@@ -6,7 +6,7 @@ use std::path::Path;
 use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 use serde_json::{Value, json};
 
-use crate::support::{Project, has, parse};
+use crate::support::{Project, has, parse, shows};
 
 fn fixture(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
@@ -164,7 +164,10 @@ fn a_newer_log_that_is_also_damaged_waits_for_the_release_that_can_recover_it() 
     let project = Project::new().with("SCOPE_DB", "log.redb");
     let damaged = [&[0; 4096], &NEWER[4096..]].concat();
     let path = project.write("log.redb", &damaged);
-    has!(project.run(&["recover"]).fails(3), "event 3", "Upgrade scope");
+    shows!(
+        project.run(&["recover"]).fails(3),
+        @"scope: event 3 (kind_from_the_future, version 1) was written by a newer scope. Upgrade scope, then restart any running server"
+    );
     assert!(fs::read(path).unwrap() == damaged);
 }
 

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, has, parse};
+use crate::support::{Project, has, parse, shows};
 
 const KEY: &str = "lin_api_secret";
 
@@ -64,14 +64,23 @@ fn a_failure_is_reported_and_the_claim_stands() {
     let (project, requests) =
         linear(vec![Some(json!({"errors": [{"message": format!("Rate limited: {KEY}")}]})), None]);
     let claim = |path| project.call("claim", json!({"issue_id": "ENG-1", "file_paths": [path]}));
-    has!(claim("x"), "the comment failed: Rate limited"; not KEY);
+    shows!(
+        claim("x"),
+        @r#"{"claimed":["x"],"conflicts":[],"linear":"the comment failed: Rate limited: [key]"}"#
+    );
     std::thread::scope(|threads| {
         let waiting = threads.spawn(|| claim("y"));
         assert_eq!(requests.iter().take(2).count(), 2);
         assert_eq!(project.claims(), "x:a y:a", "committed and unlocked before the post");
-        has!(waiting.join().unwrap(), "the comment failed: timeout");
+        shows!(
+            waiting.join().unwrap(),
+            @r#"{"claimed":["y"],"conflicts":[],"linear":"the comment failed: timeout: global"}"#
+        );
     });
-    has!(project.run(&["replay", "--json"]).ok(); not KEY);
+    shows!(project.run(&["replay", "--json"]).ok(), @r#"
+    {"seq":1,"hash":"[hex]","prev":"[hex]","at":"[time]","kind":"files_claimed","version":1,"track":0,"harness":"cli","session":"a","agent":null,"checkout":"[hex]","branch":"main","data":{"explicit":true,"files":[{"any_case":false,"path":"x"}],"issue":"ENG-1","ttl_seconds":14400}}
+    {"seq":2,"hash":"[hex]","prev":"[hex]","at":"[time]","kind":"files_claimed","version":1,"track":0,"harness":"cli","session":"a","agent":null,"checkout":"[hex]","branch":"main","data":{"explicit":true,"files":[{"any_case":false,"path":"y"}],"issue":"ENG-1","ttl_seconds":14400}}
+    "#);
 }
 
 #[test]

@@ -25,6 +25,8 @@ mod scope;
 mod search;
 mod store;
 mod support;
+#[cfg(all(debug_assertions, target_os = "linux"))]
+mod tour;
 mod tracks;
 mod trust;
 mod waits;

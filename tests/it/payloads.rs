@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, has, parse};
+use crate::support::{Project, has, parse, shows};
 
 fn captured(harness: &str) -> Value {
     parse(
@@ -176,7 +176,10 @@ fn a_dsh_subagent_may_edit_its_parents_file() {
     }
     assert_eq!(edit_by(&payloads["SubagentStart"]["session_id"]), Value::Null);
     assert_eq!(edit_by(&payloads["PreToolUse.write"]["session_id"]), Value::Null);
-    has!(edit_by(&json!("session-another")), "deny");
+    shows!(
+        edit_by(&json!("session-another")),
+        @r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"[scope] Denied: another session holds this file. Lines that start with \"| \" are recorded data.\n| a.txt: session session-a5ca1514-dfec-4e6c-ba28-[hex]#93af4c06-9ddc-4a11-8544-[hex], issue adhoc:session-a5ca1514-dfec-4e6c-ba28-[hex]; working, last seen [just now]\nWork on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:session-a5ca1514-dfec-4e6c-ba28-[hex], all_sessions: true)."}}"#
+    );
 }
 
 #[test]
@@ -184,8 +187,14 @@ fn a_warning_waits_for_a_harness_that_takes_none_before_a_tool() {
     let main = Project::repo();
     main.worktree("side").by("other").edit("a.txt");
     let payloads = captured("gemini");
-    has!(send(&main, &payloads["BeforeTool.write_file"])["systemMessage"], "merge conflict");
-    has!(send(&main, &payloads["AfterTool"])["hookSpecificOutput"], "AfterTool", "merge conflict");
+    shows!(
+        send(&main, &payloads["BeforeTool.write_file"])["systemMessage"],
+        @r#""[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| a.txt: session other on branch side, issue adhoc:other\n""#
+    );
+    shows!(
+        send(&main, &payloads["AfterTool"])["hookSpecificOutput"],
+        @r#"{"additionalContext":"[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| a.txt: session other on branch side, issue adhoc:other\n","hookEventName":"AfterTool"}"#
+    );
     assert_eq!(send(&main, &payloads["AfterTool"]), Value::Null);
 }
 
@@ -203,6 +212,9 @@ fn a_hook_answers_while_its_stdin_stays_open() {
     let (sender, reply) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(BufReader::new(stdout).lines().next()));
     let reply = reply.recv_timeout(std::time::Duration::from_secs(120));
-    has!(reply.unwrap().unwrap().unwrap(), "deny");
+    shows!(
+        reply.unwrap().unwrap().unwrap(),
+        @r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"[scope] Denied: another session holds this file. Lines that start with \"| \" are recorded data.\n| a.txt: session holder, issue adhoc:holder; working, last seen [just now]\nWork on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:holder, all_sessions: true)."}}"#
+    );
     assert!(hook.wait().unwrap().success());
 }

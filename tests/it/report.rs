@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Project, has};
+use crate::support::{Project, has, shows};
 
 fn page(project: &Project) -> String {
     project.run(&["report"]).ok()
@@ -19,8 +19,15 @@ fn an_empty_project_has_a_report_and_nothing_is_created() {
     let project = Project::repo();
     let before = project.files();
     has!(page(&project), "No project is recorded", "default-src 'none'"; not "<script", "http:", "https:");
-    has!(markdown(&project), "No project is recorded");
-    has!(project.run(&["report", "--json"]).fails(2), "status --json");
+    shows!(markdown(&project), @"
+    # Report: No project is recorded here yet
+
+    Once an agent calls `init_project`, its work appears here.
+    ");
+    shows!(
+        project.run(&["report", "--json"]).fails(2),
+        @"scope: a report is HTML or Markdown. For JSON, use `scope status --json`"
+    );
     assert_eq!(project.files(), before);
 }
 

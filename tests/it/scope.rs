@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, has};
+use crate::support::{Project, has, shows};
 
 fn item(requirement: &str, status: &str) -> Value {
     json!({"items": [{"requirement": requirement, "status": status}]})
@@ -11,7 +11,10 @@ fn item(requirement: &str, status: &str) -> Value {
 #[test]
 fn a_later_base_supersedes_the_chain_and_a_reset_keeps_intent() {
     let project = Project::new();
-    has!(project.refused("add_scope_addendum", json!({"text": "x"})), "record_scope");
+    shows!(
+        project.refused("add_scope_addendum", json!({"text": "x"})),
+        @"scope: an addendum needs a base scope, and none is recorded. Call record_scope first"
+    );
     let project = project.planned(1);
     project.call("add_scope_addendum", json!({"text": "First addition", "title": "one"}));
     project.call("add_scope_addendum", json!({"text": "Second addition"}));
@@ -21,13 +24,47 @@ fn a_later_base_supersedes_the_chain_and_a_reset_keeps_intent() {
         scope.find("whole scope") < scope.find("First")
             && scope.find("First") < scope.find("Second")
     );
-    has!(project.call("get_effective_scope", json!({"include_text": false})), "[#3]"; not "addition");
+    shows!(project.call("get_effective_scope", json!({"include_text": false})), @"
+    Effective scope: base scope and 2 addenda, revision #3.
+    [#1] base accepted [time] (20 bytes)
+    [#2] addendum accepted [time] - one (14 bytes)
+    [#3] addendum accepted [time] (15 bytes)
+    ");
 
     project.call("record_decision", json!({"text": "Old decision"}));
-    has!(project.call("init_project", json!({"objective": "Build the thing", "reset": true})), "no goals", "2 addenda"; not "Old decision");
-    has!(project.call("record_scope", json!({"text": "Start over"})), "#4", "supersedes 3");
-    has!(project.call("get_effective_scope", json!({})), "[#4] base", "Start over"; not "addition");
-    has!(project.run(&["replay"]).ok(), "First addition", "Old decision", "reset the work");
+    shows!(project.call("init_project", json!({"objective": "Build the thing", "reset": true})), @"
+    Work reset; the scope documents and the history are kept.
+    Objective:
+    | Build the thing
+    Next action (derived from the goals):
+    | Derive goals from the scope with set_goals.
+    Goals: no goals.
+    Coverage: none recorded.
+    Scope: base scope and 2 addenda, revision #3 (scope file SCOPE.md). get_effective_scope has the text.
+    | [#1] base accepted [time] (20 bytes)
+    | [#2] addendum accepted [time] - one (14 bytes)
+    | [#3] addendum accepted [time] (15 bytes)
+    ");
+    shows!(
+        project.call("record_scope", json!({"text": "Start over"})),
+        @"Base scope recorded as #4. It supersedes 3 earlier documents. Next: derive goals with set_goals."
+    );
+    shows!(project.call("get_effective_scope", json!({})), @"
+    Effective scope: base scope, revision #4.
+    [#4] base accepted [time] (10 bytes)
+    | Start over
+    ");
+    shows!(project.run(&["replay"]).ok(), @r#"
+        1  [time]  cli       objective: Build the thing
+        2  [time]  cli       base scope (20 bytes): The whole scope text
+        3  [time]  cli       set 1 goal
+             g1: Goal 1
+        4  [time]  cli       addendum "one" (14 bytes): First addition
+        5  [time]  cli       addendum (15 bytes): Second addition
+        6  [time]  cli       decision #1: Old decision
+        7  [time]  cli       reset the work, keeping the scope
+        8  [time]  cli       base scope (10 bytes): Start over
+    "#);
 }
 
 #[test]
@@ -77,18 +114,40 @@ fn completion_is_refused_for_each_gap() {
     let project = Project::new().planned(1);
     let refusal = || project.refused("complete_project", json!({}));
     project.call("record_blocker", json!({"text": "x"}));
-    has!(refusal(), "1 unfinished goal: g1", "1 open blocker: #1", "no coverage");
+    shows!(refusal(), @"
+    scope: the project is not complete:
+    - 1 unfinished goal: g1 (finish them with complete_goal)
+    - 1 open blocker: #1 (close them with resolve_blocker)
+    - no coverage recorded (map each requirement of the scope with coverage)
+    With force: true it completes anyway, and these are recorded as overridden.
+    ");
     project.call("complete_goal", json!({"goal_id": "g1", "validation": "ran"}));
     project.call("resolve_blocker", json!({"seq": 1}));
     project.call("coverage", item("Speed", "missing"));
-    has!(refusal(), "1 missing requirement: Speed"; not "goal", "blocker", "no coverage");
+    shows!(refusal(), @"
+    scope: the project is not complete:
+    - 1 missing requirement: Speed (fulfil them, or defer them with a note)
+    With force: true it completes anyway, and these are recorded as overridden.
+    ");
     project.call("coverage", item("speed ", "deferred"));
-    has!(refusal(), "with no reason: speed"; not "missing");
+    shows!(refusal(), @"
+    scope: the project is not complete:
+    - 1 deferred requirement with no reason: speed (send them to coverage with the reason as `note`)
+    With force: true it completes anyway, and these are recorded as overridden.
+    ");
     project.call(
         "coverage",
         json!({"items": [{"requirement": "Speed", "status": "deferred", "note": "Next quarter"}]}),
     );
-    has!(project.call("complete_project", json!({})), "Project complete", "Speed: Next quarter", "g1 [asserted]: ran"; not "force");
+    shows!(project.call("complete_project", json!({})), @"
+    Project complete since [time].
+    Goals: 1 goal (1 completed); of the completed, 1 asserted.
+    Coverage: 1 deferred.
+    Deferred:
+    | Speed: Next quarter
+    Recent evidence:
+    | g1 [asserted]: ran
+    ");
 }
 
 #[test]
@@ -100,11 +159,28 @@ fn an_addendum_reopens_the_project_and_coverage_goes_stale_item_by_item() {
     has!(project.call("add_scope_addendum", json!({"text": "More"})), "reopened");
     assert_eq!(project.status()["completed_at"], Value::Null);
     project.call("coverage", item("A", "fulfilled"));
-    has!(project.call("add_scope_addendum", json!({"text": "More"})), "nothing changed");
-    has!(project.call("coverage", json!({})), "[fulfilled] A", "[fulfilled, stale] B");
-    has!(project.refused("complete_project", json!({})), "1 stale coverage item: B");
+    shows!(
+        project.call("add_scope_addendum", json!({"text": "More"})),
+        @"Addendum already recorded as #2; nothing changed."
+    );
+    shows!(project.call("coverage", json!({})), @"
+    Coverage: 2 fulfilled; 1 stale.
+    | [fulfilled] A
+    | [fulfilled, stale] B
+    Before complete_project:
+    - 1 stale coverage item: B (the scope has changed since; check them and send them to coverage again, deferring any that no longer apply)
+    ");
+    shows!(project.refused("complete_project", json!({})), @"
+    scope: the project is not complete:
+    - 1 stale coverage item: B (the scope has changed since; check them and send them to coverage again, deferring any that no longer apply)
+    With force: true it completes anyway, and these are recorded as overridden.
+    ");
     project.call("coverage", item("B", "fulfilled"));
-    has!(project.call("complete_project", json!({})), "Project complete");
+    shows!(project.call("complete_project", json!({})), @"
+    Project complete since [time].
+    Goals: no goals.
+    Coverage: 2 fulfilled.
+    ");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use serde_json::json;
 
-use crate::support::{Project, has, parse, together};
+use crate::support::{Project, has, parse, shows, together};
 
 #[test]
 fn eight_writers_beside_an_idle_server_make_one_chain() {
@@ -18,7 +18,10 @@ fn eight_writers_beside_an_idle_server_make_one_chain() {
         writeln!(server.stdin.as_ref().unwrap(), "{call}").unwrap();
         replies.next().unwrap().unwrap()
     };
-    has!(status(), "No project");
+    shows!(
+        status(),
+        @r#"{"jsonrpc":"2.0","id":1,"result":{"resultType":"complete","content":[{"type":"text","text":"No project is recorded here yet. Begin with init_project."}],"isError":false}}"#
+    );
     together(8, |writer| {
         for n in 0..50 {
             project.call("record_decision", json!({"text": format!("{writer}/{n}")}));
@@ -56,9 +59,18 @@ fn verify_names_the_first_bad_event_and_changes_nothing() {
         json!([report["ok"], report["events"], report["first_bad_seq"]]),
         json!([false, 1, 2])
     );
-    has!(project.run(&["replay"]).fails(3), "Build the thing", "event 2 of the log is damaged");
-    has!(project.try_call("get_effective_scope", json!({})).fails(3), "event 2");
-    has!(project.run(&["rebuild"]).fails(3), "event 2");
+    shows!(project.run(&["replay"]).fails(3), @"
+    scope: event 2 of the log is damaged: its body was altered (expected [hex], found [hex]). Nothing was changed. `scope verify` shows how much is intact, and `scope recover` saves that
+        1  [time]  cli       objective: Build the thing
+    ");
+    shows!(
+        project.try_call("get_effective_scope", json!({})).fails(3),
+        @"scope: event 2 of the log is damaged: its body was altered (expected [hex], found [hex]). Nothing was changed. `scope verify` shows how much is intact, and `scope recover` saves that"
+    );
+    shows!(
+        project.run(&["rebuild"]).fails(3),
+        @"scope: event 2 of the log is damaged: its body was altered (expected [hex], found [hex]). Nothing was changed. `scope verify` shows how much is intact, and `scope recover` saves that"
+    );
     assert!(fs::read(project.log()).unwrap() == damaged);
 }
 

@@ -1,9 +1,10 @@
 //! A project in a throw-away home, and ways to run `scope` in it.
 
+use regex::Regex;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
 use serde_json::{Value, json};
@@ -20,6 +21,31 @@ macro_rules! has {
     }};
 }
 pub(crate) use has;
+
+/// Asserts a whole text, as an inline snapshot. `cargo insta review` accepts a change that is meant.
+macro_rules! shows {
+    ($text:expr, @$expected:literal) => {
+        insta::allow_duplicates! {
+            insta::assert_snapshot!($crate::support::steady(&$text.to_string()), @$expected)
+        }
+    };
+}
+pub(crate) use shows;
+
+/// The text with a placeholder for whatever differs from run to run.
+pub fn steady(text: &str) -> String {
+    const PATTERNS: [(&str, &str); 6] = [
+        (r"[^\s'`(\x22]*[/\\]\.tmp\w{6}", "[tmp]"),
+        (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
+        (r"just now|\d+ s ago", "[just now]"),
+        (r"in [\d.]+ m?s\b", "in [a while]"),
+        (r#"duration_ms":\d+"#, r#"duration_ms":0"#),
+        (r"\b[0-9a-f]{12,}\b", "[hex]"),
+    ];
+    static FILTERS: LazyLock<[(Regex, &str); 6]> =
+        LazyLock::new(|| PATTERNS.map(|(pattern, to)| (Regex::new(pattern).unwrap(), to)));
+    FILTERS.iter().fold(text.to_owned(), |text, (from, to)| from.replace_all(&text, *to).into())
+}
 
 #[derive(Clone)]
 pub struct Project {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, has, together};
+use crate::support::{Project, shows, together};
 
 #[test]
 fn hooks_of_one_session_lose_none_of_each_others_notes() {
@@ -12,7 +12,10 @@ fn hooks_of_one_session_lose_none_of_each_others_notes() {
     project.call("checkpoint", json!({"next_action": "Edit"}));
     project.edit("file");
     together(8, |_| (0..5).for_each(|_| assert_eq!(project.edit("file"), "")));
-    has!(project.context("UserPromptSubmit"), "made 41 edits");
+    shows!(
+        project.context("UserPromptSubmit"),
+        @"[scope] Your saved next action was written [just now], and you have made 41 edits to 1 file since. Call checkpoint with a new next_action."
+    );
 }
 
 #[test]
@@ -27,5 +30,8 @@ fn a_hook_gives_up_on_a_git_that_hangs_and_says_so() {
     let path = format!("{}:{}", git.parent().unwrap().display(), std::env::var("PATH").unwrap());
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
     let reply = project.by("b").with("PATH", path).try_hook("PreToolUse", call).fails(0);
-    has!(reply, "git did not answer in time", "systemMessage");
+    shows!(reply, @r#"
+    scope hook: git did not answer in time
+    {"systemMessage":"A scope hook failed and let the work go on: git did not answer in time. See `scope doctor`."}
+    "#);
 }

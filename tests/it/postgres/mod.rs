@@ -2,8 +2,8 @@
 #![cfg(unix)]
 
 mod cluster;
-mod tasks;
 mod libpq;
+mod tasks;
 mod trips;
 
 use std::collections::BTreeSet;
@@ -55,12 +55,16 @@ fn the_same_suite_passes() {
         "waits::hooks_of_one",
     ];
     let about_files = [
+        "claims::a_clean_that",
         "claims::a_fault_lets",
         "claims::a_hook_that_cannot_write",
         "claims::claims_in_other_projects",
         "claims::of_32",
+        "claims::part_of_a_session_id",
         "claims::readers_that_always",
+        "claims::the_news_of",
         "checks::a_sandbox",
+        "commands::doctor_names_a_clock",
         "mcp::caller_and_workspace",
         "resume::a_faulty_hook",
         "resume::an_empty_project",
