@@ -3,15 +3,15 @@
 use std::fmt::Display;
 use std::io;
 
+use crate::domain::Refusal;
 use crate::log::LogError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The rules say no. Nothing was written, and the text says how to succeed.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
     #[error("{0}")]
     Usage(String),
     #[error(transparent)]
@@ -45,11 +45,3 @@ impl Error {
         }
     }
 }
-
-/// Returns a refusal, worded as by `format!`.
-macro_rules! refuse {
-    ($($message:tt)*) => {
-        return Err($crate::error::Error::Refused(format!($($message)*)))
-    };
-}
-pub(crate) use refuse;

@@ -7,16 +7,18 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::checks::catalog::{Catalog, Goal};
+use crate::base::text;
+use crate::base::time::Time;
+use crate::domain::{Actor, Event, Log, PROJECTION};
+use crate::doors::hook::payload::Payload;
+use crate::doors::hook::tools;
+use crate::doors::tools;
 use crate::error::Error;
-use crate::hook::payload::Payload;
-use crate::hook::{shell, tools};
-use crate::log::{Actor, Event, Head, Header, Log, MemoryStore, Record, codec, export};
-use crate::ops::registry::{self, Effect};
-use crate::ops::{Context, Door, PROJECTION, import};
-use crate::place::{Finder, Place};
-use crate::text;
-use crate::time::Time;
+use crate::log::{Head, Header, MemoryStore, Record, codec, export};
+use crate::ops::operation::Effect;
+use crate::ops::{Context, Invocation, import};
+use crate::tasks::catalog::{Catalog, Goal};
+use crate::workspace::{Finder, Workspace, shell};
 
 const LOG_ID: [u8; 16] = [0; 16];
 const NOW: Time = Time(1_772_366_400_000);
@@ -42,23 +44,29 @@ impl World {
         let home = dunce::canonicalize(self.home.path()).unwrap();
         let mut finder = Finder::default();
         finder.home = Some(home.clone());
-        let mut door = Door::new(finder);
-        door.folder = home.join("project");
-        door.by.set_id(session);
-        let place = Place::imaginary(door.folder.to_str().unwrap());
-        let by = Actor { checkout: Some(place.checkout()), ..door.by.clone() };
-        Context { door, place, log: Log::new(self.store.clone(), &PROJECTION), remote: None, by }
+        let mut invocation = Invocation::new(finder);
+        invocation.folder = home.join("project");
+        invocation.by.set_id(session);
+        let workspace = Workspace::imaginary(invocation.folder.to_str().unwrap());
+        let by = Actor { checkout: Some(workspace.checkout()), ..invocation.by.clone() };
+        Context {
+            invocation,
+            workspace,
+            log: Log::new(self.store.clone(), &PROJECTION),
+            remote: None,
+            by,
+        }
     }
 
     /// What was folded must be fit to show and to build on.
     fn carry_on(&self) {
         let context = self.context("a");
         for tool in ["status", "history", "next_goal", "complete_project"] {
-            let _ = registry::find(tool).unwrap().run_in(&context, json!({}));
+            let _ = tools::find(tool).unwrap().run_in(&context, json!({}));
         }
         for tool in ["record_decision", "record_blocker", "init_project"] {
             let given = json!({"text": "t", "objective": "o", "track": "new"});
-            let _ = registry::find(tool).unwrap().run_in(&context, given);
+            let _ = tools::find(tool).unwrap().run_in(&context, given);
         }
     }
 
@@ -194,7 +202,7 @@ pub fn hook(data: &[u8]) {
         return effects(&input);
     };
     payload.actor(payload.harness());
-    payload.hook_event_name.as_deref().map(crate::hook::payload::Event::named);
+    payload.hook_event_name.as_deref().map(crate::doors::hook::payload::Event::named);
     let name = payload.tool_name.as_deref().unwrap_or_default();
     if let Some(tools::Call::Shell { command, .. }) = tools::classify(name, &payload.tool_input) {
         effects(command);
@@ -210,7 +218,7 @@ pub fn arguments(data: &[u8]) {
     for line in lines(data) {
         let (session, rest) = split(line);
         let (name, given) = split(rest);
-        let tool = registry::find(&String::from_utf8_lossy(name));
+        let tool = tools::find(&String::from_utf8_lossy(name));
         let Some(tool) = tool.filter(|tool| tool.effect != Effect::Runs) else { continue };
         let Ok(given) = serde_json::from_slice(given) else { continue };
         // A claim goes to the log of its file's own project. A backslash can hide a slash in

@@ -4,35 +4,22 @@
 //! format. This library is private to the binary: nothing in it is stable.
 //! docs/architecture.md has the map.
 
-mod checks;
-mod cli;
-mod config;
-mod deadline;
+mod base;
+mod domain;
+mod doors;
 mod error;
-mod fixed;
-mod fleet;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
 mod harness;
-mod hook;
-mod json;
-mod limits;
+mod integrations;
 mod log;
-mod mcp;
 mod ops;
-mod panics;
-mod place;
-mod presence;
-mod private;
-mod project;
-#[cfg(test)]
-mod testing;
-mod text;
-mod time;
-mod tls;
-
-#[doc(hidden)]
-pub use cli::main;
+mod tasks;
 #[doc(hidden)]
 pub mod unstable;
+mod views;
+mod workspace;
+
+#[doc(hidden)]
+pub use doors::cli::main;

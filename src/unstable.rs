@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::log::{Draft, codec};
-use crate::ops::checks::Survey;
-use crate::ops::{Door, PROJECTION};
-use crate::place::Finder;
+use crate::domain::{Draft, PROJECTION};
+use crate::log::codec;
+use crate::ops::Invocation;
+use crate::ops::checks::CheckInputs;
+use crate::workspace::Finder;
 
 /// A session, a track, a kind and its data.
 pub type RawEvent = (String, u64, &'static str, Value);
 
 /// Appends events as one operation, with no rule applied, to `log` or else to the project's own.
 pub fn append(project: &Path, log: Option<PathBuf>, events: &[RawEvent]) -> Result<(), String> {
-    let context = Door { folder: project.into(), ..Door::new(Finder::new(log)) }
+    let context = Invocation { folder: project.into(), ..Invocation::new(Finder::new(log)) }
         .open()
         .map_err(|error| error.to_string())?;
     let appended = context.transact(|tx| {
@@ -22,7 +23,7 @@ pub fn append(project: &Path, log: Option<PathBuf>, events: &[RawEvent]) -> Resu
         by.harness = Some("claude".into());
         for (session, track, kind, data) in events {
             let Some(kind) = PROJECTION.kinds().find(|known| known.name == *kind) else {
-                crate::error::refuse!("there is no kind {kind}")
+                crate::domain::refuse!(UnknownEvent, "there is no kind {kind}")
             };
             by.set_id(session);
             tx.update.emit(&by, *track, [Draft::new(kind, data)])?;
@@ -42,10 +43,10 @@ pub fn decode_body(body: &[u8]) -> Option<Value> {
 
 /// Takes a content snapshot, and returns how many files it has.
 pub fn snapshot(project: &Path) -> Result<usize, String> {
-    let survey = Door { folder: project.into(), ..Door::new(Finder::new(None)) }
+    let inputs = Invocation { folder: project.into(), ..Invocation::new(Finder::new(None)) }
         .open()
-        .and_then(|context| Survey::take(&context));
-    Ok(survey
+        .and_then(|context| CheckInputs::take(&context));
+    Ok(inputs
         .map_err(|error| error.to_string())?
         .snapshot
         .parts

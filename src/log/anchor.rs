@@ -26,7 +26,7 @@ impl FromStr for Anchor {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Anchor, String> {
-        let token = crate::text::without_bom(text).trim().to_lowercase();
+        let token = crate::base::text::without_bom(text).trim().to_lowercase();
         let parse = || match token
             .trim_start_matches("scope-anchor:")
             .trim()
@@ -43,7 +43,7 @@ impl FromStr for Anchor {
         parse().ok_or_else(|| {
             format!(
                 "{} is not an anchor, which looks like scope1:LOG:NUMBER:HASH",
-                crate::text::name(text)
+                crate::base::text::name(text)
             )
         })
     }

@@ -5,7 +5,8 @@ use std::sync::mpsc;
 
 use super::record::mismatch;
 use super::store::Txn;
-use super::{Event, Head, LogError, Record, Result, Seq};
+use super::{Head, LogError, Record, Result, Seq};
+use crate::log::Event;
 
 /// A long scan gives the store up after this many bytes, so that writers get their turn.
 pub const PAGE_BYTES: usize = 2 << 20;

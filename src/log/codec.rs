@@ -188,8 +188,9 @@ pub fn decode_row<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn the_tree_has_the_documented_bytes() {

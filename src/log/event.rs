@@ -1,6 +1,5 @@
 //! Events: what a record says, and who said it.
 
-use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -8,25 +7,11 @@ use serde_json::{Map, Value};
 use super::codec::{Malformed, Reader};
 use super::record::{Header, LogId};
 use super::{Head, LogError, Record, Result, Seq, codec, random_id};
-use crate::time::Time;
+use crate::base::time::Time;
+use crate::log::Actor;
 
 /// A track's number, from 1. Events of the whole project have 0.
 pub type TrackId = u64;
-
-/// Who acted, and where. Everything may be unknown.
-///
-/// Callers choose these strings, so they live in the body, where a redaction can reach them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Actor {
-    /// The agent program, or `cli` for a shell.
-    pub harness: Option<String>,
-    pub session: Option<String>,
-    /// The subagent within the session.
-    pub agent: Option<String>,
-    /// The id of the worktree or clone.
-    pub checkout: Option<String>,
-    pub branch: Option<String>,
-}
 
 impl Actor {
     /// Straight from the bytes, since a fold does this for every event.
@@ -47,37 +32,6 @@ impl Actor {
             Ok(())
         })?;
         Ok(by)
-    }
-
-    /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
-    pub fn id(&self) -> Option<String> {
-        let session = self.session.as_ref()?;
-        Some(self.agent.as_ref().map_or(session.clone(), |agent| format!("{session}#{agent}")))
-    }
-
-    pub fn set_id(&mut self, id: &str) {
-        let parts =
-            id.split_once('#').filter(|(session, agent)| !session.is_empty() && !agent.is_empty());
-        self.session = Some(parts.map_or(id, |(session, _)| session).to_owned());
-        self.agent = parts.map(|(_, agent)| agent.to_owned());
-    }
-
-    /// Whether a person could mean this actor by `name`: its session, its whole id, or a part of
-    /// that long enough to be no accident.
-    pub fn answers_to(&self, name: &str) -> bool {
-        self.session.as_deref() == Some(name)
-            || self.id().is_some_and(|id| id == name || (name.len() >= 8 && id.contains(name)))
-    }
-
-    /// Whether both are the same session and subagent. All anonymous callers are one.
-    pub fn is(&self, other: &Actor) -> bool {
-        self.session == other.session && self.agent == other.agent
-    }
-
-    /// Whether both are the same, or one is the other's subagent.
-    pub fn works_with(&self, other: &Actor) -> bool {
-        self.session == other.session
-            && (self.agent == other.agent || self.agent.is_none() || other.agent.is_none())
     }
 }
 

@@ -7,10 +7,11 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::record::{Hash, Header, LogId};
-use super::{LogError, Record, Result, Seq, TrackId, codec};
-use crate::json::Budget;
-use crate::text;
-use crate::time::Time;
+use super::{LogError, Record, Result, Seq, codec};
+use crate::base::json::Budget;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::log::TrackId;
 
 /// An event holds at most one 16 MiB message, which JSON's escapes can make six times longer.
 const LONGEST_LINE: u64 = 128 << 20;

@@ -5,11 +5,9 @@ use std::ops::Deref;
 use super::chain::{self, Chain, PAGE_BYTES};
 use super::state::Fold;
 use super::store::{Changes, Txn};
-use super::{
-    Actor, Draft, Event, Head, LogError, Projection, Record, Result, Seq, State, Store, TrackId,
-    random_id,
-};
-use crate::time::{SECOND, Time};
+use super::{Head, LogError, Projection, Record, Result, Seq, Store, random_id};
+use crate::base::time::{SECOND, Time};
+use crate::log::{Actor, Draft, Event, State, TrackId};
 
 /// A reader folds up to this many events past the cache by itself. Beyond that it first brings
 /// the cache up to date, so that the next reader need not repeat the work.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::record::LogId;
 use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, Result, Seq, Store};
-use crate::time::Time;
+use crate::base::time::Time;
 
 #[derive(Clone, Default)]
 pub struct Memory {

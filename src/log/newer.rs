@@ -4,7 +4,7 @@
 use super::codec::{self, Malformed};
 use super::record::{LogId, header_hash};
 use super::{Kind, LogError, Projection, Record, Result, Seq};
-use crate::text;
+use crate::base::text;
 
 /// Several times the length of a header of layout 1.
 const LONGEST_HEADER: usize = 1 << 10;

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Malformed, Reader, Writer};
-use super::{LogError, Result, TrackId};
-use crate::time::Time;
+use super::{LogError, Result};
+use crate::base::time::Time;
+use crate::log::TrackId;
 
 /// An event's number in its log, counted from 1.
 pub type Seq = u64;
@@ -190,7 +191,7 @@ pub fn mismatch(what: &str, expected: &Hash, found: &Hash) -> String {
 }
 
 pub fn random_id() -> [u8; 16] {
-    crate::fixed::id().unwrap_or_else(|| {
+    crate::base::fixed::id().unwrap_or_else(|| {
         let mut id = [0; 16];
         getrandom::fill(&mut id).expect("the operating system supplies random bytes");
         id

@@ -8,10 +8,9 @@ use super::record::body_digest;
 use super::state::Fold;
 use super::store::Txn;
 use super::verify::{RecordsRedacted, Replacement};
-use super::{
-    Actor, Draft, Event, Log, LogError, Record, Result, Seq, State, Update, codec, random_id,
-};
-use crate::text;
+use super::{LogError, Record, Result, Seq, codec, random_id};
+use crate::base::text;
+use crate::log::{Actor, Draft, Event, Log, State, Update};
 
 /// A summary that was cut inside a secret gives away less than this of it.
 const SHORTEST_PIECE: usize = 4;

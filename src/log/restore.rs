@@ -3,14 +3,15 @@
 use super::chain::{self, Chain, PAGE_BYTES};
 use super::record::LogId;
 use super::store::Changes;
-use super::{Head, Log, LogError, Record, Result, Seq};
+use super::{Head, LogError, Record, Result, Seq};
+use crate::log::Log;
 
 /// Gives checked records in order, from the first.
 pub type Source<'a> = &'a mut dyn FnMut() -> Result<Option<Record>>;
 
 /// How another copy stands to this log.
 #[derive(Debug, PartialEq)]
-pub enum Kinship {
+pub enum Comparison {
     /// This log has all of it.
     Contained,
     /// It goes on from this log's head. Also gives the earlier records that it has redacted.
@@ -40,10 +41,10 @@ impl Log {
     }
 
     /// Takes from `source` as many records as this log has. What is left continues it.
-    pub fn compare(&self, id: &LogId, events: Seq, source: Source) -> Result<Kinship> {
+    pub fn compare(&self, id: &LogId, events: Seq, source: Source) -> Result<Comparison> {
         let head = self.head()?;
         if self.id()? != *id {
-            return Ok(Kinship::Unrelated);
+            return Ok(Comparison::Unrelated);
         }
         let (mut fork, mut replaced) = (None, Vec::new());
         self.scan(0, head.seq.min(events), |ours| -> Result<()> {
@@ -57,9 +58,9 @@ impl Log {
             Ok(())
         })?;
         Ok(match fork {
-            Some(seq) => Kinship::Forks(seq),
-            None if events > head.seq => Kinship::Continues(head, replaced),
-            None => Kinship::Contained,
+            Some(seq) => Comparison::Forks(seq),
+            None if events > head.seq => Comparison::Continues(head, replaced),
+            None => Comparison::Contained,
         })
     }
 

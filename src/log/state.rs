@@ -14,8 +14,9 @@ use serde::de::DeserializeOwned;
 
 use super::chain::{self, Chain};
 use super::store::Txn;
-use super::{Event, Head, Kind, LogError, Note, Result, Seq, codec};
-use crate::time::Time;
+use super::{Head, Kind, LogError, Note, Result, Seq, codec};
+use crate::base::time::Time;
+use crate::log::Event;
 
 /// How events become rows.
 pub struct Projection {
@@ -266,7 +267,7 @@ impl<'a> State<'a> {
         let knows = |kind: &Kind| kind.name == event.kind && kind.version >= event.version;
         if event.required && !self.projection.kinds().any(knows) {
             let Event { seq, kind, version, .. } = event;
-            let kind = crate::text::name(kind);
+            let kind = crate::base::text::name(kind);
             return Err(LogError::TooNew(format!("event {seq} ({kind}, version {version})")));
         }
         (self.projection.apply)(self, event)
@@ -300,8 +301,9 @@ impl<'a> State<'a> {
 
     /// Fails unless the cache holds exactly this state, which was folded from event 1.
     pub(super) fn compare_with_cache(&self) -> Result<()> {
-        let wrong =
-            |key: &str, how| LogError::BadCache(format!("row {} {how}", crate::text::name(key)));
+        let wrong = |key: &str, how| {
+            LogError::BadCache(format!("row {} {how}", crate::base::text::name(key)))
+        };
         let slots = self.fold.slots.borrow();
         let mut folded = slots.iter().filter_map(|(key, slot)| Some((key, slot.row.as_ref()?)));
         let head_key = self.projection.head_key();
@@ -332,5 +334,5 @@ fn decode<T: Row>(key: &str, bytes: &[u8]) -> Result<Rc<dyn AnyRow>> {
 }
 
 fn unreadable(key: &str) -> LogError {
-    LogError::BadCache(format!("row {} cannot be decoded", crate::text::name(key)))
+    LogError::BadCache(format!("row {} cannot be decoded", crate::base::text::name(key)))
 }

@@ -2,7 +2,7 @@
 
 use super::record::LogId;
 use super::{Result, Seq};
-use crate::time::Time;
+use crate::base::time::Time;
 
 /// From a note's bytes, if it has any, to its new ones. `None` leaves it and its time alone.
 pub type NoteChange<'a> = &'a mut dyn FnMut(Option<&[u8]>) -> Option<Vec<u8>>;

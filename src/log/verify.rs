@@ -10,9 +10,8 @@ use super::memory::Memory;
 use super::record::{Hash, LogId};
 use super::state::Fold;
 use super::store::Txn;
-use super::{
-    Anchor, Event, Head, Kind, Log, LogError, Projection, Record, Result, Seq, Source, State,
-};
+use super::{Anchor, Head, Kind, LogError, Projection, Record, Result, Seq, Source};
+use crate::log::{Event, Log, State};
 
 /// Accounts for records whose bodies were replaced.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,7 +26,7 @@ pub struct Replacement {
     pub digest: String,
 }
 
-super::events!(LogEvent {
+crate::log::events!(LogEvent {
     RecordsRedacted = "records_redacted", version 1, required true;
 });
 

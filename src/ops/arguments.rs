@@ -10,9 +10,10 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::error::{Result, refuse};
-use crate::json::Budget;
-use crate::{limits, text};
+use crate::base::json::Budget;
+use crate::base::{limits, text};
+use crate::domain::refuse;
+use crate::error::Result;
 
 pub type Text = Limited<{ limits::TEXT }>;
 pub type Document = Limited<{ limits::SCOPE_DOCUMENT }>;
@@ -215,7 +216,10 @@ fn is_blank(value: &Value) -> bool {
 
 pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
     if let Some(limit) = arguments[OVER_LIMIT].as_str() {
-        refuse!("bad arguments: cannot read the JSON that was sent in a string: {limit}");
+        refuse!(
+            BadArgument,
+            "bad arguments: cannot read the JSON that was sent in a string: {limit}"
+        );
     }
     serde_path_to_error::deserialize(arguments).or_else(|error| {
         let cause = error
@@ -229,8 +233,8 @@ pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
             .map(|field| format!("{field} is required and cannot be blank"));
         let cause = missing.unwrap_or(cause);
         match error.path().to_string().as_str() {
-            "." => refuse!("bad arguments: {cause}"),
-            path => refuse!("bad argument `{path}`: {cause}"),
+            "." => refuse!(BadArgument, "bad arguments: {cause}"),
+            path => refuse!(BadArgument, "bad argument `{path}`: {cause}"),
         }
     })
 }

@@ -4,19 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{PROJECTION, remote};
-use crate::checks::CheckEvent;
+use super::remote;
+use crate::domain::checks::CheckEvent;
+use crate::domain::fleet::{ClaimsView, FleetEvent, WHOLE_PROJECT};
+use crate::domain::project::rows::{FIRST_TRACK, Track};
+use crate::domain::project::{Caller, TrackView, tracks};
+use crate::domain::{Actor, Draft, Log, PROJECTION, State, TrackId, Update};
 use crate::error::Result;
-use crate::fleet::{Desk, FleetEvent, WHOLE_PROJECT};
-use crate::log::{Actor, Address, Barred, Draft, Log, Seq, State, TrackId, Update};
-use crate::place::{Finder, Git, Place};
-use crate::presence::{self, Presence, Process, Turn};
-use crate::project::rows::{FIRST_TRACK, Track};
-use crate::project::{Board, Caller, tracks};
+use crate::log::{Address, Barred, Seq};
+use crate::workspace::notes::Notes;
+use crate::workspace::presence::{Presence, Process, Turn};
+use crate::workspace::{Finder, Git, Workspace, presence};
 
 /// What a door knows about its caller before any argument has been read.
 #[derive(Clone)]
-pub struct Door {
+pub struct Invocation {
     pub finder: Finder,
     /// The folder to use when the call names none.
     pub folder: PathBuf,
@@ -42,9 +44,9 @@ pub struct Served {
     pub is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
-impl Door {
-    pub fn new(finder: Finder) -> Door {
-        Door {
+impl Invocation {
+    pub fn new(finder: Finder) -> Invocation {
+        Invocation {
             finder,
             folder: PathBuf::from("."),
             by: Actor::default(),
@@ -79,20 +81,23 @@ impl Door {
         Ok(self.at(self.finder.find(&self.folder)?))
     }
 
-    pub fn at(&self, place: Place) -> Context {
-        let (log, remote) = match place.barred() {
+    pub fn at(&self, workspace: Workspace) -> Context {
+        let (log, remote) = match workspace.barred() {
             Some(dir) => (Log::new(Barred::NotAdopted(dir.to_owned()), &PROJECTION), None),
-            None => remote::open(self, &place),
+            None => remote::open(self, &workspace),
         };
-        let by =
-            Actor { checkout: Some(place.checkout()), branch: place.branch(), ..self.by.clone() };
-        Context { door: self.clone(), place, log, remote, by }
+        let by = Actor {
+            checkout: Some(workspace.checkout()),
+            branch: workspace.branch(),
+            ..self.by.clone()
+        };
+        Context { invocation: self.clone(), workspace, log, remote, by }
     }
 }
 
 pub struct Context {
-    pub door: Door,
-    pub place: Place,
+    pub invocation: Invocation,
+    pub workspace: Workspace,
     pub log: Log,
     /// Where the log is, if it is in a database.
     pub remote: Option<Address>,
@@ -109,14 +114,14 @@ pub struct Tx<'u, 's> {
 
 impl Tx<'_, '_> {
     /// The track with everything emitted so far.
-    pub fn board(&self) -> Board<'_> {
+    pub fn view(&self) -> TrackView<'_> {
         let caller =
             Caller { by: &self.by, process: self.process.as_ref(), watch: presence::sight };
-        Board::new(self.update, caller, self.track)
+        TrackView::new(self.update, caller, self.track)
     }
 
-    pub fn desk(&self) -> Desk<'_> {
-        Desk::new(self.update, &self.by, presence::sight)
+    pub fn claims(&self) -> ClaimsView<'_> {
+        ClaimsView::new(self.update, &self.by, presence::sight)
     }
 
     pub fn emit_claims(&mut self, events: impl IntoIterator<Item: Into<FleetEvent>>) -> Result<()> {
@@ -128,7 +133,7 @@ impl Tx<'_, '_> {
     }
 
     /// Records events on the track. Returns whether there were any.
-    pub fn emit<E: Into<crate::project::ProjectEvent>>(
+    pub fn emit<E: Into<crate::domain::project::ProjectEvent>>(
         &mut self,
         events: impl IntoIterator<Item = E>,
     ) -> Result<bool> {
@@ -140,21 +145,25 @@ impl Tx<'_, '_> {
 }
 
 impl Context {
-    pub fn read<T>(&self, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
-        let renamed = self.place.former_branches();
-        self.log.view(|state| self.on_board(state, &renamed, &read))?
+    pub fn read<T>(&self, read: impl Fn(&TrackView) -> Result<T>) -> Result<T> {
+        let renamed = self.workspace.former_branches();
+        self.log.view(|state| self.on_track(state, &renamed, &read))?
     }
 
     /// Reads the track as it stood after event `seq`, or as it is now.
-    pub fn read_as_of<T>(&self, seq: Option<Seq>, read: impl Fn(&Board) -> Result<T>) -> Result<T> {
+    pub fn read_as_of<T>(
+        &self,
+        seq: Option<Seq>,
+        read: impl Fn(&TrackView) -> Result<T>,
+    ) -> Result<T> {
         let Some(seq) = seq else { return self.read(read) };
-        let renamed = self.place.former_branches();
-        self.log.view_at(seq, |state| self.on_board(state, &renamed, &read))?
+        let renamed = self.workspace.former_branches();
+        self.log.view_at(seq, |state| self.on_track(state, &renamed, &read))?
     }
 
     /// `decide` may run more than once, as [`Log::update`] explains.
     pub fn write<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
-        let (process, renamed) = (self.presence().process, self.place.former_branches());
+        let (process, renamed) = (self.presence().process, self.workspace.former_branches());
         self.transact(|tx| {
             (tx.track, tx.process) = (self.track(tx.update, &tx.by, &renamed)?, process.clone());
             decide(tx)
@@ -165,38 +174,38 @@ impl Context {
     pub fn transact<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         self.log.update(|update| {
             if update.is_writing() {
-                self.place.furnish();
+                self.workspace.create_checkout_id();
                 remote::pin(self);
             }
             decide(&mut Tx { update, by: self.actor(), track: WHOLE_PROJECT, process: None })
         })
     }
 
-    pub fn claims<T>(&self, read: impl Fn(&Desk) -> T) -> Result<T> {
-        Ok(self.log.view(|state| read(&Desk::new(state, &self.actor(), presence::sight)))?)
+    pub fn claims<T>(&self, read: impl Fn(&ClaimsView) -> T) -> Result<T> {
+        Ok(self.log.view(|state| read(&ClaimsView::new(state, &self.actor(), presence::sight)))?)
     }
 
     /// The first write from a checkout gives it its lasting id, and that may be another process's
     /// write. So the id is read within each transaction.
     fn actor(&self) -> Actor {
-        Actor { checkout: Some(self.place.checkout()), ..self.by.clone() }
+        Actor { checkout: Some(self.workspace.checkout()), ..self.by.clone() }
     }
 
-    fn on_board<T>(
+    fn on_track<T>(
         &self,
         state: &State,
         renamed: &[String],
-        read: impl Fn(&Board) -> Result<T>,
+        read: impl Fn(&TrackView) -> Result<T>,
     ) -> Result<T> {
         let process = self.presence().process;
         let by = self.actor();
         let caller = Caller { by: &by, process: process.as_ref(), watch: presence::sight };
-        read(&Board::new(state, caller, self.track(state, &by, renamed)?))
+        read(&TrackView::new(state, caller, self.track(state, &by, renamed)?))
     }
 
     fn track(&self, state: &State, by: &Actor, renamed: &[String]) -> Result<TrackId> {
-        match &self.door.track {
-            Some(choice) => tracks::chosen(state, choice),
+        match &self.invocation.track {
+            Some(choice) => Ok(tracks::chosen(state, choice)?),
             None => Ok(tracks::bound(state, by, renamed)),
         }
     }
@@ -204,18 +213,22 @@ impl Context {
     /// The project of a session that was started in `launched`, if the session has wandered out
     /// of it and there is work recorded there.
     pub fn project_of(&self, launched: &Path) -> Option<Context> {
-        let find = |folder: &Path| self.door.finder.find(folder).ok();
-        let own = (launched != self.place.root).then(|| find(launched))??;
-        if own.log == self.place.log {
+        let find = |folder: &Path| self.invocation.finder.find(folder).ok();
+        let own = (launched != self.workspace.root).then(|| find(launched))??;
+        if own.log == self.workspace.log {
             return None;
         }
         // The session may have moved to a worktree of its project first.
-        let above = self.place.root.ancestors().filter_map(find).find(|it| it.log == own.log);
-        let own = self.door.at(above.unwrap_or(own));
+        let above = self.workspace.root.ancestors().filter_map(find).find(|it| it.log == own.log);
+        let own = self.invocation.at(above.unwrap_or(own));
         let has_work = own.log.view(|state| {
             state.find::<Track>(FIRST_TRACK).is_some() || tracks::last(state) > FIRST_TRACK
         });
         has_work.ok()?.then_some(own)
+    }
+
+    pub fn notes(&self) -> Notes<'_> {
+        Notes(&self.log)
     }
 
     /// What the caller's session last reported.
@@ -228,7 +241,7 @@ impl Context {
     ///
     /// The report comes first, so that nobody sees the work of a session that looks idle. Where
     /// there was no log to report to, the work may have created one.
-    pub fn attending<T>(
+    pub fn with_presence<T>(
         &self,
         change: impl Fn(&mut Presence),
         work: impl FnOnce() -> T,
@@ -243,7 +256,9 @@ impl Context {
         let outcome = work();
         let is_known = matches!(reported, Ok(true)) || presence::of(store, &id).is_some();
         let reported = if is_known { reported } else { presence::report(store, &id, &change) };
-        if let Some(server) = self.door.served.as_ref().and_then(|served| served.process.as_ref()) {
+        if let Some(server) =
+            self.invocation.served.as_ref().and_then(|served| served.process.as_ref())
+        {
             store.hold(&presence::held_key(server));
         }
         (outcome, reported.map(drop).map_err(Into::into))
@@ -253,10 +268,10 @@ impl Context {
     pub fn log_name(&self) -> String {
         self.remote
             .as_ref()
-            .map_or_else(|| self.place.log.display().to_string(), Address::to_string)
+            .map_or_else(|| self.workspace.log.display().to_string(), Address::to_string)
     }
 
     pub fn head_commit(&self) -> Option<String> {
-        self.place.git.as_ref().and_then(Git::head)
+        self.workspace.git.as_ref().and_then(Git::head)
     }
 }

@@ -4,12 +4,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::install::health::{self, Health};
 use super::{Context, faults};
+use crate::base::private;
+use crate::base::time::{DAY, HOUR, Time, span};
 use crate::harness::Harness;
+use crate::harness::install::health;
+use crate::harness::install::health::Health;
 use crate::log::{LogError, Seq};
-use crate::private;
-use crate::time::{DAY, HOUR, Time, span};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -45,21 +46,23 @@ struct HookFault {
 }
 
 pub fn examine(context: &Context) -> Report {
-    let place = &context.place;
+    let workspace = &context.workspace;
     let mut report = Report {
         version: env!("CARGO_PKG_VERSION"),
-        workspace: place.root.display().to_string(),
+        workspace: workspace.root.display().to_string(),
         log_path: context.log_name(),
         log_reason: if context.remote.is_some() {
             "the project is connected to a database"
         } else {
-            place.why
+            workspace.why
         },
-        log_exists: context.remote.is_some() || (place.barred().is_none() && place.log.exists()),
-        hooks_on: !place.hooks_are_off(),
+        log_exists: context.remote.is_some()
+            || (workspace.barred().is_none() && workspace.log.exists()),
+        hooks_on: !workspace.hooks_are_off(),
         ..Report::default()
     };
-    let paths = [place.log.clone(), place.beside_log("lock"), place.beside_log("notes")];
+    let paths =
+        [workspace.log.clone(), workspace.beside_log("lock"), workspace.beside_log("notes")];
     match paths
         .iter()
         .try_for_each(|path| private::check_writable(path).map_err(LogError::io("write", path)))
@@ -72,12 +75,14 @@ pub fn examine(context: &Context) -> Report {
     if let Err(error) = report.read_log(context) {
         report.problems.push(error.to_string());
     }
-    report.problems.extend(place.ignored.clone().map(|dir| LogError::NotAdopted(dir).to_string()));
-    report.problems.extend(super::fleet::route::policy(place).err());
-    match super::checks::Survey::take(context) {
-        Ok(survey) => {
-            (report.tasks, report.snapshot_ready) = (survey.catalog.tasks.len(), true);
-            let diagnostics = survey.catalog.diagnostics.iter().take(10);
+    report
+        .problems
+        .extend(workspace.ignored.clone().map(|dir| LogError::NotAdopted(dir).to_string()));
+    report.problems.extend(super::fleet::route::policy(workspace).err());
+    match super::checks::CheckInputs::take(context) {
+        Ok(inputs) => {
+            (report.tasks, report.snapshot_ready) = (inputs.catalog.tasks.len(), true);
+            let diagnostics = inputs.catalog.diagnostics.iter().take(10);
             report.problems.extend(diagnostics.map(|it| {
                 format!("the gate cannot pass until {} is fixed: {}", it.file, it.message)
             }));
@@ -87,7 +92,7 @@ pub fn examine(context: &Context) -> Report {
     report.harnesses =
         Harness::ALL.into_iter().filter_map(|harness| health::examine(context, harness)).collect();
     report.problems.extend(report.harnesses.iter().flat_map(|health| health.problems.clone()));
-    let faults = faults::recent(&context.door.finder, place);
+    let faults = faults::recent(&context.invocation.finder, workspace);
     if let Some(last) = faults.first().filter(|last| Time::now().since(last.at) < HOUR) {
         report.problems.push(format!(
             "a hook failed {}: {}. Mend that, or the command in the harness's hook settings, which \
@@ -106,14 +111,14 @@ impl Report {
     fn read_log(&mut self, context: &Context) -> crate::error::Result<()> {
         let (head, cached) = context.log.heads()?;
         (self.events, self.cached_events) = (head.seq, cached.unwrap_or_default().seq);
-        let counts = |board: &crate::project::Board| {
-            Ok((board.track.objective.is_some(), board.track.documents.len(), board.plan().0.len()))
+        let counts = |view: &crate::domain::project::TrackView| {
+            Ok((view.track.objective.is_some(), view.track.documents.len(), view.plan().0.len()))
         };
         // An ordinary read would bring a lagging cache up to date.
         (self.initialized, self.scope_documents, self.goals) =
             context.read_as_of((cached != Some(head)).then_some(head.seq), counts)?;
         self.readable = true;
-        let damage = super::trust::damage_to_file(context)?;
+        let damage = super::audit::damage_to_file(context)?;
         self.writable &= damage.is_none();
         self.problems.extend(damage.map(|damage| damage.diagnosis()));
         self.read_clock(context)
@@ -147,7 +152,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use crate::text::count;
+        use crate::base::text::count;
         let yes = |truth| if truth { "yes" } else { "no" };
         writeln!(f, "version    {}", self.version)?;
         writeln!(f, "workspace  {}", self.workspace)?;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::place::{Finder, Place};
-use crate::time::{DAY, Time};
-use crate::{private, text};
+use crate::base::time::{DAY, Time};
+use crate::base::{private, text};
+use crate::workspace::{Finder, Workspace};
 
 const KEPT: usize = 50;
 
@@ -23,10 +23,11 @@ pub struct Fault {
 
 /// The user's file comes first, since the project's may be what is at fault. A sandbox may allow
 /// only the project's.
-fn files(finder: &Finder, place: Option<&Place>) -> impl Iterator<Item = PathBuf> {
-    let place = place.filter(|place| place.barred().is_none() && place.beside_log("lock").exists());
+fn files(finder: &Finder, workspace: Option<&Workspace>) -> impl Iterator<Item = PathBuf> {
+    let workspace = workspace
+        .filter(|workspace| workspace.barred().is_none() && workspace.beside_log("lock").exists());
     let user = finder.user_dir().map(|dir| dir.join("faults.json"));
-    user.into_iter().chain(place.map(|place| place.beside_log("faults")))
+    user.into_iter().chain(workspace.map(|workspace| workspace.beside_log("faults")))
 }
 
 fn read(file: &PathBuf) -> Vec<Fault> {
@@ -36,18 +37,18 @@ fn read(file: &PathBuf) -> Vec<Fault> {
 /// Returns whether this is the first fault that the session has had.
 pub fn record(
     finder: &Finder,
-    place: Option<&Place>,
+    workspace: Option<&Workspace>,
     session: Option<&str>,
     message: &str,
 ) -> bool {
     let fault = Fault {
         at: Time::now(),
         session: session.map(Into::into),
-        log: place.map(|place| place.log.display().to_string()),
+        log: workspace.map(|workspace| workspace.log.display().to_string()),
         message: text::line(message, 600),
     };
     let mut first = true;
-    for file in files(finder, place) {
+    for file in files(finder, workspace) {
         let mut faults = read(&file);
         first &=
             !faults.iter().any(|old| old.session == fault.session && old.at.age(fault.at) < DAY);
@@ -64,9 +65,9 @@ pub fn record(
 }
 
 /// The last day's faults in this project or in none, newest first.
-pub fn recent(finder: &Finder, place: &Place) -> Vec<Fault> {
-    let log = place.log.display().to_string();
-    let mut faults: Vec<_> = files(finder, Some(place)).flat_map(|file| read(&file)).collect();
+pub fn recent(finder: &Finder, workspace: &Workspace) -> Vec<Fault> {
+    let log = workspace.log.display().to_string();
+    let mut faults: Vec<_> = files(finder, Some(workspace)).flat_map(|file| read(&file)).collect();
     faults.retain(|fault| {
         fault.log.as_ref().is_none_or(|it| *it == log) && fault.at.age(Time::now()) < DAY
     });
@@ -75,8 +76,8 @@ pub fn recent(finder: &Finder, place: &Place) -> Vec<Fault> {
 }
 
 /// Removes any record that has something unwanted in it.
-pub fn forget(finder: &Finder, place: &Place, is_unwanted: impl Fn(&str) -> bool) {
-    for file in files(finder, Some(place))
+pub fn forget(finder: &Finder, workspace: &Workspace, is_unwanted: impl Fn(&str) -> bool) {
+    for file in files(finder, Some(workspace))
         .filter(|file| fs::read_to_string(file).is_ok_and(|text| is_unwanted(&text)))
     {
         let _ = fs::remove_file(file);

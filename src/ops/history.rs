@@ -3,47 +3,48 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Context, PROJECTION};
-use crate::checks::CheckEvent;
+use super::Context;
+use crate::base::text;
+use crate::base::time::{Period, Time};
+use crate::domain::checks::CheckEvent;
+use crate::domain::fleet::FleetEvent;
+use crate::domain::project::ProjectEvent;
+use crate::domain::{Event, PROJECTION, TrackId};
 use crate::error::{Error, Result};
-use crate::fleet::FleetEvent;
-use crate::log::{Event, Record, Seq, TrackId};
-use crate::project::ProjectEvent;
-use crate::text;
-use crate::time::{Period, Time};
+use crate::log::{Record, Seq};
 
 /// A point in the history, as a person names it.
 #[derive(Clone, Copy, Debug)]
-pub enum Moment {
+pub enum SeqOrTime {
     Seq(Seq),
     Time(Period),
 }
 
-impl std::str::FromStr for Moment {
+impl std::str::FromStr for SeqOrTime {
     type Err = String;
 
-    fn from_str(text: &str) -> Result<Moment, String> {
+    fn from_str(text: &str) -> Result<SeqOrTime, String> {
         match text.trim().trim_start_matches('#').parse() {
-            Ok(seq) => Ok(Moment::Seq(seq)),
-            Err(_) => Period::parse(text, Time::now()).map(Moment::Time),
+            Ok(seq) => Ok(SeqOrTime::Seq(seq)),
+            Err(_) => Period::parse(text, Time::now()).map(SeqOrTime::Time),
         }
     }
 }
 
-impl Moment {
+impl SeqOrTime {
     /// The last event before this moment.
     pub fn before(self, context: &Context) -> Result<Seq> {
         Ok(match self {
-            Moment::Seq(seq) => seq.saturating_sub(1),
-            Moment::Time(period) => context.log.seq_at(period.first.plus(-1))?,
+            SeqOrTime::Seq(seq) => seq.saturating_sub(1),
+            SeqOrTime::Time(period) => context.log.seq_at(period.first.plus(-1))?,
         })
     }
 
     /// The last event up to and including this moment.
     pub fn through(self, context: &Context) -> Result<Seq> {
         Ok(match self {
-            Moment::Seq(seq) => seq,
-            Moment::Time(period) => context.log.seq_at(period.last)?,
+            SeqOrTime::Seq(seq) => seq,
+            SeqOrTime::Time(period) => context.log.seq_at(period.last)?,
         })
     }
 }
@@ -72,7 +73,7 @@ pub fn kind(typed: &str) -> Result<String> {
 
 /// The track that `--track` names. Without it, the history is that of all tracks.
 pub fn chosen_track(context: &Context) -> Result<Option<TrackId>> {
-    context.door.track.as_ref().map(|_| context.read(|board| Ok(board.id))).transpose()
+    context.invocation.track.as_ref().map(|_| context.read(|view| Ok(view.id))).transpose()
 }
 
 impl Filter {
@@ -127,7 +128,7 @@ pub struct Entry<'a> {
     version: u64,
     track: TrackId,
     #[serde(flatten)]
-    by: &'a crate::log::Actor,
+    by: &'a crate::domain::Actor,
     data: &'a Value,
 }
 

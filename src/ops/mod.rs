@@ -3,8 +3,8 @@
 //! An operation gathers facts from outside the log, hands them to a domain's rules within one
 //! transaction, and words the outcome. A [`Context`] is the project and the caller of one of them.
 
-mod arguments;
-mod brief;
+pub mod arguments;
+pub mod audit;
 pub mod checks;
 mod context;
 pub mod doctor;
@@ -12,21 +12,12 @@ pub mod faults;
 pub mod fleet;
 pub mod history;
 pub mod import;
-pub mod install;
-mod projection;
-pub mod registry;
+pub mod operation;
+pub mod project;
 pub mod remote;
 pub mod report;
-#[cfg(test)]
-mod schema;
 pub mod search;
-pub mod status;
-#[cfg(test)]
-mod tests;
-mod tools;
-pub mod trust;
 pub mod turns;
 
-pub use context::{Context, Door, Served, Tx};
-pub use projection::PROJECTION;
-pub use tools::checks::catalog_json;
+pub use checks::tools::catalog_json;
+pub use context::{Context, Invocation, Served, Tx};

@@ -9,13 +9,14 @@ use serde_json::Value;
 use super::Context;
 use super::arguments::{Id, Text};
 use super::history::{self, Filter};
-use super::registry::{Effect, Operation};
+use super::operation::{Effect, Operation};
+use crate::base::text;
+use crate::domain::project::events::GoalSpec;
+use crate::domain::project::rows::Status;
+use crate::domain::project::{ProjectEvent, TrackView, plan};
+use crate::domain::{Event, refusal};
 use crate::error::{Error, Result};
-use crate::log::{Event, Seq};
-use crate::project::events::GoalSpec;
-use crate::project::rows::Status;
-use crate::project::{Board, ProjectEvent, plan};
-use crate::text;
+use crate::log::Seq;
 
 const DEFAULT_LIMIT: usize = 20;
 const LARGEST_LIMIT: usize = 30;
@@ -83,7 +84,8 @@ fn kinds(query: &Query) -> Result<Vec<String>> {
     match named(&mut TOPICS.iter().filter(|(topic, _)| *topic == typed.trim_end_matches('s'))) {
         kinds if !kinds.is_empty() => Ok(kinds),
         _ => history::kind(&typed).map(|kind| vec![kind]).map_err(|_| {
-            Error::Refused(format!(
+            Error::from(refusal!(
+                UnknownEvent,
                 "there is no kind {}. Use one of {}",
                 text::name(&typed),
                 text::names(TOPICS.iter().map(|(topic, _)| topic), 20)
@@ -202,11 +204,11 @@ fn outdated<T>(items: &[T], stands: impl Fn(&T) -> bool, how: &str) -> Option<St
     }
 }
 
-fn superseded(board: &Board, event: &Event) -> Option<String> {
-    let (track, gone) = (&board.track, || Some("cleared by a reset".to_owned()));
+fn superseded(view: &TrackView, event: &Event) -> Option<String> {
+    let (track, gone) = (&view.track, || Some("cleared by a reset".to_owned()));
     match ProjectEvent::parse(event).ok()?? {
         ProjectEvent::DecisionRecorded(it) => {
-            match board.decision(it.number).filter(|known| known.seq == event.seq) {
+            match view.decision(it.number).filter(|known| known.seq == event.seq) {
                 Some(known) => {
                     known.superseded_by.map(|newer| format!("superseded by decision #{newer}"))
                 }
@@ -227,21 +229,21 @@ fn superseded(board: &Board, event: &Event) -> Option<String> {
             .is_none_or(|open| open.seq != event.seq)
             .then(|| "resolved".into()),
         ProjectEvent::GoalCompleted(it)
-            if board.plan().status(&it.goal) != Some(Status::Completed) =>
+            if view.plan().status(&it.goal) != Some(Status::Completed) =>
         {
             gone()
         }
         ProjectEvent::GoalsSet(it) => {
-            let plan = board.plan();
+            let plan = view.plan();
             let stands = |goal: &GoalSpec| {
-                plan::current_spec(board, &plan, &goal.id).is_some_and(|now| {
+                plan::current_spec(view, &plan, &goal.id).is_some_and(|now| {
                     now.title == goal.title && now.description == goal.description
                 })
             };
             outdated(&it.goals, stands, "dropped or changed")
         }
         ProjectEvent::CoverageRecorded(it) => {
-            let coverage = board.coverage();
+            let coverage = view.coverage();
             let standing: BTreeSet<_> = coverage
                 .0
                 .values()
@@ -250,7 +252,7 @@ fn superseded(board: &Board, event: &Event) -> Option<String> {
                 .collect();
             outdated(&it.items, |item| standing.contains(&item.requirement), "superseded")
         }
-        ProjectEvent::CheckpointSaved(it) if it.given.next_action.is_some() => board
+        ProjectEvent::CheckpointSaved(it) if it.given.next_action.is_some() => view
             .position(it.goal.as_deref())
             .written
             .as_ref()
@@ -269,8 +271,8 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
         track: history::chosen_track(context)?,
     };
     let file = query.file.as_deref().map(|file| match super::fleet::route::target(context, file) {
-        Ok(target) if target.path.starts_with(&context.place.root) => {
-            context.place.name_of(&target.path)
+        Ok(target) if target.path.starts_with(&context.workspace.root) => {
+            context.workspace.name_of(&target.path)
         }
         _ => file.to_owned(),
     });
@@ -305,7 +307,7 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
         let hit = |(text, seq): &(String, Seq)| {
             let event = current.state.event(*seq)?;
             let superseded =
-                superseded(&Board::new(current.state, current.caller, event.track), &event);
+                superseded(&TrackView::new(current.state, current.caller, event.track), &event);
             Some(Hit {
                 seq: *seq,
                 at: event.when().to_string(),
@@ -362,6 +364,8 @@ pub struct History {
 }
 
 impl Operation for History {
+    type Reply = String;
+
     const NAME: &str = "history";
     const ABOUT: &str = "Search everything recorded so far, newest first.";
     const EFFECT: Effect = Effect::Reads;

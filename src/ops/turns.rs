@@ -1,11 +1,12 @@
 //! What happens at the boundaries of an agent's turns.
 
-use super::fleet::{listing, whereabouts};
-use super::{Context, brief};
+use super::Context;
+use super::fleet::{listing, project_index};
+use crate::base::time::{DAY, Time};
+use crate::domain::fleet::rules::SESSION_ENDED;
+use crate::domain::project::checkpoint;
 use crate::error::Result;
-use crate::fleet::rules::SESSION_ENDED;
-use crate::project::checkpoint;
-use crate::time::{DAY, Time};
+use crate::views::brief;
 
 /// Notes about sessions that have been silent this long are cleared away.
 const NOTES_KEPT: i64 = 30 * DAY;
@@ -16,7 +17,7 @@ fn briefed_key(context: &Context) -> String {
 
 /// The brief in at most `budget` bytes, if there is anything to say.
 pub fn brief(context: &Context, budget: usize) -> Result<Option<String>> {
-    let brief = context.read(|board| Ok(brief::brief(board, budget)))?;
+    let brief = context.read(|view| Ok(brief::brief(view, budget)))?;
     if brief.is_some() {
         // Where this cannot be noted the brief is repeated, which beats losing it.
         let _ = context.log.store.put_note(&briefed_key(context), b"");
@@ -29,7 +30,7 @@ pub fn is_briefed(context: &Context) -> bool {
 }
 
 pub fn save_position(context: &Context, trigger: &str) -> Result<()> {
-    context.write(|tx| tx.emit(checkpoint::automatic(&tx.board(), trigger)).map(drop))
+    context.write(|tx| tx.emit(checkpoint::automatic(&tx.view(), trigger)).map(drop))
 }
 
 pub fn end_session(context: &Context) -> Result<()> {
@@ -37,7 +38,7 @@ pub fn end_session(context: &Context) -> Result<()> {
     release_session(context)?;
     let long_ago = Time::now().plus(-NOTES_KEPT);
     context.log.store.forget_notes(long_ago);
-    whereabouts::forget_sessions(&context.door, long_ago);
+    project_index::forget_sessions(&context.invocation, long_ago);
     Ok(())
 }
 

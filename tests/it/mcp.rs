@@ -1,8 +1,8 @@
 //! The server over stdio.
 
-use rmcp::model::{CallToolRequestParams, ProtocolVersion};
+use rmcp::RoleClient;
+use rmcp::model::{CallToolRequestParams, ClientConfig, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::{RoleClient, model::ClientConfig};
 use serde_json::{Value, json};
 
 use crate::support::{Project, has, parse, shows};

@@ -1,12 +1,12 @@
 //! A project in a throw-away home, and ways to run `scope` in it.
 
-use regex::Regex;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
+use regex::Regex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::sibling;
-use crate::text;
+use crate::base::text;
 
 const MOST_NAMED: usize = 5;
 

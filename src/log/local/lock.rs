@@ -5,17 +5,16 @@
 //! keep everyone out for ever, so waiting happens on a thread that the caller can abandon.
 
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Instant;
+use std::{io, thread};
 
 // The standard library's inherent `File::lock_shared` and friends shadow these methods.
 use fs2::FileExt;
 
 use super::{queue, sibling};
-use crate::private;
+use crate::base::private;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -26,7 +25,7 @@ pub enum Mode {
 /// Released when dropped, or when the process ends.
 pub struct Lock {
     _file: Option<File>,
-    _place: Option<queue::Place>,
+    _place: Option<queue::Workspace>,
 }
 
 /// Fails with `TimedOut` once `deadline` has passed.

@@ -29,8 +29,8 @@ use super::memory::Memory;
 use super::record::LogId;
 use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, Result, Store, random_id};
-use crate::time::Time;
-use crate::{deadline, panics, private};
+use crate::base::time::Time;
+use crate::base::{deadline, panics, private};
 
 const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";
 /// Where each of redb's two commit slots gives the version of its file format.
@@ -250,7 +250,7 @@ impl LocalStore {
     /// Some kinds of damage make redb panic.
     fn guarded(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         panics::catch(work).unwrap_or_else(|panic| {
-            let why = format!("it could not be read ({})", crate::text::line(&panic, 200));
+            let why = format!("it could not be read ({})", crate::base::text::line(&panic, 200));
             Err(LogError::Damaged { path: self.path.clone(), why })
         })
     }

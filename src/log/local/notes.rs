@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use super::lock::wait_until;
+use crate::base::private;
+use crate::base::time::Time;
 use crate::log::Note;
 use crate::log::store::NoteChange;
-use crate::private;
-use crate::time::Time;
 
 pub struct Notes {
     pub dir: PathBuf,

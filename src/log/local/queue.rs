@@ -16,16 +16,16 @@ use redb::backends::FileBackend;
 
 use super::lock::wait_until;
 use super::sibling;
-use crate::private;
+use crate::base::private;
 
 /// A place older than this is passed, so a process that was stopped in the queue holds up nobody
 /// for long.
 const PLACE_LASTS: Duration = Duration::from_secs(1);
 
 /// Given up when dropped, or when the process ends.
-pub struct Place(Arc<FileBackend>);
+pub struct Workspace(Arc<FileBackend>);
 
-impl Drop for Place {
+impl Drop for Workspace {
     fn drop(&mut self) {
         // A wait that was abandoned still has the file open.
         let _ = self.0.close();
@@ -33,12 +33,12 @@ impl Drop for Place {
 }
 
 /// Returns once the earlier writers are done, or have had their time.
-pub fn wait_for_turn(log: &Path, deadline: Instant) -> Option<Place> {
+pub fn wait_for_turn(log: &Path, deadline: Instant) -> Option<Workspace> {
     let file = Arc::new(FileBackend::new(private::writable().open(sibling(log, "queue")).ok()?));
     let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
     let [oldest, own] = [now.checked_sub(PLACE_LASTS)?, now].map(|time| time.as_micros() as u64);
     let place =
-        file.try_lock_range(Included(own), Included(own)).ok()?.then(|| Place(file.clone()))?;
+        file.try_lock_range(Included(own), Included(own)).ok()?.then(|| Workspace(file.clone()))?;
     if !file.try_lock_shared_range(Included(oldest), Excluded(own)).ok()? {
         let deadline = deadline.min(Instant::now() + PLACE_LASTS);
         let _ = wait_until(deadline, move || {

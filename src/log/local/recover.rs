@@ -15,12 +15,12 @@ use super::lock::Mode;
 use super::scratch::Scratch;
 use super::tables::{self, Explain};
 use super::{LocalStore, PAGE_CACHE, sibling};
+use crate::base::time::Time;
 use crate::log::chain::Chain;
 use crate::log::record::LogId;
 use crate::log::store::Changes;
 use crate::log::verify::{Audit, RecordsRedacted, Replacement};
 use crate::log::{Actor, Draft, Event, Head, LogError, Projection, Record, Result, Seq, random_id};
-use crate::time::Time;
 
 /// In the leaf of the meta table the keys lie side by side, and then the values.
 const BEFORE_ID: &[u8] = b"formatid\x01";

@@ -9,10 +9,10 @@ use redb::{
 };
 
 use super::notes::Notes;
+use crate::base::time::Time;
 use crate::log::record::LogId;
 use crate::log::store::{Changes, Txn};
 use crate::log::{LogError, Note, Result, Seq};
-use crate::time::Time;
 
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("scope_meta");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("scope_events");
@@ -201,7 +201,7 @@ fn unseal<'a>(key: &'a [u8], stored: &'a [u8]) -> Result<(&'a str, &'a [u8])> {
     match (str::from_utf8(key), stored.split_first_chunk()) {
         (Ok(name), Some((sum, row))) if *sum == checksum(key, row) => Ok((name, row)),
         _ => {
-            let key = crate::text::name(&String::from_utf8_lossy(key));
+            let key = crate::base::text::name(&String::from_utf8_lossy(key));
             Err(LogError::BadCache(format!("row {key} fails its checksum")))
         }
     }

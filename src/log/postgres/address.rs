@@ -78,8 +78,8 @@ impl Address {
         let url = take_url(&mut settings);
         let project = project.trim();
         if project.is_empty()
-            || project.len() > crate::limits::ID
-            || project.contains(crate::text::is_active)
+            || project.len() > crate::base::limits::ID
+            || project.contains(crate::base::text::is_active)
         {
             return Err("the project needs a name of one line and at most 256 bytes, in SCOPE_PROJECT or `scope remote connect --project`".into());
         }
@@ -166,7 +166,7 @@ impl fmt::Display for Address {
             f,
             "postgres://{host}:{port}/{} (project {})",
             database.unwrap_or_default(),
-            crate::text::name(&self.project)
+            crate::base::text::name(&self.project)
         )
     }
 }

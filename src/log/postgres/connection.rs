@@ -10,7 +10,7 @@ use tokio_postgres::{Client, Row};
 
 use super::Address;
 use super::dial::dial;
-use crate::deadline;
+use crate::base::deadline;
 
 #[derive(Debug)]
 pub enum Fault {

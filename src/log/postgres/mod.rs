@@ -27,8 +27,8 @@ use self::tables::Tables;
 use super::memory::Memory;
 use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, Notes, Record, Result, Seq, Store, random_id, sibling};
-use crate::deadline;
-use crate::time::{SECOND, Time};
+use crate::base::deadline;
+use crate::base::time::{SECOND, Time};
 
 const SCHEMA: &str = include_str!("schema.sql");
 /// A hook gives up on a silent database after this long, and then leaves it alone for `REST`.
@@ -82,7 +82,7 @@ impl PostgresStore {
     }
 
     fn unreachable(&self, why: &str) -> LogError {
-        let why = crate::text::line(why, 300);
+        let why = crate::base::text::line(why, 300);
         LogError::Reported(format!(
             "cannot use {}: {why}. Nothing is recorded locally in its place; check `scope remote status`",
             self.address

@@ -10,10 +10,10 @@ use tokio_postgres::types::Type;
 use super::PostgresStore;
 use super::connection::Parameters;
 use super::tables::{NOW, column};
-use crate::deadline;
+use crate::base::deadline;
+use crate::base::time::Time;
 use crate::log::store::NoteChange;
 use crate::log::{Note, Result};
-use crate::time::Time;
 
 /// Keys hold callers' text, so a note is stored under a hash.
 pub fn slot(key: &str) -> Vec<u8> {

@@ -81,7 +81,7 @@ pub fn gather(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Pa
     let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
     let mut parameters = Parameters::new();
     for (name, value) in in_url(url)? {
-        let value = checked(&name, value, &crate::text::name(&name))?;
+        let value = checked(&name, value, &crate::base::text::name(&name))?;
         parameters.insert(name, value);
     }
     for (name, source, _) in KNOWN.iter().filter(|(_, source, _)| !source.is_empty()) {

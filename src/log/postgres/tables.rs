@@ -9,10 +9,10 @@ use tokio_postgres::types::{FromSql, Type};
 use super::PostgresStore;
 use super::ahead::{NotesAhead, RowsAhead};
 use super::connection::Parameters;
+use crate::base::time::Time;
 use crate::log::record::LogId;
 use crate::log::store::{Changes, Txn};
 use crate::log::{LogError, Note, Result, Seq};
-use crate::time::Time;
 
 pub const NOW: &str = "(extract(epoch from clock_timestamp()) * 1000)::bigint";
 const VERSION: i32 = 1;

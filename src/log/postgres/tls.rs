@@ -114,7 +114,7 @@ pub struct Tls {
 impl Tls {
     pub fn new(address: &Address, mode: Mode) -> Result<Tls, String> {
         let is = |name, value| address.setting(name) == Some(value);
-        let provider = crate::tls::provider();
+        let provider = crate::base::tls::provider();
         let verifier = Arc::new(Verifier {
             roots: roots(address, mode)?,
             checks_name: mode == Mode::VerifyFull,

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::checks::snapshot::is_by_product;
-use crate::error::{Result, refuse};
-use crate::ops::{Context, status};
-use crate::place::file;
-use crate::{limits, text};
+use crate::base::{limits, text};
+use crate::domain::refuse;
+use crate::error::Result;
+use crate::ops::Context;
+use crate::ops::project::status;
+use crate::tasks::snapshot::is_by_product;
+use crate::workspace::file;
 
 #[derive(Clone, Debug)]
 pub enum Since {
@@ -20,7 +22,7 @@ pub enum Since {
 
 /// The files that changed, committed or not, or `None` if that cannot be told. Also says since when.
 pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>, String)> {
-    let git = context.place.git.as_ref();
+    let git = context.workspace.git.as_ref();
     let (commit, when) = match since {
         Since::Commit(commit) => (commit.clone(), "since the goal started".to_owned()),
         Since::Base(name) => {
@@ -34,15 +36,15 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
                 ])
             });
             let Some(commit) = commit else {
-                refuse!("git knows no revision {} here", text::name(name))
+                refuse!(UnknownRevision, "git knows no revision {} here", text::name(name))
             };
             let fork = git.and_then(|git| git.line(&["merge-base", &commit, "HEAD"]));
             (fork.or(Some(commit)), format!("since {}", text::name(name)))
         }
         Since::Goal => {
-            let start = context.read(|board| {
-                Ok(status::current_goal(board)
-                    .map(|goal| (board.goal(&goal).start_commit.clone(), goal)))
+            let start = context.read(|view| {
+                Ok(status::current_goal(view)
+                    .map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
             })?;
             match start {
                 Some((commit, goal)) => {
@@ -55,7 +57,7 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
     let names = |arguments: &[&str]| {
         let output = git?
             .command()
-            .current_dir(&context.place.root)
+            .current_dir(&context.workspace.root)
             .args(arguments)
             .output()
             .ok()
@@ -81,7 +83,8 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
             "--",
         ])?;
         let untracked = names(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        changed.extend(untracked.into_iter().filter(|name| !is_by_product(&context.place, name)));
+        changed
+            .extend(untracked.into_iter().filter(|name| !is_by_product(&context.workspace, name)));
         Some(as_files(context, changed))
     });
     let when = if changed.is_some() {
@@ -96,17 +99,25 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
 pub fn given(context: &Context, paths: &[String]) -> Result<Vec<String>> {
     if paths.len() > limits::PATHS {
         refuse!(
-            "{} changed files are over the limit of {}. Leave them out, and git is asked",
+            OverLimit,
+            "{} changed files are over the limit of {}",
             paths.len(),
-            limits::PATHS
+            limits::PATHS,
+            hint = "Leave them out, and git is asked"
         );
     }
     let name = |path: &String| {
-        let full =
-            context.door.finder.expand_from(&context.door.folder, path.replace('\\', "/").as_ref());
+        let full = context
+            .invocation
+            .finder
+            .expand_from(&context.invocation.folder, path.replace('\\', "/").as_ref());
         match file::resolve_entry(&full) {
-            full if full.starts_with(&context.place.root) => Ok(context.place.name_of(&full)),
-            _ => refuse!("the changed file {} is outside the project", text::name(path)),
+            full if full.starts_with(&context.workspace.root) => {
+                Ok(context.workspace.name_of(&full))
+            }
+            _ => {
+                refuse!(BadArgument, "the changed file {} is outside the project", text::name(path))
+            }
         }
     };
     Ok(as_files(context, paths.iter().map(name).collect::<Result<Vec<_>>>()?))
@@ -115,7 +126,7 @@ pub fn given(context: &Context, paths: &[String]) -> Result<Vec<String>> {
 /// A submodule or a folder stands for something inside it, so that the member there owns it.
 fn as_files(context: &Context, names: impl IntoIterator<Item = String>) -> Vec<String> {
     let as_file = |name: String| match name.trim_end_matches('/') {
-        folder if !folder.is_empty() && context.place.root.join(folder).is_dir() => {
+        folder if !folder.is_empty() && context.workspace.root.join(folder).is_dir() => {
             format!("{folder}/*")
         }
         _ => name,

@@ -8,16 +8,17 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::changes::{self, Since};
-use super::{Survey, jobs, receipts};
-use crate::checks::catalog::{Diagnostic, Goal, Plan, Task};
-use crate::checks::gate::{Job, Judge, Standing, Verdict};
-use crate::checks::snapshot;
+use super::{CheckInputs, jobs, receipts};
+use crate::base::text;
+use crate::domain::checks::gate::{Job, Judge, Standing, Verdict};
+use crate::domain::project::TrackView;
+use crate::domain::project::rows::AFFECTED;
 use crate::error::Result;
 use crate::log::Seq;
-use crate::ops::{Context, status};
-use crate::project::Board;
-use crate::project::rows::AFFECTED;
-use crate::text;
+use crate::ops::Context;
+use crate::ops::project::status;
+use crate::tasks::catalog::{Diagnostic, Goal, Plan, Task};
+use crate::tasks::snapshot;
 
 /// What to plan for.
 pub struct Question {
@@ -34,7 +35,11 @@ pub struct Planned<'a> {
     pub digest: String,
 }
 
-pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> Result<Planned<'a>> {
+pub fn plan<'a>(
+    context: &Context,
+    inputs: &'a CheckInputs,
+    question: &Question,
+) -> Result<Planned<'a>> {
     let (changed, changes) = match &question.changed {
         Some(paths) => (Some(changes::given(context, paths)?), "as given".to_owned()),
         None => changes::from_git(context, &question.since)?,
@@ -46,19 +51,19 @@ pub fn plan<'a>(context: &Context, survey: &'a Survey, question: &Question) -> R
         && matches!(question.since, Since::Goal)
         && question.goal != Goal::Build;
     let of_goal =
-        |board: &Board| Ok(status::current_goal(board).map(|it| board.goal(&it).checks.clone()));
+        |view: &TrackView| Ok(status::current_goal(view).map(|it| view.goal(&it).checks.clone()));
     let checks = if is_for_goal { context.read(of_goal)?.unwrap_or_default() } else { Vec::new() };
     let is_known = changed.is_some();
     let changed = match checks.iter().any(|check| check == AFFECTED) {
-        true => survey.catalog.affecting(changed),
+        true => inputs.catalog.affecting(changed),
         false => changed,
     };
-    let mut plan = survey.catalog.plan_with(changed.as_deref(), question.goal, &checks);
+    let mut plan = inputs.catalog.plan_with(changed.as_deref(), question.goal, &checks);
     for (_, reason) in plan.tasks.iter_mut().filter(|_| is_known && changed.is_none()) {
         *reason = "the current goal needs checks, and its changes call for none".to_owned();
     }
     let tasks: Vec<_> = plan.tasks.iter().map(|(task, _)| *task).collect();
-    let content = survey.snapshot.content_of_all(&survey.catalog, &tasks);
+    let content = inputs.snapshot.content_of_all(&inputs.catalog, &tasks);
     Ok(Planned { digest: snapshot::digest(&(question.goal, content)), plan, changes })
 }
 
@@ -85,7 +90,7 @@ pub fn task_json(task: &Task) -> Value {
 
 impl Planned<'_> {
     /// With the tasks from `offset` on.
-    pub fn json(&self, survey: &Survey, goal: Goal, offset: usize) -> Value {
+    pub fn json(&self, inputs: &CheckInputs, goal: Goal, offset: usize) -> Value {
         let task = |(task, reason): &(&Task, String)| {
             let Task { id, purpose, workspace, manifest_digest, depends_on, .. } = task;
             json!({"id": id, "purpose": purpose, "workspace": workspace, "manifest_digest": manifest_digest, "depends_on": depends_on, "reason": reason})
@@ -96,7 +101,7 @@ impl Planned<'_> {
             "plan_digest": self.digest,
             "affected_workspaces": self.plan.affected_workspaces,
             "tasks": self.plan.tasks.iter().skip(offset).map(task).collect::<Vec<_>>(),
-            "diagnostics": survey.catalog.diagnostics,
+            "diagnostics": inputs.catalog.diagnostics,
         })
     }
 }
@@ -132,12 +137,12 @@ pub struct Claimed {
 
 pub fn gate(
     context: &Context,
-    survey: &Survey,
+    inputs: &CheckInputs,
     question: &Question,
     claimed: &Claimed,
 ) -> Result<Gate> {
     receipts::record_kept(context);
-    let planned = plan(context, survey, question)?;
+    let planned = plan(context, inputs, question)?;
     let mut tasks: IndexMap<_, _> =
         planned.plan.tasks.iter().map(|(task, _)| (&task.id, *task)).collect();
     let listed = tasks.len();
@@ -146,7 +151,7 @@ pub fn gate(
         && let (Some(changed), _) = changes::from_git(context, &question.since)?
     {
         tasks.extend(
-            survey
+            inputs
                 .catalog
                 .plan(Some(&changed), question.goal)
                 .tasks
@@ -154,15 +159,15 @@ pub fn gate(
                 .map(|(task, _)| (&task.id, task)),
         );
     }
-    let (standings, next_task_ids, explained, is_genuine) = context.read(|board| {
-        Ok(survey.judge(board.state, board.caller.by, |judge| {
+    let (standings, next_task_ids, explained, is_genuine) = context.read(|view| {
+        Ok(inputs.judge(view.state, view.caller.by, |judge| {
             let standings: Vec<_> =
                 tasks.values().map(|task| (task.id.clone(), judge.standing(task))).collect();
             let stale =
                 tasks.values().zip(&standings).filter_map(
                     |(task, (id, standing))| match standing {
                         Standing::Stale(job) => {
-                            Some((id.clone(), why_stale(survey, judge, task, *job)))
+                            Some((id.clone(), why_stale(inputs, judge, task, *job)))
                         }
                         _ => None,
                     },
@@ -184,7 +189,7 @@ pub fn gate(
         .is_some_and(|digest| !digest.eq_ignore_ascii_case(&planned.digest));
     let findings = [
         (tasks.is_empty(), Verdict::Pending, "empty_plan"),
-        (!survey.catalog.diagnostics.is_empty(), Verdict::Pending, "discovery_diagnostics"),
+        (!inputs.catalog.diagnostics.is_empty(), Verdict::Pending, "discovery_diagnostics"),
         (
             standings[listed..].iter().any(|(_, it)| it.verdict().1.is_some()),
             Verdict::Pending,
@@ -206,7 +211,7 @@ pub fn gate(
         task.workspace == "."
             || planned.plan.affected_workspaces.binary_search(&task.workspace).is_ok()
     };
-    let skipped = survey.catalog.tasks.iter().filter(|task| {
+    let skipped = inputs.catalog.tasks.iter().filter(|task| {
         task.name == "test" && !task.automatic && is_affected(task) && !tasks.contains_key(&task.id)
     });
     Ok(Gate {
@@ -222,7 +227,7 @@ pub fn gate(
         stale_task_ids: ids(|it| matches!(it, Standing::Stale(_))),
         next_task_ids,
         stale_because: explained,
-        diagnostics: survey.catalog.diagnostics.clone(),
+        diagnostics: inputs.catalog.diagnostics.clone(),
         standings,
     })
 }
@@ -246,11 +251,11 @@ fn is_genuine(judge: &Judge, given: &Value) -> bool {
     given.iter().all(agrees)
 }
 
-pub fn why_stale(survey: &Survey, judge: &Judge, task: &Task, job: Seq) -> String {
+pub fn why_stale(inputs: &CheckInputs, judge: &Judge, task: &Task, job: Seq) -> String {
     let Some(Job { started: then, finished, .. }) = Job::find(judge.state, job) else {
         return String::new();
     };
-    let now = survey.snapshot.bind(&survey.catalog, task);
+    let now = inputs.snapshot.bind(&inputs.catalog, task);
     let mut changed = BTreeSet::new();
     for part in then
         .parts
@@ -258,15 +263,16 @@ pub fn why_stale(survey: &Survey, judge: &Judge, task: &Task, job: Seq) -> Strin
         .chain(now.parts.keys())
         .filter(|part| then.parts.get(*part) != now.parts.get(*part))
     {
-        let files = survey.snapshot.parts.get(part).map_or(&[][..], |part| &part.files);
-        match then.parts.get(part).map_or(Some(Vec::new()), |digest| survey.shelf.list(digest)) {
+        let files = inputs.snapshot.parts.get(part).map_or(&[][..], |part| &part.files);
+        match then.parts.get(part).map_or(Some(Vec::new()), |digest| inputs.job_files.list(digest))
+        {
             Some(earlier) => {
                 changed.extend(snapshot::difference(&earlier, files).into_iter().map(str::to_owned))
             }
             None => _ = changed.insert(format!("{part}/*")),
         }
     }
-    let haste = finished.as_ref().and_then(|finished| finished.haste());
+    let early_start = finished.as_ref().and_then(|finished| finished.early_start());
     let during =
         finished.is_some_and(|finished| finished.content_after.is_some() && !finished.is_steady());
     let when = if during {
@@ -280,6 +286,6 @@ pub fn why_stale(survey: &Survey, judge: &Judge, task: &Task, job: Seq) -> Strin
             "the task's definition changed".to_owned()
         }
         _ if then.platform != now.platform => format!("it ran on {}", text::name(&then.platform)),
-        _ => haste.unwrap_or_else(|| "its inputs changed during the run".to_owned()),
+        _ => early_start.unwrap_or_else(|| "its inputs changed during the run".to_owned()),
     }
 }

@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::receipts;
 use super::runner::{self, Answer, Order};
-use super::{Shelf, receipts};
-use crate::checks::events::{Outcome, TaskFinished};
-use crate::checks::gate::Job;
-use crate::error::{Error, Result, refuse};
+use crate::base::{private, text};
+use crate::domain::checks::events::{Outcome, TaskFinished};
+use crate::domain::checks::gate::Job;
+use crate::domain::{refusal, refuse};
+use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
 use crate::ops::Context;
-use crate::{private, text};
+use crate::tasks::job_files::JobFiles;
 
 const POLL: Duration = Duration::from_millis(10);
 const TAIL_LINES: usize = 40;
@@ -39,13 +41,13 @@ pub fn shut_down() {
 
 /// A run without a receipt would be wasted.
 pub fn check_recordable(context: &Context) -> Result<()> {
-    let place = &context.place;
-    if let Err(cause) = private::check_writable(&place.log) {
+    let workspace = &context.workspace;
+    if let Err(cause) = private::check_writable(&workspace.log) {
         return Err(LogError::Reported(format!(
             "nothing was run, because its receipt could not be written to {}: {cause}. In a sandbox, use the \
              task_run tool, or let the sandbox write that folder (in Codex, add it to writable_roots). For a \
              new project, `scope init --here` keeps the log in the workspace",
-            place.log.display()
+            workspace.log.display()
         ))
         .into());
     }
@@ -82,18 +84,18 @@ pub fn start(
     let order = Order {
         task: task.into(),
         manifest_digest: manifest_digest.map(Into::into),
-        by: context.door.by.clone(),
-        folder: context.place.root.clone(),
+        by: context.invocation.by.clone(),
+        folder: context.workspace.root.clone(),
         remote: context.remote.clone(),
         is_tied,
-        is_served: context.door.is_server(),
+        is_served: context.invocation.is_server(),
     };
     let (answer, runner) = ask_runner(context, &order).map_err(|error| {
-        Error::Refused(format!("the task's runner could not be started: {error}"))
+        Error::from(refusal!(CannotRun, "the task's runner could not be started: {error}"))
     })?;
     match answer {
         Answer::Job(job) => Ok(Asked { job, runner }),
-        Answer::Refused(why) => Err(Error::Refused(why)),
+        Answer::Refused(why) => refuse!(CannotRun, "{why}"),
         Answer::StoreFailed(why) => Err(LogError::Reported(why).into()),
     }
 }
@@ -106,11 +108,11 @@ fn ask_runner(context: &Context, order: &Order) -> io::Result<(Answer, u32)> {
     } else {
         "/proc/self/exe".into()
     });
-    if let Some(db) = context.door.finder.named_log() {
+    if let Some(db) = context.invocation.finder.named_log() {
         command.arg("--db").arg(db);
     }
     command
-        .args(context.door.track.iter().map(|track| format!("--track={track}")))
+        .args(context.invocation.track.iter().map(|track| format!("--track={track}")))
         .args(["task", "runner"]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = runner::in_own_group(&mut command).spawn()?;
@@ -129,25 +131,30 @@ fn ask_runner(context: &Context, order: &Order) -> io::Result<(Answer, u32)> {
 pub fn find(context: &Context, id: &str) -> Result<Job> {
     match context.log.view(|state| Job::find(state, id.parse().ok()?))? {
         Some(job) => Ok(job),
-        None => refuse!("there is no job {}. task_run gives a job's id", text::name(id)),
+        None => refuse!(
+            UnknownJob,
+            "there is no job {}",
+            text::name(id),
+            hint = "task_run gives a job's id"
+        ),
     }
 }
 
 /// The job once it has ended, or as it stands after `patience` or when the call is cancelled.
 pub fn wait(context: &Context, job: Seq, patience: Duration) -> Result<Job> {
-    context.door.stand_aside();
-    let (shelf, began) = (Shelf::of(&context.place), Instant::now());
-    while shelf.is_running(job) && began.elapsed() < patience && !is_call_cancelled(context) {
+    context.invocation.stand_aside();
+    let (job_files, began) = (JobFiles::of(&context.workspace), Instant::now());
+    while job_files.is_running(job) && began.elapsed() < patience && !is_call_cancelled(context) {
         std::thread::sleep(POLL);
     }
     match receipts::settle(context, job)? {
         Some(job) => Ok(job),
-        None => refuse!("there is no job {job}"),
+        None => refuse!(UnknownJob, "there is no job {job}"),
     }
 }
 
 pub fn is_call_cancelled(context: &Context) -> bool {
-    context.door.served.as_ref().is_some_and(|served| (served.is_cancelled)())
+    context.invocation.served.as_ref().is_some_and(|served| (served.is_cancelled)())
 }
 
 pub fn receipt(job: &Job) -> Value {
@@ -171,7 +178,7 @@ pub fn receipt(job: &Job) -> Value {
 /// The last lines of a job that did not succeed.
 pub fn tail(context: &Context, job: &Job) -> Option<String> {
     job.finished.as_ref().filter(|it| it.outcome != Outcome::Succeeded)?;
-    let output = Shelf::of(&context.place).output(job.event.seq)?;
+    let output = JobFiles::of(&context.workspace).output(job.event.seq)?;
     let mut lines: Vec<_> = output.lines().rev().take(TAIL_LINES).collect();
     lines.reverse();
     let tail = lines.join("\n");

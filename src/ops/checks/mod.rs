@@ -1,50 +1,49 @@
 //! Operations on checks.
 
 mod changes;
-mod environment;
 pub mod gate;
 pub mod jobs;
-mod make;
 pub mod proof;
 mod receipts;
 pub mod runner;
-mod shelf;
+pub mod tools;
 
 pub use changes::Since;
-pub use shelf::Shelf;
 
 use super::Context;
-use crate::checks::catalog::{Catalog, Task};
-use crate::checks::gate::Judge;
-use crate::checks::snapshot::Snapshot;
+use crate::base::text;
+use crate::domain::checks::gate::Judge;
+use crate::domain::{Actor, State, refusal};
 use crate::error::{Error, Result};
-use crate::log::{Actor, State};
-use crate::text;
+use crate::tasks::catalog::{Catalog, Task};
+use crate::tasks::job_files::JobFiles;
+use crate::tasks::snapshot::Snapshot;
 
 /// What the caller's checkout declares and holds. It is gathered before the log is opened.
-pub struct Survey {
+pub struct CheckInputs {
     pub catalog: Catalog,
     pub snapshot: Snapshot,
-    pub shelf: Shelf,
+    pub job_files: JobFiles,
 }
 
-impl Survey {
-    pub fn take(context: &Context) -> Result<Survey> {
-        let catalog = Catalog::discover(&context.place.root);
+impl CheckInputs {
+    pub fn take(context: &Context) -> Result<CheckInputs> {
+        let catalog = Catalog::discover(&context.workspace.root);
         // A folder with no tasks may be anything, even the whole home directory.
         let snapshot = if catalog.tasks.is_empty() {
             Ok(Snapshot::default())
         } else {
-            Snapshot::take(&context.place, &catalog)
+            Snapshot::take(&context.workspace, &catalog)
         };
-        let snapshot = snapshot
-            .map_err(|why| Error::Refused(format!("the content cannot be hashed: {why}")))?;
-        Ok(Survey { catalog, snapshot, shelf: Shelf::of(&context.place) })
+        let snapshot = snapshot.map_err(|why| {
+            Error::from(refusal!(UnreadableContent, "the content cannot be hashed: {why}"))
+        })?;
+        Ok(CheckInputs { catalog, snapshot, job_files: JobFiles::of(&context.workspace) })
     }
 
     pub fn judge<T>(&self, state: &State, by: &Actor, work: impl FnOnce(&Judge) -> T) -> T {
-        let is_running = &|job| self.shelf.is_running(job);
-        let Survey { catalog, snapshot, .. } = self;
+        let is_running = &|job| self.job_files.is_running(job);
+        let CheckInputs { catalog, snapshot, .. } = self;
         work(&Judge { state, by, catalog, snapshot, is_running, ever_run: Default::default() })
     }
 
@@ -56,7 +55,8 @@ impl Survey {
                 5,
             );
             let near = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
-            Error::Refused(format!(
+            Error::from(refusal!(
+                UnknownTask,
                 "no task {} is declared.{near} task_list, or `scope task list`, gives the ids",
                 text::name(id)
             ))

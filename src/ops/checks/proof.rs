@@ -3,23 +3,23 @@
 use indexmap::IndexSet;
 
 use super::changes::{self, Since};
-use super::{Survey, gate, receipts};
-use crate::checks::catalog::Goal;
-use crate::checks::events::Outcome;
-use crate::checks::gate::Standing;
-use crate::checks::rows::EverFailed;
+use super::{CheckInputs, gate, receipts};
+use crate::base::text;
+use crate::domain::checks::events::Outcome;
+use crate::domain::checks::gate::Standing;
+use crate::domain::checks::rows::EverFailed;
+use crate::domain::project::TrackView;
+use crate::domain::project::events::Proof;
+use crate::domain::project::goals::Findings;
+use crate::domain::project::rows::{AFFECTED, Basis, Status};
 use crate::error::{Error, Result};
 use crate::ops::Context;
-use crate::project::Board;
-use crate::project::events::Proof;
-use crate::project::goals::Findings;
-use crate::project::rows::{AFFECTED, Basis, Status};
-use crate::text;
+use crate::tasks::catalog::Goal;
 
 /// The facts that a completion is judged by, gathered before the log is locked.
 #[derive(Default)]
-pub struct Inquiry {
-    survey: Option<Survey>,
+pub struct RequiredChecks {
+    inputs: Option<CheckInputs>,
     goal: Option<String>,
     /// The tasks that must have passed.
     required: IndexSet<String>,
@@ -29,15 +29,18 @@ pub struct Inquiry {
     pub checks: Vec<String>,
 }
 
-impl Inquiry {
-    pub fn for_goal(context: &Context, id: &str) -> Result<Inquiry> {
+impl RequiredChecks {
+    pub fn for_goal(context: &Context, id: &str) -> Result<RequiredChecks> {
         receipts::record_kept(context);
         let (goal, any_failed) = context
-            .read(|board| Ok((board.goal(id), !board.state.get::<EverFailed>("").0.is_empty())))?;
-        let mut inquiry =
-            Inquiry { goal: Some(id.into()), checks: goal.checks.clone(), ..Inquiry::default() };
+            .read(|view| Ok((view.goal(id), !view.state.get::<EverFailed>("").0.is_empty())))?;
+        let mut required = RequiredChecks {
+            goal: Some(id.into()),
+            checks: goal.checks.clone(),
+            ..RequiredChecks::default()
+        };
         if goal.evidence.is_none() && (any_failed || !goal.checks.is_empty()) {
-            inquiry.gather(
+            required.gather(
                 context,
                 goal.checks
                     .iter()
@@ -45,20 +48,20 @@ impl Inquiry {
                     .collect(),
             )?;
         }
-        Ok(inquiry)
+        Ok(required)
     }
 
     /// The checks of every completed goal, on the final content.
-    pub fn for_project(context: &Context) -> Result<Inquiry> {
+    pub fn for_project(context: &Context) -> Result<RequiredChecks> {
         receipts::record_kept(context);
-        let checks = context.read(|board| {
-            let plan = board.plan();
+        let checks = context.read(|view| {
+            let plan = view.plan();
             let done = plan.0.iter().filter(|(_, step)| {
                 step.status == Status::Completed && step.basis != Basis::Asserted
             });
             let mut checks = IndexSet::new();
             for goal in
-                done.map(|(id, _)| board.goal(id)).filter(|_| board.track.completion.is_none())
+                done.map(|(id, _)| view.goal(id)).filter(|_| view.track.completion.is_none())
             {
                 let since =
                     |check: &String| goal.start_commit.clone().filter(|_| check == AFFECTED);
@@ -66,11 +69,11 @@ impl Inquiry {
             }
             Ok(checks)
         })?;
-        let mut inquiry = Inquiry::default();
+        let mut required = RequiredChecks::default();
         if !checks.is_empty() {
-            inquiry.gather(context, checks)?;
+            required.gather(context, checks)?;
         }
-        Ok(inquiry)
+        Ok(required)
     }
 
     /// Each check comes with the commit that `affected` is counted from.
@@ -79,16 +82,16 @@ impl Inquiry {
         context: &Context,
         checks: IndexSet<(String, Option<String>)>,
     ) -> Result<()> {
-        let survey = match Survey::take(context) {
+        let inputs = match CheckInputs::take(context) {
             // As an objection it can be overridden.
             Err(Error::Refused(why)) => {
-                self.objections.push(why);
+                self.objections.push(why.to_string());
                 return Ok(());
             }
-            survey => survey?,
+            inputs => inputs?,
         };
         if !checks.is_empty() {
-            let diagnostics = survey.catalog.diagnostics.iter();
+            let diagnostics = inputs.catalog.diagnostics.iter();
             self.objections.extend(diagnostics.map(|it| {
                 format!("{} cannot be used: {}", text::name(&it.file), text::line(&it.message, 200))
             }));
@@ -100,31 +103,31 @@ impl Inquiry {
             }
             let (changed, _) = changes::from_git(context, &Since::Commit(commit))?;
             let plan =
-                survey.catalog.plan(survey.catalog.affecting(changed).as_deref(), Goal::Verify);
+                inputs.catalog.plan(inputs.catalog.affecting(changed).as_deref(), Goal::Verify);
             if plan.tasks.is_empty() {
                 self.objections
                     .push("the project has no checks. Declare one in scope.toml".to_owned());
             }
             self.required.extend(plan.tasks.iter().map(|(task, _)| task.id.clone()));
         }
-        self.survey = Some(survey);
+        self.inputs = Some(inputs);
         Ok(())
     }
 
-    pub fn findings(&self, board: &Board) -> Findings {
+    pub fn findings(&self, view: &TrackView) -> Findings {
         let mut findings = Findings { objections: self.objections.clone(), ..Findings::default() };
-        let Some(survey) = &self.survey else { return findings };
-        survey.judge(board.state, board.caller.by, |judge| {
+        let Some(inputs) = &self.inputs else { return findings };
+        inputs.judge(view.state, view.caller.by, |judge| {
             for id in &self.required {
                 let name = text::name(id);
-                match survey.catalog.task(id).map(|task| (task, judge.standing(task))) {
+                match inputs.catalog.task(id).map(|task| (task, judge.standing(task))) {
                     Some((_, Standing::Passed(job))) => {
                         findings.proofs.push(Proof { task: id.clone(), job })
                     }
                     Some((task, Standing::Stale(job))) => {
                         findings.objections.push(format!(
                             "{name} is stale: {}",
-                            gate::why_stale(survey, judge, task, job)
+                            gate::why_stale(inputs, judge, task, job)
                         ));
                     }
                     Some((_, standing)) => {
@@ -133,7 +136,7 @@ impl Inquiry {
                     None => findings.objections.push(format!("{name} is not a declared task")),
                 }
             }
-            let failed = board.state.get::<EverFailed>("");
+            let failed = view.state.get::<EverFailed>("");
             let unmended = failed
                 .0
                 .iter()
@@ -143,14 +146,14 @@ impl Inquiry {
                 job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal
             }) {
                 findings.has_unmended_failure = true;
-                if survey.catalog.task(&job.task).is_none_or(|task| task.unrunnable.is_some()) {
+                if inputs.catalog.task(&job.task).is_none_or(|task| task.unrunnable.is_some()) {
                     findings
                         .weakenings
                         .push(format!("{} failed and was then removed", text::name(&job.task)));
                 }
             }
             if self.required.is_empty() {
-                let tasks = failed.0.iter().filter_map(|id| survey.catalog.task(id));
+                let tasks = failed.0.iter().filter_map(|id| inputs.catalog.task(id));
                 let failing = tasks.filter(|task| {
                     task.automatic
                         && matches!(judge.standing(task), Standing::Failed(_, Outcome::Failed))

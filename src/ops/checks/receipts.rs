@@ -7,20 +7,22 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Shelf, runner};
-use crate::checks::events::{Outcome, TaskFinished};
-use crate::checks::gate::Job;
-use crate::checks::rows::Known;
+use super::runner;
+use crate::base::private;
+use crate::domain::State;
+use crate::domain::checks::events::{Outcome, TaskFinished};
+use crate::domain::checks::gate::Job;
+use crate::domain::checks::rows::Known;
 use crate::error::Result;
-use crate::log::{LogError, Seq, State};
+use crate::log::{LogError, Seq};
 use crate::ops::Context;
-use crate::private;
+use crate::tasks::job_files::JobFiles;
 
 /// The seconds between a runner's attempts.
 const PAUSES: [u64; 7] = [1, 2, 4, 8, 15, 30, 60];
 
 fn dir(context: &Context) -> PathBuf {
-    context.place.beside_log("receipts")
+    context.workspace.beside_log("receipts")
 }
 
 fn file(context: &Context, job: Seq) -> PathBuf {
@@ -48,7 +50,7 @@ pub fn record(context: &Context, receipt: &TaskFinished, lock: File) -> Result<(
         }
         std::thread::sleep(Duration::from_secs(pause));
         // A store that has given up on its database does not try again.
-        let context = &context.door.at(context.place.clone());
+        let context = &context.invocation.at(context.workspace.clone());
         outcome = if is_kept { settle(context, receipt.job).map(drop) } else { attempt(context) };
     }
     outcome.map(|()| discard(context, receipt.job))
@@ -81,11 +83,11 @@ pub fn discard(context: &Context, job: Seq) {
 
 /// The job as it stands, having been given its receipt if it is this checkout's and has no runner.
 pub fn settle(context: &Context, job: Seq) -> Result<Option<Job>> {
-    let shelf = Shelf::of(&context.place);
+    let job_files = JobFiles::of(&context.workspace);
     let settled = context.transact(|tx| {
         let Some(mut found) = Job::find(tx.update, job) else { return Ok((None, false)) };
         let is_left = found.finished.is_none()
-            && !shelf.is_running(job)
+            && !job_files.is_running(job)
             && found.event.by.checkout == tx.by.checkout;
         if is_left {
             let receipt = left_by(context, tx.update, &found);

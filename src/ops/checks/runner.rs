@@ -14,16 +14,19 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Survey, environment, make, receipts};
-use crate::checks::catalog::Task;
-use crate::checks::events::{Outcome, TaskFinished, TaskStarted};
-use crate::checks::gate::{Job, Standing};
-use crate::checks::rows::{Latest, latest_key};
-use crate::error::{Error, Result, refuse};
-use crate::log::{Actor, LogError, Seq};
-use crate::ops::{Context, Door, Tx};
-use crate::presence::Process;
-use crate::text;
+use super::{CheckInputs, receipts};
+use crate::base::text;
+use crate::domain::checks::events::{Outcome, TaskFinished, TaskStarted};
+use crate::domain::checks::gate::{Job, Standing};
+use crate::domain::checks::rows::{Latest, latest_key};
+use crate::domain::{Actor, refuse};
+use crate::error::{Error, Result};
+use crate::log::{LogError, Seq};
+use crate::ops::{Context, Invocation, Tx};
+use crate::tasks::catalog::Task;
+use crate::tasks::job_files::JobFiles;
+use crate::tasks::{environment, make_output};
+use crate::workspace::presence::Process;
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30 * 60;
 const POLL: Duration = Duration::from_millis(10);
@@ -65,14 +68,14 @@ struct Started {
     lock: File,
 }
 
-pub fn main(mut door: Door) -> Result<()> {
+pub fn main(mut invocation: Invocation) -> Result<()> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
     let order: Order = serde_json::from_str(&line)
         .map_err(|_| Error::Usage("this command is scope's own; use `scope task run`".into()))?;
-    (door.by, door.folder) = (order.by.clone(), order.folder.clone());
-    door.finder.remote = order.remote.clone().map(Ok);
-    let started = door.open().and_then(|context| Ok((start(&context, &order)?, context)));
+    (invocation.by, invocation.folder) = (order.by.clone(), order.folder.clone());
+    invocation.finder.remote = order.remote.clone().map(Ok);
+    let started = invocation.open().and_then(|context| Ok((start(&context, &order)?, context)));
     let answer = match &started {
         Ok((Ok(Started { job, .. }) | Err(job), _)) => Answer::Job(*job),
         Err(Error::Store(error)) => Answer::StoreFailed(error.to_string()),
@@ -82,27 +85,29 @@ pub fn main(mut door: Door) -> Result<()> {
     let _ = writeln!(io::stdout(), "{}", serde_json::json!(answer));
     let Ok((Ok(started), context)) = started else { return Ok(()) };
     let receipt = run(&context, &started, order.is_tied);
-    Shelf::of(&context.place).tidy();
+    JobFiles::of(&context.workspace).tidy();
     receipts::record(&context, &receipt, started.lock)
 }
 
 /// The inner error is the job that is already running this task.
 fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
-    let survey = Survey::take(context)?;
-    let (task, id) = (survey.task(&order.task)?, text::name(&order.task));
+    let inputs = CheckInputs::take(context)?;
+    let (task, id) = (inputs.task(&order.task)?, text::name(&order.task));
     if let Some(why) = task.unrunnable {
-        refuse!("task {id} cannot be run: {why}");
+        refuse!(CannotRun, "task {id} cannot be run: {why}");
     } else if order
         .manifest_digest
         .as_ref()
         .is_some_and(|given| !given.eq_ignore_ascii_case(&task.manifest_digest))
     {
         refuse!(
-            "the manifest_digest is stale: the definition of {id} has changed. Call task_list again, or leave the digest out"
+            Outdated,
+            "the manifest_digest is stale: the definition of {id} has changed",
+            hint = "Call task_list again, or leave the digest out"
         );
     }
-    let bound = survey.snapshot.bind(&survey.catalog, task);
-    let variables = survey.catalog.variables(task);
+    let bound = inputs.snapshot.bind(&inputs.catalog, task);
+    let variables = inputs.catalog.variables(task);
     let objection = environment::objection(&task.id, &variables, order.is_served);
     receipts::record_kept(context);
     let began = Instant::now();
@@ -112,16 +117,16 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
         let (mut lock, mut is_taken) = (None, false);
         let begun = context.write(|tx| {
             (lock, is_taken) = (None, false);
-            let begun = begin(context, tx, &survey, task, &bound, objection.as_deref())?;
+            let begun = begin(context, tx, &inputs, task, &bound, objection.as_deref())?;
             if let Ok((job, ..)) = begun {
-                let held = survey.shelf.hold(job);
+                let held = inputs.job_files.hold(job);
                 is_taken = held.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock);
-                lock = Some(held.map_err(LogError::io("lock a file in", &survey.shelf.dir))?);
+                lock = Some(held.map_err(LogError::io("lock a file in", &inputs.job_files.dir))?);
             }
             Ok(begun)
         });
         // A runner whose own commit was cut off has the number until its next attempt.
-        if is_taken && began.elapsed() < context.door.patience {
+        if is_taken && began.elapsed() < context.invocation.patience {
             thread::sleep(POLL);
             continue;
         }
@@ -132,8 +137,8 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
     };
     // A log that was since replaced may have had a job of this number.
     receipts::discard(context, job);
-    let parts = bound.parts.keys().filter_map(|part| survey.snapshot.parts.get(part));
-    parts.for_each(|part| survey.shelf.keep_list(part));
+    let parts = bound.parts.keys().filter_map(|part| inputs.snapshot.parts.get(part));
+    parts.for_each(|part| inputs.job_files.keep_list(part));
     Ok(Ok(Started { job, task: task.clone(), event, lacking, variables, lock }))
 }
 
@@ -144,24 +149,26 @@ type Begun = (Seq, TaskStarted, Vec<String>);
 fn begin(
     context: &Context,
     tx: &mut Tx,
-    survey: &Survey,
+    inputs: &CheckInputs,
     task: &Task,
     bound: &TaskStarted,
     objection: Option<&str>,
 ) -> Result<Result<Begun, Seq>> {
-    let (standing, failed, lacking) = survey.judge(tx.update, &tx.by, |judge| {
+    let (standing, failed, lacking) = inputs.judge(tx.update, &tx.by, |judge| {
         let failed = judge.failed_prerequisite(task).map(|earlier| text::name(&earlier.id));
         (judge.standing(task), failed, judge.lacking_prerequisites(task))
     });
     if let Standing::Running(job) = standing {
         return Ok(Err(job));
     } else if let Some(objection) = objection {
-        refuse!("{objection}");
+        refuse!(MissingVariable, "{objection}");
     } else if let Some(earlier) = failed {
         refuse!(
-            "task {} is blocked: its prerequisite {earlier} has failed on this content. \
-             Fix that and run it first",
-            text::name(&task.id)
+            PrerequisiteFailed,
+            "task {} is blocked: its prerequisite {earlier} has failed on this \
+             content",
+            text::name(&task.id),
+            hint = "Fix that and run it first"
         );
     }
     let latest = tx.update.find::<Latest>(latest_key(&tx.by, &task.id));
@@ -169,7 +176,7 @@ fn begin(
         latest.filter(|it| !it.is_finished).and_then(|it| Job::find(tx.update, it.job));
     let left = unfinished.map(|job| receipts::left_by(context, tx.update, &job));
     let job = tx.update.head().seq + 1 + Seq::from(left.is_some());
-    let event = TaskStarted { goal: tx.board().own_goal().map(Into::into), ..bound.clone() };
+    let event = TaskStarted { goal: tx.view().own_goal().map(Into::into), ..bound.clone() };
     tx.emit_checks(left)?;
     tx.emit_checks([event.clone()])?;
     Ok(Ok((job, event, lacking)))
@@ -193,7 +200,7 @@ fn run(context: &Context, started: &Started, is_tied: bool) -> TaskFinished {
         ),
     };
     let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
-    let after = (outcome != Outcome::Aborted).then(|| Survey::take(context).ok()).flatten();
+    let after = (outcome != Outcome::Aborted).then(|| CheckInputs::take(context).ok()).flatten();
     let content_after = after.and_then(|after| {
         Some(after.snapshot.content(&after.catalog, after.catalog.task(&task.id)?))
     });
@@ -218,11 +225,12 @@ fn execute(
     &Started { job, ref task, ref variables, .. }: &Started,
     is_tied: bool,
 ) -> io::Result<Result<ExitStatus, (Outcome, String)>> {
-    let (shelf, folder) = (Shelf::of(&context.place), context.place.root.join(&task.workspace));
+    let (job_files, folder) =
+        (JobFiles::of(&context.workspace), context.workspace.root.join(&task.workspace));
     let (program, arguments) = task.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     // Unlike `Command`, this also finds Windows' `npm.cmd`.
     let program = which::which_in(program, std::env::var_os("PATH"), &folder).map_err(|_| {
-        shelf.keep_output(job, format!("{program} was not found on PATH\n").as_bytes());
+        job_files.keep_output(job, format!("{program} was not found on PATH\n").as_bytes());
         io::ErrorKind::NotFound
     })?;
     let (output, input) = io::pipe()?;
@@ -236,7 +244,7 @@ fn execute(
     environment::leave_git_hook(&mut command, variables);
     let is_make = task.source == "make";
     if is_make {
-        make::in_english(&mut command);
+        make_output::in_english(&mut command);
     }
     let mut child = in_own_group(&mut command).spawn()?;
     drop(command);
@@ -246,7 +254,7 @@ fn execute(
     );
 
     let (copying, copied) = mpsc::channel::<()>();
-    let keeper = shelf.clone();
+    let keeper = job_files.clone();
     thread::spawn(move || (keeper.keep_output(job, output), drop(copying)));
     let mut lifeline =
         is_tied.then(|| thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink())));
@@ -255,7 +263,7 @@ fn execute(
     let ending = loop {
         if let Some(status) = child.try_wait()? {
             break Ok(status);
-        } else if shelf.is_cancelled(job) {
+        } else if job_files.is_cancelled(job) {
             break Err((Outcome::Aborted, "cancelled".to_owned()));
         } else if let Some(ended) = lifeline.take_if(|lifeline| lifeline.is_finished()) {
             let was_told = matches!(ended.join(), Ok(Ok(1..)));
@@ -271,7 +279,7 @@ fn execute(
     let _ = copied.recv_timeout(GRACE);
     if is_make
         && ending.as_ref().is_ok_and(ExitStatus::success)
-        && shelf.output(job).is_some_and(|output| make::did_nothing(&output, &task.name))
+        && job_files.output(job).is_some_and(|output| make_output::did_nothing(&output, &task.name))
     {
         return Ok(Err((
             Outcome::Unavailable,

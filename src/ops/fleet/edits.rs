@@ -2,13 +2,16 @@
 
 use std::fmt::Write;
 
-use super::route::{self, Batch, Target};
-use super::{messages, trail};
-use crate::fleet::rules::{self, Conflict, Intent, Reason};
+use super::route::Batch;
+use super::{messages, recent_edits, route};
+use crate::base::text;
+use crate::base::text::block;
+use crate::base::time::Time;
+use crate::domain::fleet::rules;
+use crate::domain::fleet::rules::{Conflict, Intent, Reason};
 use crate::ops::Context;
-use crate::presence::{Liveness, Presence, who};
-use crate::text::{self, block};
-use crate::time::Time;
+use crate::workspace::file::Target;
+use crate::workspace::presence::{Liveness, Presence, who};
 
 const CONFLICTS_SHOWN: usize = 4;
 
@@ -27,8 +30,8 @@ pub fn guard(
     intent: Intent,
     presence: &dyn Fn(&mut Presence),
 ) -> Verdict {
-    let mut batches = route::batches(&caller.door, targets);
-    batches.retain(|batch| !batch.context.place.hooks_are_off());
+    let mut batches = route::batches(&caller.invocation, targets);
+    batches.retain(|batch| !batch.context.workspace.hooks_are_off());
     // Two logs share no transaction, so both are asked before either is claimed in.
     if batches.len() > 1 && matches!(intent, Intent::Edit(_)) {
         let verdict = guard_batches(caller, &batches, Intent::Write, presence);
@@ -48,42 +51,42 @@ fn guard_batches(
     let mut verdict = Verdict::default();
     let mut taken = Vec::new();
     for batch in batches {
-        let (heard, reported) = batch.attend(caller, presence, intent);
-        let mut heard = match heard {
-            Ok(heard) => heard,
+        let (decided, reported) = batch.decide_with_presence(caller, presence, intent);
+        let mut decided = match decided {
+            Ok(decided) => decided,
             Err(error) => {
                 verdict.fault = Some(error.to_string());
                 continue;
             }
         };
-        if heard.unrecorded.is_some() {
+        if decided.unrecorded.is_some() {
             // A warning that cannot be recorded would be given for ever.
-            heard.ruling.denials.retain(|denial| !denial.passes_next_time);
+            decided.ruling.denials.retain(|denial| !denial.passes_next_time);
         }
-        let failure = heard.unrecorded.or(reported.err()).map(|error| error.to_string());
-        verdict.fault = failure.or(heard.misconfigured).or(verdict.fault);
-        if !heard.ruling.denials.is_empty() {
-            verdict.denial = Some(denial(batch, &heard.ruling.denials));
+        let failure = decided.unrecorded.or(reported.err()).map(|error| error.to_string());
+        verdict.fault = failure.or(decided.misconfigured).or(verdict.fault);
+        if !decided.ruling.denials.is_empty() {
+            verdict.denial = Some(denial(batch, &decided.ruling.denials));
             taken.iter().for_each(|(batch, files): &(&Batch, Vec<_>)| give_back(batch, files));
             return verdict;
         }
-        let notice = merge_warning(&heard.ruling.elsewhere);
-        verdict.notice = notice.or(commit_warning(&heard.ruling.committed)).or(verdict.notice);
-        taken.push((batch, heard.ruling.taken));
+        let notice = merge_warning(&decided.ruling.elsewhere);
+        verdict.notice = notice.or(commit_warning(&decided.ruling.committed)).or(verdict.notice);
+        taken.push((batch, decided.ruling.taken));
     }
     if matches!(intent, Intent::Edit(_)) {
-        batches.iter().for_each(|batch| trail::note(&batch.context, &batch.files));
+        batches.iter().for_each(|batch| recent_edits::note(&batch.context, &batch.files));
     }
     verdict
 }
 
 /// Undoes the claims in one log after losing a race in another. If that fails too, they lapse.
-fn give_back(batch: &Batch, files: &[crate::fleet::events::File]) {
+fn give_back(batch: &Batch, files: &[crate::domain::fleet::events::File]) {
     let _ = batch.context.transact(|tx| {
-        let is_new = |claim: &crate::fleet::Claim| {
+        let is_new = |claim: &crate::domain::fleet::Claim| {
             !claim.id.explicit && claim.by.is(&tx.by) && files.contains(&claim.id.file)
         };
-        let (events, _) = rules::release(&tx.desk(), "released", |claim, _| is_new(claim));
+        let (events, _) = rules::release(&tx.claims(), "released", |claim, _| is_new(claim));
         tx.emit_claims(events)
     });
 }

@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::{linear, whereabouts};
+use super::project_index;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::domain::fleet::{Claim, Standing, Tally, rules};
 use crate::error::Result;
-use crate::fleet::{Claim, Standing, Tally, rules};
+use crate::integrations::linear;
 use crate::ops::Context;
-use crate::text;
-use crate::time::Time;
 
 #[derive(Clone, Serialize)]
 pub struct ClaimReport {
@@ -89,13 +90,13 @@ impl Listing {
         project: Option<&Path>,
         wanted: impl Fn(&Claim) -> bool,
     ) -> Result<()> {
-        let (claims, denials) = context.claims(|desk| {
-            let live = desk.live().into_iter().filter(|(claim, _)| wanted(claim));
+        let (claims, denials) = context.claims(|view| {
+            let live = view.live().into_iter().filter(|(claim, _)| wanted(claim));
             let reports = live.map(|(claim, standing)| ClaimReport {
                 project: project.map(|root| root.display().to_string()),
-                ..ClaimReport::new(&claim, &standing, desk.is_here(&claim))
+                ..ClaimReport::new(&claim, &standing, view.is_here(&claim))
             });
-            (reports.collect::<Vec<_>>(), desk.state.get::<Tally>("").denials)
+            (reports.collect::<Vec<_>>(), view.state.get::<Tally>("").denials)
         })?;
         self.claims.extend(claims);
         self.denials += denials;
@@ -119,16 +120,15 @@ impl Listing {
 
 /// The user's log, which has the claims in a plain folder from before it was a project.
 fn user_log(here: &Context) -> Option<Context> {
-    let outside = here
-        .door
-        .finder
-        .outside()
-        .filter(|place| here.place.git.is_none() && place.log != here.place.log)?;
-    Some(here.door.at(outside))
+    let outside =
+        here.invocation.finder.outside().filter(|workspace| {
+            here.workspace.git.is_none() && workspace.log != here.workspace.log
+        })?;
+    Some(here.invocation.at(outside))
 }
 
 fn is_under(here: &Context, claim: &Claim) -> bool {
-    Path::new(&claim.id.file.path).starts_with(&here.place.root)
+    Path::new(&claim.id.file.path).starts_with(&here.workspace.root)
 }
 
 /// This project's claims, or with `all` those of every project on the machine.
@@ -136,10 +136,10 @@ pub fn list(here: &Context, all: bool) -> Result<Listing> {
     let mut listing = Listing::default();
     listing.add(here, None, |_| true)?;
     let others =
-        if all { whereabouts::everywhere(here) } else { user_log(here).into_iter().collect() };
+        if all { project_index::everywhere(here) } else { user_log(here).into_iter().collect() };
     for other in others {
         if let Err(error) =
-            listing.add(&other, Some(&other.place.root), |claim| all || is_under(here, claim))
+            listing.add(&other, Some(&other.workspace.root), |claim| all || is_under(here, claim))
         {
             listing.unreadable.push(error.to_string());
         }
@@ -156,9 +156,11 @@ pub struct Released {
 
 /// This project's log, and the others in which a release may find claims.
 pub fn reach(here: Context, all: bool) -> Vec<Context> {
-    let mut logs = if all { whereabouts::everywhere(&here) } else { whereabouts::of_caller(&here) };
+    let mut logs =
+        if all { project_index::everywhere(&here) } else { project_index::of_caller(&here) };
     logs.extend(
-        user_log(&here).filter(|user| logs.iter().all(|other| other.place.log != user.place.log)),
+        user_log(&here)
+            .filter(|user| logs.iter().all(|other| other.workspace.log != user.workspace.log)),
     );
     logs.insert(0, here);
     logs
@@ -171,7 +173,7 @@ pub fn release(
     wanted: impl Fn(&Claim, &Standing) -> bool,
 ) -> Result<Vec<Rc<Claim>>> {
     context.transact(|tx| {
-        let (events, freed) = rules::release(&tx.desk(), reason, &wanted);
+        let (events, freed) = rules::release(&tx.claims(), reason, &wanted);
         tx.emit_claims(events).map(|()| freed)
     })
 }

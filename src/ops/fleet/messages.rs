@@ -1,25 +1,26 @@
 //! What a session has to be told at the next chance, once.
 
-use crate::log::{Actor, Seq, State};
+use crate::base::text;
+use crate::domain::project::TrackView;
+use crate::domain::project::rows::{TakenOver, Track, Tracks};
+use crate::domain::{Actor, State};
+use crate::log::Seq;
 use crate::ops::Context;
-use crate::presence::who;
-use crate::project::Board;
-use crate::project::rows::{TakenOver, Track, Tracks};
-use crate::text;
+use crate::workspace::presence::who;
 
 /// The goal that `holder` has on any open track: its id, and its label.
 pub fn goal_of(context: &Context, holder: &Actor) -> Option<(String, String)> {
-    let find = |board: &Board| {
-        board.state.get::<Tracks>("").open.iter().find_map(|&id| {
-            let track = board.state.get::<Track>(id);
+    let find = |view: &TrackView| {
+        view.state.get::<Tracks>("").open.iter().find_map(|&id| {
+            let track = view.state.get::<Track>(id);
             let (goal, _) = track
                 .holds
                 .iter()
                 .find(|(_, hold)| hold.by.session.is_some() && hold.by.works_with(holder))?;
-            Some((goal.clone(), Board::new(board.state, board.caller, id).label(goal)))
+            Some((goal.clone(), TrackView::new(view.state, view.caller, id).label(goal)))
         })
     };
-    context.read(|board| Ok(find(board))).ok()?
+    context.read(|view| Ok(find(view))).ok()?
 }
 
 fn key(context: &Context, what: &str) -> Option<String> {

@@ -1,9 +1,9 @@
 //! Operations on claims.
 
 pub mod edits;
-pub mod linear;
 pub mod listing;
 pub mod messages;
+pub mod project_index;
+pub mod recent_edits;
 pub mod route;
-pub mod trail;
-pub mod whereabouts;
+pub mod tools;

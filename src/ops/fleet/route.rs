@@ -5,23 +5,17 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::{trail, whereabouts};
-use crate::config;
-use crate::error::{Error, Result, refuse};
-use crate::fleet::events::File;
-use crate::fleet::rules::{self, Intent, Ruling};
-use crate::fleet::{Change, Changes, Policy};
-use crate::ops::{Context, Door};
-use crate::place::{Git, Place, file};
-use crate::presence::Presence;
-use crate::{limits, text};
-
-/// A resolved path, and whether all that is under it is meant.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
-    pub path: PathBuf,
-    pub is_folder: bool,
-}
+use super::{project_index, recent_edits};
+use crate::base::{limits, text};
+use crate::domain::fleet::events::File;
+use crate::domain::fleet::rules::{Intent, Ruling};
+use crate::domain::fleet::{Change, Changes, Policy, rules};
+use crate::domain::refuse;
+use crate::error::{Error, Result};
+use crate::ops::{Context, Invocation};
+use crate::workspace::file::Target;
+use crate::workspace::presence::Presence;
+use crate::workspace::{Git, Workspace, config, file};
 
 /// The files of one request that belong to one log.
 pub struct Batch {
@@ -32,7 +26,7 @@ pub struct Batch {
 }
 
 /// A ruling, and what went wrong on the way to it.
-pub struct Heard {
+pub struct Decided {
     pub ruling: Ruling,
     /// Set if the ruling's events could not be recorded.
     pub unrecorded: Option<Error>,
@@ -43,18 +37,19 @@ pub struct Heard {
 pub fn target(context: &Context, given: &str) -> Result<Target> {
     if given.contains('\0') || given.len() > limits::PATH {
         refuse!(
+            BadArgument,
             "{} is not a path: it holds a NUL, or is over the limit of {}",
             text::name(given),
             limits::size(limits::PATH)
         );
     }
-    let path = context.door.finder.expand_from(&context.door.folder, given.as_ref());
+    let path = context.invocation.finder.expand_from(&context.invocation.folder, given.as_ref());
     let path = file::resolve(&path);
     Ok(Target { is_folder: path.is_dir() || given.ends_with(std::path::is_separator), path })
 }
 
-fn file_in(place: &Place, path: &Path, is_folder: bool, any_case: bool) -> File {
-    let mut path = place.name_of(path);
+fn file_in(workspace: &Workspace, path: &Path, is_folder: bool, any_case: bool) -> File {
+    let mut path = workspace.name_of(path);
     if is_folder && !path.is_empty() && !path.ends_with('/') {
         path.push('/');
     }
@@ -62,9 +57,9 @@ fn file_in(place: &Place, path: &Path, is_folder: bool, any_case: bool) -> File 
 }
 
 /// The file's own project decides, so that sessions started in different folders still meet.
-pub fn batches(door: &Door, targets: &[Target]) -> Vec<Batch> {
+pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
     let mut batches: Vec<Batch> = Vec::new();
-    let mut last: Option<(PathBuf, Option<(bool, Place)>)> = None;
+    let mut last: Option<(PathBuf, Option<(bool, Workspace)>)> = None;
     for (index, target) in targets.iter().enumerate() {
         let folder = if target.is_folder {
             &target.path
@@ -73,22 +68,34 @@ pub fn batches(door: &Door, targets: &[Target]) -> Vec<Batch> {
         };
         let folder = &file::existing_part(folder);
         if last.as_ref().is_none_or(|(known, _)| known != folder) {
-            let owner = door.finder.owner(folder);
+            let owner = invocation.finder.owner(folder);
             // A database that the environment names is for the session's own project only.
-            let own = door.finder.remote.as_ref().and_then(|_| door.finder.find(&door.folder).ok());
-            let place = match (owner, own) {
+            let own = invocation
+                .finder
+                .remote
+                .as_ref()
+                .and_then(|_| invocation.finder.find(&invocation.folder).ok());
+            let workspace = match (owner, own) {
                 (Some(owner), Some(own)) if owner.log == own.log => Some(owner.named_like(&own)),
                 (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
-                (owner, _) => owner.or_else(|| door.finder.outside()),
+                (owner, _) => owner.or_else(|| invocation.finder.outside()),
             };
-            last = Some((folder.clone(), place.map(|place| (place.ignores_case(folder), place))));
+            last = Some((
+                folder.clone(),
+                workspace.map(|workspace| (workspace.ignores_case(folder), workspace)),
+            ));
         }
-        let Some((_, Some((any_case, place)))) = &last else { continue };
-        let place = earlier_home(door, place, target, *any_case).unwrap_or_else(|| place.clone());
-        let file = file_in(&place, &target.path, target.is_folder, *any_case);
-        let known = batches.iter().position(|batch| batch.context.place.root == place.root);
+        let Some((_, Some((any_case, workspace)))) = &last else { continue };
+        let workspace = earlier_home(invocation, workspace, target, *any_case)
+            .unwrap_or_else(|| workspace.clone());
+        let file = file_in(&workspace, &target.path, target.is_folder, *any_case);
+        let known = batches.iter().position(|batch| batch.context.workspace.root == workspace.root);
         let at = known.unwrap_or_else(|| {
-            batches.push(Batch { context: door.at(place), files: Vec::new(), indexes: Vec::new() });
+            batches.push(Batch {
+                context: invocation.at(workspace),
+                files: Vec::new(),
+                indexes: Vec::new(),
+            });
             batches.len() - 1
         });
         batches[at].files.push(file);
@@ -99,56 +106,65 @@ pub fn batches(door: &Door, targets: &[Target]) -> Vec<Batch> {
 
 /// A plain folder becomes a project at its first write. A claim made before then is in the
 /// user's log, and its file stays there until the claim ends.
-fn earlier_home(door: &Door, place: &Place, target: &Target, any_case: bool) -> Option<Place> {
-    if place.git.is_some() || place.is_outside() {
+fn earlier_home(
+    invocation: &Invocation,
+    workspace: &Workspace,
+    target: &Target,
+    any_case: bool,
+) -> Option<Workspace> {
+    if workspace.git.is_some() || workspace.is_outside() {
         return None;
     }
-    let outside = door.at(door.finder.outside()?);
-    let file = file_in(&outside.place, &target.path, target.is_folder, any_case);
-    let is_claimed = outside.claims(|desk| {
-        desk.overlapping(&file)
+    let outside = invocation.at(invocation.finder.outside()?);
+    let file = file_in(&outside.workspace, &target.path, target.is_folder, any_case);
+    let is_claimed = outside.claims(|view| {
+        view.overlapping(&file)
             .iter()
-            .any(|claim| claim.id.file.covers(&file) && desk.standing(claim).lapsed.is_none())
+            .any(|claim| claim.id.file.covers(&file) && view.standing(claim).lapsed.is_none())
     });
-    is_claimed.ok()?.then_some(outside.place)
+    is_claimed.ok()?.then_some(outside.workspace)
 }
 
-pub fn policy(place: &Place) -> Result<Policy, String> {
-    if place.is_outside() { Ok(Policy::default()) } else { config::section(&place.root, "claims") }
+pub fn policy(workspace: &Workspace) -> Result<Policy, String> {
+    if workspace.is_outside() {
+        Ok(Policy::default())
+    } else {
+        config::section(&workspace.root, "claims")
+    }
 }
 
 impl Batch {
-    /// Gets a ruling, as [`Context::attending`] runs its work. `caller` has reported its presence
+    /// Gets a ruling, as [`Context::with_presence`] runs its work. `caller` has reported its presence
     /// to its own log already.
-    pub fn attend(
+    pub fn decide_with_presence(
         &self,
         caller: &Context,
         presence: &dyn Fn(&mut Presence),
         intent: Intent,
-    ) -> (Result<Heard>, Result<()>) {
+    ) -> (Result<Decided>, Result<()>) {
         if self.context.log_name() == caller.log_name() {
-            (self.hear(intent), Ok(()))
+            (self.decide(intent), Ok(()))
         } else {
-            self.context.attending(presence, || self.hear(intent))
+            self.context.with_presence(presence, || self.decide(intent))
         }
     }
 
     /// Fails only if the log cannot be read. One that cannot be written still gives a ruling.
-    pub fn hear(&self, intent: Intent) -> Result<Heard> {
-        let policy = policy(&self.context.place);
+    pub fn decide(&self, intent: Intent) -> Result<Decided> {
+        let policy = policy(&self.context.workspace);
         let (mut changes, reached) = (None, Cell::new(None));
         loop {
             let recorded = self.context.transact(|tx| {
-                let mut desk = tx.desk();
-                (desk.policy, desk.changes) =
+                let mut view = tx.claims();
+                (view.policy, view.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());
-                desk.is_rehearsal = !tx.update.is_writing();
+                view.is_rehearsal = !tx.update.is_writing();
                 if matches!(intent, Intent::Sweep(_)) {
-                    desk.unclaimed =
-                        trail::unclaimed(&desk, self.files.iter().any(|it| it.any_case));
+                    view.unclaimed =
+                        recent_edits::unclaimed(&view, self.files.iter().any(|it| it.any_case));
                 }
-                let mut ruling = rules::rule(&desk, &self.files, intent);
-                let is_final = !desk.lacked_changes();
+                let mut ruling = rules::rule(&view, &self.files, intent);
+                let is_final = !view.lacked_changes();
                 let events = std::mem::take(&mut ruling.events);
                 reached.set(is_final.then_some(ruling));
                 if is_final { tx.emit_claims(events) } else { Ok(()) }
@@ -159,9 +175,9 @@ impl Batch {
                 (None, Ok(())) => changes = Some(self.changes(intent)),
                 (Some(ruling), recorded) => {
                     if recorded.is_ok() && !ruling.taken.is_empty() {
-                        whereabouts::remember(&self.context);
+                        project_index::remember(&self.context);
                     }
-                    return Ok(Heard {
+                    return Ok(Decided {
                         ruling,
                         unrecorded: recorded.err(),
                         misconfigured: policy.err(),
@@ -172,13 +188,15 @@ impl Batch {
     }
 
     fn changes(&self, intent: Intent) -> Changes {
-        let place = &self.context.place;
+        let workspace = &self.context.workspace;
         let any_case = self.files.iter().any(|file| file.any_case);
         // A submodule's changes are known only to its own repository.
         let mut by_repository = IndexMap::<_, (Option<Git>, Vec<_>)>::new();
-        for path in self.files.iter().map(|file| place.root.join(&file.path)) {
-            let git =
-                place.git.as_ref().and(file::existing_part(&path).ancestors().find_map(Git::at));
+        for path in self.files.iter().map(|file| workspace.root.join(&file.path)) {
+            let git = workspace
+                .git
+                .as_ref()
+                .and(file::existing_part(&path).ancestors().find_map(Git::at));
             let root = git.as_ref().map(|git| git.root.clone());
             by_repository.entry(root).or_insert((git, Vec::new())).1.push(path);
         }
@@ -194,7 +212,7 @@ impl Batch {
         });
         let change = |(path, is_tracked): (PathBuf, bool)| {
             let written = path.symlink_metadata().and_then(|it| it.modified());
-            let file = file_in(place, &path, false, any_case);
+            let file = file_in(workspace, &path, false, any_case);
             (
                 file.key(),
                 Change { file, is_tracked, at: written.map(Into::into).unwrap_or_default() },

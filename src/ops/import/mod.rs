@@ -3,34 +3,31 @@
 //! A reader (`scope_mcp`, `beads`) turns a file into [`Work`] and never sees the log. `record`
 //! then turns that into ordinary project events, in one transaction.
 
-pub mod beads;
 mod dependencies;
-mod fields;
 pub mod record;
-mod scope_mcp;
-mod sqlite;
-mod work;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-pub use self::fields::summarise;
 pub use self::record::Report;
-use self::work::Work;
-use super::{Context, Door};
-use crate::error::{Error, Result, refuse};
-use crate::log::State;
-use crate::project::rows::{FIRST_TRACK, Track};
-use crate::project::tracks;
-use crate::{limits, text};
+use super::{Context, Invocation};
+use crate::base::{limits, text};
+use crate::domain::project::rows::{FIRST_TRACK, Track};
+use crate::domain::project::tracks;
+use crate::domain::{State, refuse};
+use crate::error::Result;
+pub use crate::integrations::fields::summarise;
+use crate::integrations::work::Work;
+use crate::integrations::{beads, scope_mcp, sqlite, unreadable};
 
 const OLD_FOLDER: &str = ".scope-mcp";
 const OLD_FILE: &str = "state.db";
 
 pub fn run(context: &Context, path: &Path) -> Result<Report> {
-    let path = locate(&context.door.finder.expand_from(&context.door.folder, path))?;
-    if same_file::is_same_file(&path, &context.place.log).unwrap_or(false) && sqlite::is(&path) {
-        let setting = context.place.why;
+    let path = locate(&context.invocation.finder.expand_from(&context.invocation.folder, path))?;
+    if same_file::is_same_file(&path, &context.workspace.log).unwrap_or(false) && sqlite::is(&path)
+    {
+        let setting = context.workspace.why;
         let fix = match setting {
             "--db" => "Leave --db out, or give it a new file".to_owned(),
             _ => format!(
@@ -39,6 +36,7 @@ pub fn run(context: &Context, path: &Path) -> Result<Report> {
             ),
         };
         refuse!(
+            UnreadableImport,
             "{setting} names the old database as scope's own log, so there is nowhere to import \
              it to. {fix}. Then run: scope import {}",
             quoted(&path)
@@ -46,8 +44,9 @@ pub fn run(context: &Context, path: &Path) -> Result<Report> {
     }
     let work = read(&path)?;
     // `--track` may name one that the import is to begin.
-    let own = Door { track: None, ..context.door.clone() }.at(context.place.clone());
-    own.write(|tx| record::record(tx, context.door.track.as_deref(), &work))
+    let own =
+        Invocation { track: None, ..context.invocation.clone() }.at(context.workspace.clone());
+    own.write(|tx| record::record(tx, context.invocation.track.as_deref(), &work))
 }
 
 /// Tells the kind of file from its content.
@@ -57,9 +56,12 @@ fn read(path: &Path) -> Result<Work> {
     }
     let text = read_text(path)?;
     match text.trim_start().chars().next() {
-        None => refuse!("{} is empty, so there is nothing to import", path.display()),
+        None => {
+            refuse!(UnreadableImport, "{} is empty, so there is nothing to import", path.display())
+        }
         Some('{' | '[') => beads::read(&text),
         Some(_) => refuse!(
+            UnreadableImport,
             "{} is neither a scope-mcp database nor a beads export: line {} is not a JSON object",
             path.display(),
             text.lines().take_while(|line| line.trim().is_empty()).count() + 1
@@ -75,9 +77,10 @@ fn locate(path: &Path) -> Result<PathBuf> {
         None => {
             fs::metadata(path).map_err(unreadable(path))?;
             refuse!(
-                "{} is not a file, and holds no {OLD_FOLDER}/{OLD_FILE}. Name a scope-mcp \
-                 database or a file from `bd export`",
-                path.display()
+                UnreadableImport,
+                "{} is not a file, and holds no {OLD_FOLDER}/{OLD_FILE}",
+                path.display(),
+                hint = "Name a scope-mcp database or a file from `bd export`"
             )
         }
     }
@@ -88,10 +91,6 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(text::without_bom(&text.map_err(unreadable(path))?).to_owned())
 }
 
-fn unreadable<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
-    move |cause| Error::Refused(format!("cannot read {}: {cause}", path.display()))
-}
-
 fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
     shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into)
@@ -99,8 +98,9 @@ fn quoted(path: &Path) -> String {
 
 /// Points to scope-mcp's state while the log has no work. Claims are not work.
 pub fn hint(context: &Context) -> Option<String> {
-    let here = context.door.finder.expand(&context.door.folder);
-    let olds = [&here, &context.place.root].map(|folder| folder.join(OLD_FOLDER).join(OLD_FILE));
+    let here = context.invocation.finder.expand(&context.invocation.folder);
+    let olds =
+        [&here, &context.workspace.root].map(|folder| folder.join(OLD_FOLDER).join(OLD_FILE));
     let old = olds.iter().find(|old| old.is_file())?;
     let is_empty = |state: &State| {
         (FIRST_TRACK..=tracks::last(state)).all(|id| !state.get::<Track>(id).has_work())

@@ -6,14 +6,14 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::dependencies::closing_edges;
-use super::work::{Dated, Item, Work, digest};
-use crate::error::{Result, refuse};
-use crate::log::{Draft, State, TrackId};
+use crate::base::{limits, text};
+use crate::domain::project::events::*;
+use crate::domain::project::rows::{FIRST_TRACK, Imported, Status, Track};
+use crate::domain::project::{TrackView, intent, plan, tracks};
+use crate::domain::{Draft, State, TrackId, refuse};
+use crate::error::Result;
+use crate::integrations::work::{Dated, Item, Work, digest};
 use crate::ops::Tx;
-use crate::project::events::*;
-use crate::project::rows::{FIRST_TRACK, Imported, Status, Track};
-use crate::project::{Board, intent, plan, tracks};
-use crate::{limits, text};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -56,7 +56,7 @@ pub fn record(tx: &mut Tx, choice: Option<&str>, work: &Work) -> Result<Report> 
     if report.repeated && work.digest.is_some() {
         return Ok(report);
     }
-    let goals = compare(&tx.board(), work, &mut report)?;
+    let goals = compare(&tx.view(), work, &mut report)?;
     let parts = [&work.intent, &work.notes, &work.ending];
     if goals.seen.is_empty() && parts.iter().all(|part| part.is_empty()) {
         return Ok(report);
@@ -65,12 +65,12 @@ pub fn record(tx: &mut Tx, choice: Option<&str>, work: &Work) -> Result<Report> 
         (report.track, report.new_track) = (name.clone(), true);
         emit(tx, &mut report, [(None, TrackStarted { name }.into())])?;
     }
-    let reopening = intent::reopen(&tx.board()).filter(|_| report.goals_added > 0);
+    let reopening = intent::reopen(&tx.view()).filter(|_| report.goals_added > 0);
     emit(tx, &mut report, reopening.map(|event| (None, event)))?;
     emit(tx, &mut report, work.intent.iter().cloned())?;
     emit(tx, &mut report, goals.events)?;
     emit(tx, &mut report, work.notes.iter().cloned())?;
-    let moves = moves(&tx.board(), goals.moved, work.format);
+    let moves = moves(&tx.view(), goals.moved, work.format);
     emit(tx, &mut report, moves)?;
     emit(tx, &mut report, work.ending.iter().cloned())?;
     let mark =
@@ -120,10 +120,15 @@ fn destination(
     };
     match tracks::chosen(state, name) {
         Ok(track) if is_free(track) => Ok((track, None)),
-        Ok(_) => refuse!("track {} has work already. Give --track a new name", text::name(name)),
-        Err(error) if name.starts_with('#') => Err(error),
+        Ok(_) => refuse!(
+            WouldReplaceWork,
+            "track {} has work already",
+            text::name(name),
+            hint = "Give --track a new name"
+        ),
+        Err(error) if name.starts_with('#') => Err(error.into()),
         Err(_) if name.is_empty() || name.len() > limits::ID || name.contains(text::is_active) => {
-            refuse!("a track's name is one line of 1 to {} bytes", limits::ID)
+            refuse!(BadArgument, "a track's name is one line of 1 to {} bytes", limits::ID)
         }
         Err(_) => Ok((unused, Some(name.into()))),
     }
@@ -138,8 +143,8 @@ struct Changes<'w> {
     seen: Vec<ImportedGoal>,
 }
 
-fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Changes<'w>> {
-    let (plan, known) = (board.plan(), board.state.get::<Imported>(board.id));
+fn compare<'w>(view: &TrackView, work: &'w Work, report: &mut Report) -> Result<Changes<'w>> {
+    let (plan, known) = (view.plan(), view.state.get::<Imported>(view.id));
     let (mut changes, mut specs) = (Changes::default(), IndexMap::new());
     let goal = |id: &str| format!("goal {}", text::name(id));
     let edge = |id: &str, on: &str| format!("{}, on {}", goal(id), text::name(on));
@@ -177,7 +182,7 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
                 }) += 1;
                 report.goals_blocked += usize::from(status == Status::Blocked);
                 if before.is_none_or(|before| before.digest != now.digest) {
-                    let current = plan::current_spec(board, &plan, id);
+                    let current = plan::current_spec(view, &plan, id);
                     let current = current.map(|it| digest(&GoalSpec { checks: None, ..it }));
                     if before.is_some_and(|it| {
                         current.is_some_and(|on| on != it.digest && on != now.digest)
@@ -187,7 +192,7 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
                             "it had been edited on the track, and the source's title, description and dependencies replace that",
                         );
                     }
-                    spec.checks = Some(board.goal(id).checks.clone()).filter(|it| !it.is_empty());
+                    spec.checks = Some(view.goal(id).checks.clone()).filter(|it| !it.is_empty());
                     spec.depends_on
                         .retain(|on| plan.0.contains_key(on) || !known.goals.contains_key(on));
                     specs.insert(id.clone(), (created.filter(|_| before.is_none()), spec));
@@ -210,7 +215,7 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
     }
     for (id, on) in closing_edges(&graph) {
         lose(edge(&id, &on), "the dependency closes a cycle");
-        let current = || (None, plan::current_spec(board, &plan, &id).unwrap_or_default());
+        let current = || (None, plan::current_spec(view, &plan, &id).unwrap_or_default());
         specs.entry(id.clone()).or_insert_with(current).1.depends_on.retain(|it| *it != on);
     }
     for (at, spec) in specs.into_values() {
@@ -223,8 +228,8 @@ fn compare<'w>(board: &Board, work: &'w Work, report: &mut Report) -> Result<Cha
 }
 
 /// Completions come first and oldest first, so that the recent evidence is the most recent.
-fn moves(board: &Board, mut items: Vec<&Item>, format: &str) -> Vec<Dated> {
-    let plan = board.plan();
+fn moves(view: &TrackView, mut items: Vec<&Item>, format: &str) -> Vec<Dated> {
+    let plan = view.plan();
     items.retain(|item| plan.status(&item.spec.id) != Some(item.status));
     items.sort_by_key(|item| (item.status != Status::Completed, item.moved));
     let event = |item: &Item| -> ProjectEvent {

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::model::{Concern, Item, Part, Tone, count, joined};
-use crate::checks::gate::Standing;
-use crate::checks::terms;
+use crate::base::text::{name, names};
+use crate::domain::checks::gate::Standing;
+use crate::domain::project::events::{BlockerRecorded, Covered};
+use crate::domain::project::rows::{AFFECTED, FIRST_TRACK};
+use crate::domain::project::{TrackView, completion, tracks};
 use crate::error::{Error, Result};
 use crate::ops::Context;
-use crate::ops::checks::{Survey, gate};
-use crate::project::events::{BlockerRecorded, Covered};
-use crate::project::rows::{AFFECTED, FIRST_TRACK};
-use crate::project::{Board, completion, tracks};
-use crate::text::{name, names};
+use crate::ops::checks::{CheckInputs, gate};
+use crate::tasks::settings;
 
 /// Each kind is cut by itself, so that a flood of one cannot hide another.
 const OF_A_KIND: usize = 25;
@@ -20,7 +20,7 @@ const CHECKS: usize = 200;
 /// The facts from outside the log.
 #[derive(Default)]
 pub struct Checkout {
-    survey: Option<Survey>,
+    inputs: Option<CheckInputs>,
     /// Why there is no survey.
     refusal: Option<String>,
     terms: BTreeSet<String>,
@@ -28,27 +28,27 @@ pub struct Checkout {
 
 impl Checkout {
     pub fn take(context: &Context) -> Result<Checkout> {
-        let (survey, refusal) = match Survey::take(context) {
-            Err(Error::Refused(why)) => (None, Some(why)),
-            survey => (Some(survey?), None),
+        let (inputs, refusal) = match CheckInputs::take(context) {
+            Err(Error::Refused(why)) => (None, Some(why.to_string())),
+            inputs => (Some(inputs?), None),
         };
-        Ok(Checkout { survey, refusal, terms: terms::read(&context.place.root) })
+        Ok(Checkout { inputs, refusal, terms: settings::read(&context.workspace.root) })
     }
 }
 
 /// The checks, and the concerns.
-pub fn find(board: &Board, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
-    let checks = checkout.survey.as_ref().map(|it| checks(board, it)).unwrap_or_default();
+pub fn find(view: &TrackView, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
+    let checks = checkout.inputs.as_ref().map(|it| checks(view, it)).unwrap_or_default();
     let unmet = checks.iter().filter(|check| check.tone <= Tone::Warn).map(|check| {
         Item::new(check.tone, check.label, &format!("Check {}", check.text), &check.detail)
     });
     let kinds = [
-        blockers(board),
-        blockers_elsewhere(board),
-        Part::of(overrides(board, checkout), OF_A_KIND),
+        blockers(view),
+        blockers_elsewhere(view),
+        Part::of(overrides(view, checkout), OF_A_KIND),
         Part::of(unmet, OF_A_KIND),
         Part::of(obstacles(checkout), OF_A_KIND),
-        Part::of(gaps(board), OF_A_KIND),
+        Part::of(gaps(view), OF_A_KIND),
     ];
     // The kinds take turns past the first few, since each format may cut the list again.
     let total = kinds.iter().map(|kind| kind.total).sum();
@@ -59,24 +59,26 @@ pub fn find(board: &Board, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
     (Part::of(checks, CHECKS), Part { shown, total })
 }
 
-fn blockers(board: &Board) -> Part<Concern> {
-    let open = &board.track.open_blockers;
+fn blockers(view: &TrackView) -> Part<Concern> {
+    let open = &view.track.open_blockers;
     let shown = open.iter().take(OF_A_KIND).filter_map(|(number, blocker)| {
-        let BlockerRecorded { text, goal, .. } = board.stored(blocker.seq)?;
-        let stops = goal.map(|goal| format!("stops {}", board.label(&goal))).unwrap_or_default();
+        let BlockerRecorded { text, goal, .. } = view.stored(blocker.seq)?;
+        let stops = goal.map(|goal| format!("stops {}", view.label(&goal))).unwrap_or_default();
         Some(Item::new(Tone::Bad, "blocker", &text, &joined([format!("Blocker {number}"), stops])))
     });
     Part { shown: shown.collect(), total: open.len() }
 }
 
 /// A report is of one track, but a person must not miss that another is stuck.
-fn blockers_elsewhere(board: &Board) -> Part<Concern> {
+fn blockers_elsewhere(view: &TrackView) -> Part<Concern> {
     let mut all = Part::default();
-    for id in (FIRST_TRACK..=tracks::last(board.state)).filter(|id| *id != board.id) {
-        let Part { shown, total } = blockers(&Board::new(board.state, board.caller, id));
-        let place = format!("on track {}", name(&tracks::label(board.state, id)));
+    for id in (FIRST_TRACK..=tracks::last(view.state)).filter(|id| *id != view.id) {
+        let Part { shown, total } = blockers(&TrackView::new(view.state, view.caller, id));
+        let workspace = format!("on track {}", name(&tracks::label(view.state, id)));
         all.shown.extend(
-            shown.into_iter().map(|it| Item { detail: joined([it.detail, place.clone()]), ..it }),
+            shown
+                .into_iter()
+                .map(|it| Item { detail: joined([it.detail, workspace.clone()]), ..it }),
         );
         all.shown.truncate(OF_A_KIND);
         all.total += total;
@@ -84,37 +86,37 @@ fn blockers_elsewhere(board: &Board) -> Part<Concern> {
     all
 }
 
-fn overrides(board: &Board, checkout: &Checkout) -> Vec<Concern> {
+fn overrides(view: &TrackView, checkout: &Checkout) -> Vec<Concern> {
     let concern = |label, text: &str, facts: &[String]| {
         (!facts.is_empty()).then(|| Item::new(Tone::Warn, label, text, &facts.join("; ")))
     };
-    let forced = board.track.completion.as_ref().and_then(|completion| {
+    let forced = view.track.completion.as_ref().and_then(|completion| {
         concern("overridden", "The project was completed by force", &completion.overridden)
     });
-    let plan = board.plan();
+    let plan = view.plan();
     let goals = plan.0.keys().filter_map(|id| {
-        let goal = board.goal(id);
+        let goal = view.goal(id);
         if let Some(evidence) = &goal.evidence {
-            return concern("overridden", &board.label(id), &evidence.overridden);
+            return concern("overridden", &view.label(id), &evidence.overridden);
         }
-        let mut facts = terms::weakenings(&goal.promise.as_ref()?.terms, &checkout.terms);
+        let mut facts = settings::weakenings(&goal.promise.as_ref()?.terms, &checkout.terms);
         facts.extend(goal.dropped_checks().map(|it| format!("check {} was removed", name(it))));
-        concern("weakened", &board.label(id), &facts)
+        concern("weakened", &view.label(id), &facts)
     });
     forced.into_iter().chain(goals).collect()
 }
 
 /// The tasks that a plan may choose, that a goal names or that have failed, the worst first.
-fn checks(board: &Board, survey: &Survey) -> Vec<Item> {
+fn checks(view: &TrackView, inputs: &CheckInputs) -> Vec<Item> {
     let named: BTreeSet<_> =
-        board.plan().0.keys().flat_map(|id| board.goal(id).checks.clone()).collect();
-    let unknown = named.iter().filter(|id| *id != AFFECTED && survey.catalog.task(id).is_none());
+        view.plan().0.keys().flat_map(|id| view.goal(id).checks.clone()).collect();
+    let unknown = named.iter().filter(|id| *id != AFFECTED && inputs.catalog.task(id).is_none());
     let mut checks: Vec<_> = unknown
         .map(|id| Item::new(Tone::Warn, "unknown", id, "A goal names it, but it is not declared"))
         .collect();
-    survey.judge(board.state, board.caller.by, |judge| {
+    inputs.judge(view.state, view.caller.by, |judge| {
         let mut explanations = 0..CHECKS;
-        for task in &survey.catalog.tasks {
+        for task in &inputs.catalog.tasks {
             let standing = judge.standing(task);
             let on_content = |job| format!("On the present content, in job {job}");
             let (tone, detail) = match standing {
@@ -123,7 +125,7 @@ fn checks(board: &Board, survey: &Survey) -> Vec<Item> {
                 Standing::Passed(job) => (Tone::Good, on_content(job)),
                 Standing::Stale(job) => {
                     let why =
-                        explanations.next().map(|_| gate::why_stale(survey, judge, task, job));
+                        explanations.next().map(|_| gate::why_stale(inputs, judge, task, job));
                     (Tone::Warn, why.unwrap_or_default())
                 }
                 Standing::Running(job) => (Tone::Busy, format!("Job {job}")),
@@ -139,20 +141,20 @@ fn checks(board: &Board, survey: &Survey) -> Vec<Item> {
 /// What keeps checks from being judged at all.
 fn obstacles(checkout: &Checkout) -> impl Iterator<Item = Concern> {
     let concern = |text: &str, why: &str| Item::new(Tone::Warn, "checks", text, why);
-    let diagnostics = checkout.survey.iter().flat_map(|survey| &survey.catalog.diagnostics);
+    let diagnostics = checkout.inputs.iter().flat_map(|inputs| &inputs.catalog.diagnostics);
     let refusal = checkout.refusal.iter().map(move |why| concern("Checks cannot be judged", why));
     refusal.chain(
         diagnostics.map(move |it| concern(&format!("{} cannot be used", it.file), &it.message)),
     )
 }
 
-fn gaps(board: &Board) -> Vec<Concern> {
-    let (coverage, mut gaps) = (board.coverage(), Vec::new());
-    if coverage.0.is_empty() && board.track.has_work() {
+fn gaps(view: &TrackView) -> Vec<Concern> {
+    let (coverage, mut gaps) = (view.coverage(), Vec::new());
+    if coverage.0.is_empty() && view.track.has_work() {
         let why = "Nothing shows yet that the goals fulfil the scope";
         gaps.push(Item::new(Tone::Warn, "coverage", "No coverage is recorded", why));
     }
-    let stale = coverage.0.values().filter(|(_, seq)| completion::is_stale(board, *seq));
+    let stale = coverage.0.values().filter(|(_, seq)| completion::is_stale(view, *seq));
     let stale: Vec<_> = stale.map(|(item, _)| &item.requirement).collect();
     if !stale.is_empty() {
         let text =

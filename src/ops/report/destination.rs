@@ -4,16 +4,24 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Result, refuse};
-use crate::place::{Place, file};
+use crate::domain::refuse;
+use crate::error::Result;
+use crate::workspace::{Workspace, file};
 
-pub fn write(place: &Place, path: &Path, content: &str) -> Result<()> {
-    if is_beside(&place.log, path) || is_database(path) {
-        refuse!("{} belongs to a log, and was left alone. Give -o another file", path.display());
+pub fn write(workspace: &Workspace, path: &Path, content: &str) -> Result<()> {
+    if is_beside(&workspace.log, path) || is_database(path) {
+        refuse!(
+            CannotWrite,
+            "{} belongs to a log, and was left alone",
+            path.display(),
+            hint = "Give -o another file"
+        );
     }
     match fs::write(path, content) {
         Ok(()) => Ok(()),
-        Err(cause) => refuse!("cannot write the report to {}: {cause}", path.display()),
+        Err(cause) => {
+            refuse!(CannotWrite, "cannot write the report to {}: {cause}", path.display())
+        }
     }
 }
 

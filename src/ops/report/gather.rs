@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use super::concerns::{self, Checkout};
 use super::model::*;
 use super::timeline;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::domain::TrackId;
+use crate::domain::project::events::{AddendumAdded, Covered, DecisionRecorded};
+use crate::domain::project::rows::{Basis, FIRST_TRACK, Plan, Status};
+use crate::domain::project::{TrackView, completion, tracks};
 use crate::error::{Error, Result};
-use crate::log::TrackId;
 use crate::ops::Context;
 use crate::ops::fleet::listing::{self, ClaimReport};
-use crate::ops::status;
-use crate::project::events::{AddendumAdded, Covered, DecisionRecorded};
-use crate::project::rows::{Basis, FIRST_TRACK, Plan, Status};
-use crate::project::{Board, completion, tracks};
-use crate::text;
-use crate::time::Time;
+use crate::ops::project::status;
 
 const DOCUMENTS: usize = 50;
 const REQUIREMENTS: usize = 500;
@@ -26,14 +26,14 @@ const DETAILED_GOALS: usize = 500;
 pub fn gather(context: &Context) -> Result<Report> {
     let verdict = context.log.verify()?;
     // A report is passed around, so it does not say where the log is.
-    let path = format!(" {}", context.place.log.display());
+    let path = format!(" {}", context.workspace.log.display());
     let damage = verdict.damage.as_ref().map(|it| it.diagnosis().replace(&path, ""));
     let checkout =
         if verdict.head.seq > 0 { Checkout::take(context)? } else { Checkout::default() };
     // The caches of a damaged log prove nothing, so its state is folded from the events that passed.
     let until = damage.as_ref().map(|_| verdict.head.seq);
-    let read = context.read_as_of(until, |board| {
-        Ok((of_board(board, &checkout), board.id, tracks::last(board.state) <= FIRST_TRACK))
+    let read = context.read_as_of(until, |view| {
+        Ok((of_board(view, &checkout), view.id, tracks::last(view.state) <= FIRST_TRACK))
     });
     let (mut report, track, is_only): (Report, TrackId, bool) = despite(read, &damage)?;
     let history = timeline::read(context, verdict.head.seq, track, is_only);
@@ -63,24 +63,24 @@ fn despite<T: Default>(outcome: Result<T>, damage: &Option<String>) -> Result<T>
     }
 }
 
-fn of_board(board: &Board, checkout: &Checkout) -> Report {
-    let track = &board.track;
-    let (checks, concerns) = concerns::find(board, checkout);
-    let coverage = requirements(board);
-    let goal = status::current_goal(board).or_else(|| board.focus().goal().map(Into::into));
+fn of_board(view: &TrackView, checkout: &Checkout) -> Report {
+    let track = &view.track;
+    let (checks, concerns) = concerns::find(view, checkout);
+    let coverage = requirements(view);
+    let goal = status::current_goal(view).or_else(|| view.focus().goal().map(Into::into));
     Report {
         track: text::line(track.name(), NAME),
         objective: track.objective.as_deref().map(|it| text::line(it, TEXT)),
         completed: track.completion.as_ref().map(|it| it.at),
         next_action: (track.has_work() && track.completion.is_none())
-            .then(|| text::line(&board.next_action(goal.as_deref()).0, TEXT)),
+            .then(|| text::line(&view.next_action(goal.as_deref()).0, TEXT)),
         concerns,
-        goals: goals(board),
+        goals: goals(view),
         checks,
-        documents: documents(board),
+        documents: documents(view),
         fulfilled: coverage.iter().filter(|item| item.tone == Tone::Good).count(),
         coverage: Part::of(coverage, REQUIREMENTS),
-        decisions: decisions(board),
+        decisions: decisions(view),
         ..Report::default()
     }
 }
@@ -111,14 +111,14 @@ fn order(plan: &Plan) -> Vec<usize> {
     order
 }
 
-fn goals(board: &Board) -> Vec<Goal> {
-    let plan = board.plan();
+fn goals(view: &TrackView) -> Vec<Goal> {
+    let plan = view.plan();
     let order = order(&plan);
     let mut places = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(place, at)| places[*at] = place);
+    order.iter().enumerate().for_each(|(workspace, at)| places[*at] = workspace);
     let room = if order.len() > DETAILED_GOALS { 100 } else { TEXT };
-    let goal = |(id, step): (&String, &crate::project::rows::Step)| {
-        let goal = board.goal(id);
+    let goal = |(id, step): (&String, &crate::domain::project::rows::Step)| {
+        let goal = view.goal(id);
         let stage = match (step.status, step.basis) {
             (Status::Completed, Basis::Verified) => Stage::Verified,
             (Status::Completed, Basis::Asserted) => Stage::Asserted,
@@ -127,7 +127,7 @@ fn goals(board: &Board) -> Vec<Goal> {
             (Status::Blocked, _) => Stage::Blocked,
             (Status::Pending, _) => Stage::Pending,
         };
-        let detail = match (&goal.evidence, board.track.holds.get(id)) {
+        let detail = match (&goal.evidence, view.track.holds.get(id)) {
             (Some(it), _) if stage == Stage::Asserted => it.validation.clone(),
             (Some(it), _) => joined([it.basis(), it.validation.clone()]),
             (None, hold) => joined([
@@ -150,12 +150,12 @@ fn goals(board: &Board) -> Vec<Goal> {
 }
 
 /// The base and the latest addenda.
-fn documents(board: &Board) -> Part<Item> {
-    let all = &board.track.documents;
+fn documents(view: &TrackView) -> Part<Item> {
+    let all = &view.track.documents;
     let shown = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + DOCUMENTS > all.len());
     let shown = shown.map(|(at, document)| {
         // A base has the same fields as an addendum.
-        let opening = board.stored(document.seq).map(|it: AddendumAdded| text::line(&it.text, 400));
+        let opening = view.stored(document.seq).map(|it: AddendumAdded| text::line(&it.text, 400));
         let heading = joined([
             format!("Revision {}", document.number),
             document.title.clone().unwrap_or_default(),
@@ -167,10 +167,10 @@ fn documents(board: &Board) -> Part<Item> {
 }
 
 /// The worst first, so that a cut hides only what is in order.
-fn requirements(board: &Board) -> Vec<Item> {
-    let (coverage, documents) = (board.coverage(), &board.track.documents);
+fn requirements(view: &TrackView) -> Vec<Item> {
+    let (coverage, documents) = (view.coverage(), &view.track.documents);
     let items = coverage.0.values().map(|(item, seq)| {
-        let is_stale = completion::is_stale(board, *seq);
+        let is_stale = completion::is_stale(view, *seq);
         let (tone, label) = match item.status {
             Covered::Missing => (Tone::Bad, "missing"),
             _ if is_stale => (Tone::Warn, "stale"),
@@ -190,11 +190,11 @@ fn requirements(board: &Board) -> Vec<Item> {
     items
 }
 
-fn decisions(board: &Board) -> Part<Item> {
-    let newest = (1..=board.track.decisions).rev().take(DECISIONS);
+fn decisions(view: &TrackView) -> Part<Item> {
+    let newest = (1..=view.track.decisions).rev().take(DECISIONS);
     let shown = newest.filter_map(|number| {
-        let decision = board.decision(number)?;
-        let event = board.state.event(decision.seq)?;
+        let decision = view.decision(number)?;
+        let event = view.state.event(decision.seq)?;
         let it: DecisionRecorded = serde_json::from_value(event.data.clone()).ok()?;
         let detail = joined([
             format!("Decision {number}"),
@@ -209,7 +209,7 @@ fn decisions(board: &Board) -> Part<Item> {
         };
         Some(Item::new(tone, label, &it.text, &detail))
     });
-    Part { shown: shown.collect(), total: board.track.decisions as usize }
+    Part { shown: shown.collect(), total: view.track.decisions as usize }
 }
 
 fn claim(claim: &ClaimReport) -> Item {

@@ -1,7 +1,7 @@
 //! What a report says. Every text is one line of bounded length, and none is escaped yet.
 
+use crate::base::time::Time;
 use crate::log::{Head, Seq};
-use crate::time::Time;
 
 /// The most bytes of one stored text.
 pub const TEXT: usize = 600;
@@ -114,7 +114,7 @@ impl Report {
 
     /// "after g1, g2", and the goal's own detail.
     pub fn about(&self, goal: &Goal) -> String {
-        let after = crate::text::names(goal.after.iter().map(|at| &self.goals[*at].id), 5);
+        let after = crate::base::text::names(goal.after.iter().map(|at| &self.goals[*at].id), 5);
         joined([
             if after.is_empty() { after } else { format!("after {after}") },
             goal.detail.clone(),
@@ -145,7 +145,7 @@ impl<T> Part<T> {
 
 impl Item {
     pub fn new(tone: Tone, label: &'static str, text: &str, detail: &str) -> Item {
-        let line = |text| crate::text::line(text, TEXT);
+        let line = |text| crate::base::text::line(text, TEXT);
         Item { tone, label, text: line(text), detail: line(detail) }
     }
 }
@@ -194,7 +194,7 @@ pub fn joined(parts: impl IntoIterator<Item = String>) -> String {
 
 /// "2026-03-01 14:30", in UTC.
 pub fn minute(time: Time) -> String {
-    crate::text::head(&time.to_string(), 16).replace('T', " ")
+    crate::base::text::head(&time.to_string(), 16).replace('T', " ")
 }
 
 /// "5,000".

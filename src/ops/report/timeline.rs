@@ -6,13 +6,14 @@ use std::hash::{BuildHasher, RandomState};
 use indexmap::IndexMap;
 
 use super::model::{Happening, Item, NAME, Part, Session, Tone, joined, minute};
+use crate::base::text;
+use crate::base::time::Time;
+use crate::domain::fleet::{FleetEvent, WHOLE_PROJECT};
+use crate::domain::project::events::GoalCompleted;
+use crate::domain::{Actor, Event, TrackId};
 use crate::error::{Error, Result};
-use crate::fleet::{FleetEvent, WHOLE_PROJECT};
-use crate::log::{Actor, Event, Seq, TrackId};
+use crate::log::Seq;
 use crate::ops::{Context, history};
-use crate::project::events::GoalCompleted;
-use crate::text;
-use crate::time::Time;
 
 const SESSIONS: usize = 40;
 const EVENTS: usize = 30;

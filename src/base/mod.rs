@@ -1,0 +1,13 @@
+//! Time, text, limits and the like. Nothing here knows what `scope` is for.
+
+pub mod deadline;
+pub mod fixed;
+pub mod json;
+pub mod limits;
+pub mod panics;
+pub mod private;
+#[cfg(test)]
+pub mod testing;
+pub mod text;
+pub mod time;
+pub mod tls;

@@ -1,0 +1,19 @@
+//! Claims on files, which keep agents from overwriting each other.
+//!
+//! - A [`Claim`] is *explicit* if a tool call made it, and *automatic* if an edit did.
+//! - A [`ClaimsView`] is the claims as one caller sees them. Its rules return events, and touch no disk,
+//!   clock or environment.
+
+mod claims_view;
+pub mod events;
+mod rows;
+pub mod rules;
+
+pub use claims_view::{Change, Changes, ClaimsView, Policy, Standing};
+pub use events::FleetEvent;
+pub use rows::{Claim, Editors, Tally, UnclaimedDenials, apply};
+
+use super::TrackId;
+
+/// Claims belong to no one track.
+pub const WHOLE_PROJECT: TrackId = 0;

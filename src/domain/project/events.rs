@@ -1,0 +1,263 @@
+//! The stored events of a track. A field may be added if it is optional; any other change needs a
+//! new version of the kind.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::rows::Status;
+use crate::base::time::Time;
+use crate::domain::{Actor, events};
+use crate::log::Seq;
+
+events!(ProjectEvent {
+    TrackStarted = "track_started", version 1, required true;
+    TrackJoined = "track_joined", version 1, required true;
+    ObjectiveSet = "objective_set", version 1, required true;
+    WorkReset = "work_reset", version 1, required true;
+    ScopeRecorded = "scope_recorded", version 1, required true;
+    AddendumAdded = "addendum_added", version 1, required true;
+    GoalsSet = "goals_set", version 1, required true;
+    GoalsDropped = "goals_dropped", version 1, required true;
+    GoalStarted = "goal_started", version 1, required true;
+    GoalParked = "goal_parked", version 1, required true;
+    GoalCompleted = "goal_completed", version 1, required true;
+    DecisionRecorded = "decision_recorded", version 1, required true;
+    BlockerRecorded = "blocker_recorded", version 1, required true;
+    BlockerResolved = "blocker_resolved", version 1, required true;
+    CheckpointSaved = "checkpoint_saved", version 1, required true;
+    CoverageRecorded = "coverage_recorded", version 1, required true;
+    ProjectCompleted = "project_completed", version 1, required true;
+    ProjectReopened = "project_reopened", version 1, required true;
+    WorkImported = "work_imported", version 1, required false;
+});
+
+/// The record's track begins, and takes this name from any earlier track.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TrackStarted {
+    pub name: String,
+}
+
+/// The actor's session and branch now work on the track of this name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TrackJoined {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ObjectiveSet {
+    pub objective: String,
+    pub scope_file: String,
+}
+
+/// Goals, decisions, blockers, positions and coverage start again. The scope stays.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkReset {}
+
+/// A base scope, which supersedes all earlier scope documents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ScopeRecorded {
+    pub title: Option<String>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AddendumAdded {
+    pub title: Option<String>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalsSet {
+    /// The new and the changed goals, each in full. New ones go to the end.
+    pub goals: Vec<GoalSpec>,
+    /// Every goal's id, if the order changed.
+    pub order: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalSpec {
+    pub id: String,
+    pub title: String,
+    pub description: Option<String>,
+    pub depends_on: Vec<String>,
+    /// The ids of the tasks that must pass, or `affected`.
+    pub checks: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalsDropped {
+    pub goals: Vec<String>,
+}
+
+/// The actor now holds the goal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalStarted {
+    pub goal: String,
+    /// The previous holder, if this is a handover.
+    pub from: Option<Actor>,
+    /// The checkout's HEAD.
+    pub commit: Option<String>,
+    /// What `scope.toml` says of tasks, if anything.
+    pub terms: Option<BTreeSet<String>>,
+}
+
+/// Nobody holds the goal any more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalParked {
+    pub goal: String,
+    /// Blocked if true, and otherwise pending.
+    pub blocked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalCompleted {
+    pub goal: String,
+    pub validation: String,
+    pub notes: Option<String>,
+    /// The checkout's HEAD.
+    pub commit: Option<String>,
+    /// The goal's checks that had passed on the content.
+    pub proofs: Option<Vec<Proof>>,
+    /// What `force` overrode, and how the checks were weakened after the goal started.
+    pub overridden: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Proof {
+    pub task: String,
+    pub job: Seq,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DecisionRecorded {
+    pub number: u64,
+    pub text: String,
+    pub supersedes: Option<u64>,
+    /// The goal that the actor held.
+    pub goal: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BlockerRecorded {
+    pub number: u64,
+    pub text: String,
+    /// The goal that it stops.
+    pub goal: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BlockerResolved {
+    pub number: u64,
+    pub goal: Option<String>,
+}
+
+/// A goal's position, or the project's if there is no goal. The top-level fields are those that
+/// the caller gave; they stand until they are given again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CheckpointSaved {
+    pub goal: Option<String>,
+    /// `call`, or the hook that saved it.
+    pub trigger: String,
+    #[serde(flatten)]
+    pub given: Progress,
+    /// Added to those already known.
+    pub dead_ends: Vec<String>,
+    /// Summaries of the state, for the fields that nobody has given.
+    pub derived: Progress,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Progress {
+    pub next_action: Option<String>,
+    pub work_completed: Option<String>,
+    pub important_decisions: Option<String>,
+    pub validation_state: Option<String>,
+    pub unresolved_issues: Option<String>,
+}
+
+/// Each item replaces the one with the same requirement.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CoverageRecorded {
+    pub items: Vec<CoverageItem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CoverageItem {
+    pub requirement: String,
+    pub status: Covered,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Covered {
+    Fulfilled,
+    Deferred,
+    Missing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProjectCompleted {
+    /// The objections that `force` overrode.
+    pub overridden: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProjectReopened {}
+
+/// Ends an import, and says what it took so that the next one does not take it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkImported {
+    /// `scope-mcp` or `beads`.
+    pub format: String,
+    /// Of the content, for a source that is imported whole.
+    pub digest: Option<String>,
+    /// The new and the changed goals, as the source had them.
+    pub goals: Vec<ImportedGoal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ImportedGoal {
+    pub id: String,
+    pub created: Option<Time>,
+    /// Of its title, description and dependencies.
+    pub digest: String,
+    pub status: Status,
+}
+
+impl Covered {
+    pub fn label(self) -> &'static str {
+        match self {
+            Covered::Fulfilled => "fulfilled",
+            Covered::Deferred => "deferred",
+            Covered::Missing => "missing",
+        }
+    }
+}
+
+impl Progress {
+    /// These fields, with `earlier` filling the gaps. A blank one clears.
+    pub fn over(self, earlier: Progress) -> Progress {
+        let pick = |new: Option<String>, old| new.or(old).filter(|text| !text.trim().is_empty());
+        Progress {
+            next_action: pick(self.next_action, earlier.next_action),
+            work_completed: pick(self.work_completed, earlier.work_completed),
+            important_decisions: pick(self.important_decisions, earlier.important_decisions),
+            validation_state: pick(self.validation_state, earlier.validation_state),
+            unresolved_issues: pick(self.unresolved_issues, earlier.unresolved_issues),
+        }
+    }
+
+    /// The fields other than the next action that are set, each with its label.
+    pub fn notes(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let fields = [
+            ("work completed", &self.work_completed),
+            ("validation", &self.validation_state),
+            ("unresolved", &self.unresolved_issues),
+            ("decisions", &self.important_decisions),
+        ];
+        fields.into_iter().filter_map(|(label, text)| Some((label, text.as_deref()?)))
+    }
+}

@@ -1,0 +1,312 @@
+//! Events into rows. Every event applies to every state: one that names an unknown goal changes
+//! nothing, so that a redaction can never leave a log that does not fold.
+
+use std::collections::HashSet;
+
+use super::bindings;
+use super::events::*;
+use super::rows::*;
+use crate::base::text;
+use crate::domain::{Event, State};
+use crate::log::{Result, Seq};
+
+const LATELY_DONE: usize = 5;
+
+pub fn apply(state: &mut State, event: &Event) -> Result<()> {
+    let data = ProjectEvent::parse(event)?;
+    bindings::apply(state, event, data.as_ref());
+    if let Some(data) = data {
+        Folding { state, event }.apply(data);
+    }
+    Ok(())
+}
+
+struct Folding<'a, 's> {
+    state: &'a mut State<'s>,
+    event: &'a Event,
+}
+
+impl Folding<'_, '_> {
+    fn apply(&mut self, data: ProjectEvent) {
+        use ProjectEvent as E;
+        let Event { seq, track, .. } = *self.event;
+        let at = self.event.when();
+        let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_));
+        match data {
+            E::TrackStarted(TrackStarted { name }) => {
+                self.state.edit::<Named>(&name).0 = track;
+                // Tracks are counted up to `last`, so a made-up number must not stretch it.
+                let last = super::tracks::last(self.state);
+                self.state.edit::<Tracks>("").last = track.clamp(last, last + 1);
+                self.track().name = name;
+            }
+            // Whoever starts a track joins it too, but has not thereby agreed to share it.
+            E::TrackJoined(_) if !self.track().has_work() => {}
+            E::TrackJoined(_) => {
+                let checkout = self.event.by.checkout.clone();
+                self.track().joined.extend(checkout);
+            }
+            E::ObjectiveSet(ObjectiveSet { objective, scope_file }) => {
+                let track = self.track();
+                (track.objective, track.scope_file) = (Some(objective), Some(scope_file));
+            }
+            E::WorkReset(_) => self.reset(),
+            E::ScopeRecorded(ScopeRecorded { title, text }) => self.document(true, title, &text),
+            E::AddendumAdded(AddendumAdded { title, text }) => self.document(false, title, &text),
+            E::GoalsSet(data) => self.set_goals(data),
+            E::GoalsDropped(GoalsDropped { goals }) => self.drop_goals(&goals),
+            E::GoalStarted(data) => self.start_goal(data),
+            E::GoalParked(GoalParked { goal, blocked }) => {
+                self.move_goal(&goal, if blocked { Status::Blocked } else { Status::Pending });
+            }
+            E::GoalCompleted(data) => self.complete_goal(data),
+            E::DecisionRecorded(data) => {
+                self.skip_decisions(data.number);
+                self.decide(self.event.seq, data.supersedes);
+            }
+            E::BlockerRecorded(BlockerRecorded { number, goal, .. }) => {
+                if let Some(goal) = &goal {
+                    self.move_goal(goal, Status::Blocked);
+                }
+                self.track().blockers = number;
+                self.track().open_blockers.insert(number, Blocker { seq, goal });
+            }
+            E::BlockerResolved(BlockerResolved { number, .. }) => self.resolve(number),
+            E::CheckpointSaved(data) => {
+                let key = goal_key(track, data.goal.as_deref().unwrap_or_default());
+                let Event { by, .. } = self.event;
+                let stamp =
+                    Stamp { seq, at, checkout: by.checkout.clone(), branch: by.branch.clone() };
+                self.state.edit::<Position>(key).save(data, stamp);
+                self.track().last_checkpoint = Some(at);
+            }
+            E::CoverageRecorded(CoverageRecorded { items }) => {
+                let items =
+                    items.into_iter().map(|item| (text::fold(&item.requirement), (item, seq)));
+                self.state.edit::<Coverage>(track).0.extend(items);
+            }
+            E::ProjectCompleted(ProjectCompleted { overridden }) => {
+                self.track().completion = Some(Completion { at, overridden });
+                self.outdate_project_position();
+            }
+            E::WorkImported(WorkImported { format, digest, goals }) => {
+                let known = self.state.edit::<Imported>(track);
+                (known.format, known.digest) = (format, digest);
+                known.goals.extend(goals.into_iter().map(|goal| (goal.id.clone(), goal)));
+            }
+            E::ProjectReopened(_) => {
+                self.track().completion = None;
+                self.outdate_project_position();
+            }
+        }
+        self.note_activity(is_work);
+    }
+
+    fn track(&mut self) -> &mut Track {
+        self.state.edit(self.event.track)
+    }
+
+    fn plan(&mut self) -> &mut Plan {
+        self.state.edit(self.event.track)
+    }
+
+    fn goal(&mut self, id: &str) -> &mut Goal {
+        self.state.edit(goal_key(self.event.track, id))
+    }
+
+    fn note_activity(&mut self, is_work: bool) {
+        let (Event { track: id, by, .. }, at) = (self.event, self.event.when());
+        let track = self.track();
+        track.last_event = at;
+        if is_work && !track.has_work() {
+            track.begun_by = Some(by.clone());
+        }
+        let open = track.has_work() && track.completion.is_none();
+        if self.state.get::<Tracks>("").open.contains(id) != open {
+            let tracks = &mut self.state.edit::<Tracks>("").open;
+            if open {
+                tracks.insert(*id)
+            } else {
+                tracks.remove(id)
+            };
+        }
+    }
+
+    fn reset(&mut self) {
+        let id = self.event.track;
+        let Track { name, objective, scope_file, documents, joined, .. } =
+            std::mem::take(self.track());
+        *self.track() =
+            Track { name, objective, scope_file, documents, joined, ..Track::default() };
+        self.state.remove::<Plan>(id);
+        self.state.remove::<Coverage>(id);
+        self.state.remove::<Imported>(id);
+        self.state.remove_all::<Goal>(goal_key(id, ""));
+        self.state.remove_all::<Position>(goal_key(id, ""));
+        self.state.remove_all::<DecisionPage>(goal_key(id, ""));
+    }
+
+    fn document(&mut self, is_base: bool, title: Option<String>, text: &str) {
+        let (seq, at) = (self.event.seq, self.event.when());
+        let documents = &mut self.track().documents;
+        let number = documents.last().map_or(1, |last| last.number + 1);
+        if is_base {
+            documents.clear();
+        }
+        let title = title.map(|title| text::clip(&title, 200).into_owned());
+        documents.push(Document { number, seq, at, title, bytes: text.len() });
+    }
+
+    fn set_goals(&mut self, GoalsSet { goals, order }: GoalsSet) {
+        let checkout = &self.event.by.checkout;
+        for GoalSpec { id, title, description, depends_on, checks } in goals {
+            let is_new = self.plan().status(&id).is_none();
+            let goal = self.goal(&id);
+            (goal.title, goal.description) = (title, description);
+            goal.checks = checks.unwrap_or_default();
+            goal.promise.iter_mut().for_each(|promise| promise.checks.extend(goal.checks.clone()));
+            if is_new {
+                goal.checkout = checkout.clone();
+            }
+            self.plan().0.entry(id).or_default().depends_on = depends_on;
+        }
+        if let Some(order) = order {
+            let place: indexmap::IndexSet<String> = order.into_iter().collect();
+            self.plan().0.sort_by_cached_key(|id, _| place.get_index_of(id));
+        }
+    }
+
+    fn drop_goals(&mut self, goals: &[String]) {
+        let dropped: HashSet<_> = goals.iter().collect();
+        let plan = self.plan();
+        plan.0.retain(|id, _| !dropped.contains(id));
+        for step in plan.0.values_mut() {
+            step.depends_on.retain(|id| !dropped.contains(id));
+        }
+        let track = self.track();
+        track.holds.retain(|id, _| !dropped.contains(id));
+        track.stalled.retain(|id, _| !dropped.contains(id));
+        // The blocker stays open, but must not stop a later goal that takes the same id.
+        for blocker in track.open_blockers.values_mut() {
+            blocker.goal.take_if(|id| dropped.contains(&*id));
+        }
+        for id in goals {
+            // The promise stays, so that dropping a goal and adding it again sheds no check.
+            match self.goal(id).promise.take().filter(|promise| !promise.checks.is_empty()) {
+                Some(promise) => {
+                    *self.goal(id) = Goal { promise: Some(promise), ..Goal::default() }
+                }
+                None => self.state.remove::<Goal>(goal_key(self.event.track, id)),
+            }
+            self.state.remove::<Position>(goal_key(self.event.track, id));
+        }
+    }
+
+    /// Changes the status of an unfinished goal and frees it. Returns whether there is such a goal.
+    fn move_goal(&mut self, id: &str, status: Status) -> bool {
+        match self.plan().0.get_mut(id) {
+            Some(step) if step.status != Status::Completed => step.status = status,
+            _ => return false,
+        }
+        let track = self.track();
+        match (track.holds.remove(id), status) {
+            (Some(hold), Status::Blocked) => _ = track.stalled.insert(id.to_owned(), hold.by),
+            (None, Status::Blocked) => {}
+            _ => _ = track.stalled.remove(id),
+        }
+        true
+    }
+
+    fn start_goal(&mut self, GoalStarted { goal: id, from, commit, terms }: GoalStarted) {
+        let Event { seq, by, .. } = self.event;
+        let since = self.event.when();
+        if self.move_goal(&id, Status::Active) {
+            if let Some(from) = from.and_then(|from| from.id()) {
+                *self.state.edit(from) = TakenOver { goal: id.clone(), by: by.clone(), seq: *seq };
+            }
+            if let Some(me) = by.id().filter(|me| self.state.find::<TakenOver>(me).is_some()) {
+                self.state.remove::<TakenOver>(me);
+            }
+            self.track().stalled.retain(|_, holder| !holder.is(by));
+            let goal = self.goal(&id);
+            goal.checkout = by.checkout.clone();
+            if goal.promise.is_none() {
+                goal.start_commit = commit;
+                goal.promise = Some(Promise {
+                    checks: goal.checks.iter().cloned().collect(),
+                    terms: terms.unwrap_or_default(),
+                });
+            }
+            self.track().holds.insert(id, Hold { by: by.clone(), since, seq: *seq });
+            self.outdate_project_position();
+        }
+    }
+
+    fn complete_goal(&mut self, completed: GoalCompleted) {
+        let GoalCompleted { goal: id, validation, notes, commit, proofs, overridden } = completed;
+        if self.move_goal(&id, Status::Completed) {
+            self.plan().0[&id].basis = match (&overridden, &proofs) {
+                (Some(_), _) => Basis::Overridden,
+                (None, Some(_)) => Basis::Verified,
+                (None, None) => Basis::Asserted,
+            };
+            let (proofs, overridden) = (proofs.unwrap_or_default(), overridden.unwrap_or_default());
+            self.goal(&id).evidence = Some(Evidence {
+                at: self.event.when(),
+                validation,
+                notes,
+                commit,
+                branch: self.event.by.branch.clone(),
+                proofs,
+                overridden,
+            });
+            self.state.remove::<Position>(goal_key(self.event.track, &id));
+            self.outdate_project_position();
+            let lately = &mut self.track().lately_done;
+            lately.push(id);
+            lately.drain(..lately.len().saturating_sub(LATELY_DONE));
+        }
+    }
+
+    /// The work has moved past whatever was saved for the project as a whole. Its dead ends are
+    /// still true.
+    fn outdate_project_position(&mut self) {
+        let key = goal_key(self.event.track, "");
+        if self.state.get::<Position>(&key).given != Progress::default() {
+            let position = self.state.edit::<Position>(key);
+            (position.given, position.written) = Default::default();
+        }
+    }
+
+    /// Fills a gap in imported numbers with decisions that point to no event.
+    fn skip_decisions(&mut self, until: u64) {
+        let gap = until.saturating_sub(self.track().decisions);
+        if gap <= DECISION_GAP {
+            (1..gap).for_each(|_| self.decide(0, None));
+        }
+    }
+
+    fn decide(&mut self, seq: Seq, supersedes: Option<u64>) {
+        let track = self.event.track;
+        self.track().decisions += 1;
+        let number = self.track().decisions;
+        let (page, _) = decision_slot(track, number);
+        self.state.edit::<DecisionPage>(page).0.push(Decision { seq, superseded_by: None });
+        if let Some(old) = supersedes.filter(|old| (1..number).contains(old)) {
+            let (page, index) = decision_slot(track, old);
+            if let Some(old) = self.state.edit::<DecisionPage>(page).0.get_mut(index) {
+                old.superseded_by = Some(number);
+            }
+        }
+    }
+
+    fn resolve(&mut self, number: u64) {
+        let Some(Blocker { goal: Some(goal), .. }) = self.track().open_blockers.remove(&number)
+        else {
+            return;
+        };
+        if self.track().blockers_of(&goal).next().is_none() {
+            self.move_goal(&goal, Status::Pending);
+        }
+    }
+}

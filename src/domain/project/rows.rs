@@ -1,0 +1,334 @@
+//! The folded state of tracks. What can grow with history has rows of its own, so that no
+//! everyday operation loads it. Changing a type here means raising the projection's version.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::events::{CoverageItem, ImportedGoal, Progress, Proof};
+use crate::base::time::Time;
+use crate::domain::{Actor, TrackId};
+use crate::log::Seq;
+
+pub const DEFAULT_TRACK: &str = "default";
+/// The default track needs no event to begin it.
+pub const FIRST_TRACK: TrackId = 1;
+/// The check that stands for whatever a goal's changes call for.
+pub const AFFECTED: &str = "affected";
+pub const DECISIONS_PER_PAGE: u64 = 256;
+/// How far a decision's number may be past the last. Imported numbers can have gaps.
+pub const DECISION_GAP: u64 = 10_000;
+
+/// One row for the project.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Tracks {
+    pub last: TrackId,
+    /// Those that have work and are not complete.
+    pub open: BTreeSet<TrackId>,
+}
+
+/// By name: the newest track that has it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Named(pub TrackId);
+
+/// By [`session_key`] or [`branch_key`]: the name of the track that it works on.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    pub name: String,
+    /// Set for a session that worked on the track without joining it. That keeps it there when
+    /// someone else binds its branch, but not when it moves to another.
+    pub only_on: Option<String>,
+}
+
+/// By track.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Track {
+    /// Empty for the first track.
+    pub name: String,
+    pub objective: Option<String>,
+    pub scope_file: Option<String>,
+    /// Who recorded its first work.
+    pub begun_by: Option<Actor>,
+    /// The checkouts that asked to join.
+    pub joined: BTreeSet<String>,
+    /// The base and its addenda.
+    pub documents: Vec<Document>,
+    /// By goal: who has it. Exactly the active goals.
+    pub holds: BTreeMap<String, Hold>,
+    /// By blocked goal: who held it, until they start another.
+    pub stalled: BTreeMap<String, Actor>,
+    /// The last goals completed, oldest first.
+    pub lately_done: Vec<String>,
+    pub decisions: u64,
+    pub blockers: u64,
+    pub open_blockers: BTreeMap<u64, Blocker>,
+    pub completion: Option<Completion>,
+    pub last_checkpoint: Option<Time>,
+    pub last_event: Time,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Document {
+    /// Counts all of the track's documents, superseded ones too.
+    pub number: u64,
+    pub seq: Seq,
+    pub at: Time,
+    pub title: Option<String>,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Hold {
+    pub by: Actor,
+    pub since: Time,
+    pub seq: Seq,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Blocker {
+    pub seq: Seq,
+    pub goal: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Completion {
+    pub at: Time,
+    pub overridden: Vec<String>,
+}
+
+/// By track: its goals in order, with just enough to choose the next one.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Plan(pub IndexMap<String, Step>);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Step {
+    pub status: Status,
+    pub basis: Basis,
+    pub depends_on: Vec<String>,
+}
+
+/// What a completed goal's completion rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// Only the agent's word.
+    #[default]
+    Asserted,
+    Verified,
+    Overridden,
+}
+
+impl Basis {
+    pub fn label(self) -> &'static str {
+        match self {
+            Basis::Asserted => "asserted",
+            Basis::Verified => "verified",
+            Basis::Overridden => "overridden",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Pending,
+    Active,
+    Completed,
+    Blocked,
+}
+
+/// By [`goal_key`].
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Goal {
+    pub title: String,
+    pub description: Option<String>,
+    /// The checkout that added it or last started it.
+    pub checkout: Option<String>,
+    /// HEAD when it was first started.
+    pub start_commit: Option<String>,
+    pub checks: Vec<String>,
+    /// Set when it is first started.
+    pub promise: Option<Promise>,
+    pub evidence: Option<Evidence>,
+}
+
+/// What was asked of a goal once work on it had begun. To ask less later is an override.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Promise {
+    pub checks: BTreeSet<String>,
+    pub terms: BTreeSet<String>,
+}
+
+impl Goal {
+    /// The checks that were taken away after it started.
+    pub fn dropped_checks(&self) -> impl Iterator<Item = &String> {
+        self.promise
+            .iter()
+            .flat_map(|promise| &promise.checks)
+            .filter(|check| !self.checks.contains(check))
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub at: Time,
+    pub validation: String,
+    pub notes: Option<String>,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub proofs: Vec<Proof>,
+    pub overridden: Vec<String>,
+}
+
+/// By [`goal_key`], with an empty goal for the project's own.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Position {
+    pub given: Progress,
+    pub dead_ends: Vec<String>,
+    pub derived: Progress,
+    pub saved: Option<Stamp>,
+    /// When the given next action was written, which automatic checkpoints do not move.
+    pub written: Option<Stamp>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Stamp {
+    pub seq: Seq,
+    pub at: Time,
+    pub checkout: Option<String>,
+    pub branch: Option<String>,
+}
+
+/// By actor: the last goal that another took from it, so that it can be told.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct TakenOver {
+    pub goal: String,
+    pub by: Actor,
+    pub seq: Seq,
+}
+
+/// By [`decision_slot`].
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct DecisionPage(pub Vec<Decision>);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Decision {
+    pub seq: Seq,
+    pub superseded_by: Option<u64>,
+}
+
+/// By track: the items by their folded requirement, each with the event that last recorded it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Coverage(pub IndexMap<String, (CoverageItem, Seq)>);
+
+/// By track: the source that was imported into it, as last seen.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Imported {
+    pub format: String,
+    pub digest: Option<String>,
+    pub goals: BTreeMap<String, ImportedGoal>,
+}
+
+crate::log::tables! {
+    Tracks = "tracks",
+    Named = "named",
+    Binding = "binding",
+    Track = "track",
+    Plan = "plan",
+    Goal = "goal",
+    Position = "position",
+    DecisionPage = "decisions",
+    Coverage = "coverage",
+    TakenOver = "taken",
+    Imported = "imported",
+}
+
+pub fn goal_key(track: TrackId, goal: &str) -> String {
+    format!("{track}/{goal}")
+}
+
+/// The key of the page that holds decision `number`, and its place there.
+pub fn decision_slot(track: TrackId, number: u64) -> (String, usize) {
+    let index = number.saturating_sub(1);
+    (format!("{track}/{}", index / DECISIONS_PER_PAGE), (index % DECISIONS_PER_PAGE) as usize)
+}
+
+pub fn session_key(id: &str) -> String {
+    format!("session/{id}")
+}
+
+pub fn branch_key(actor: &Actor) -> String {
+    let part = |text: &Option<String>| text.clone().unwrap_or_default();
+    format!("branch/{}/{}", part(&actor.checkout), part(&actor.branch))
+}
+
+impl Status {
+    pub fn label(self) -> &'static str {
+        match self {
+            Status::Pending => "pending",
+            Status::Active => "active",
+            Status::Completed => "completed",
+            Status::Blocked => "blocked",
+        }
+    }
+}
+
+impl Evidence {
+    /// What it rests on, in words.
+    pub fn basis(&self) -> String {
+        match (
+            self.overridden.join("; "),
+            crate::base::text::names(self.proofs.iter().map(|proof| &proof.task), 3),
+        ) {
+            (what, _) if !what.is_empty() => format!("overridden: {what}"),
+            (_, tasks) if !tasks.is_empty() => format!("verified by {tasks}"),
+            _ => "asserted".to_owned(),
+        }
+    }
+}
+
+impl Track {
+    pub fn name(&self) -> &str {
+        if self.name.is_empty() { DEFAULT_TRACK } else { &self.name }
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.begun_by.is_some()
+    }
+
+    pub fn blockers_of<'a>(&'a self, goal: &'a str) -> impl Iterator<Item = u64> + 'a {
+        let stopping =
+            self.open_blockers.iter().filter(move |(_, it)| it.goal.as_deref() == Some(goal));
+        stopping.map(|(number, _)| *number)
+    }
+}
+
+impl Plan {
+    pub fn status(&self, goal: &str) -> Option<Status> {
+        self.0.get(goal).map(|step| step.status)
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.0.values().filter(|step| step.status == status).count()
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = (&String, &Step)> {
+        self.0.iter().filter(|(_, step)| step.status != Status::Completed)
+    }
+
+    /// The dependencies of `step` that are not complete.
+    pub fn awaited<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a String> {
+        let unfinished = |id: &&String| self.status(id).is_some_and(|it| it != Status::Completed);
+        step.depends_on.iter().filter(unfinished)
+    }
+
+    pub fn first_ready(&self) -> Option<&String> {
+        let ready = |step| self.awaited(step).next().is_none();
+        self.0
+            .iter()
+            .find(|(_, step)| step.status == Status::Pending && ready(step))
+            .map(|(id, _)| id)
+    }
+}

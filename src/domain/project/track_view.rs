@@ -1,0 +1,258 @@
+//! One track as one caller sees it.
+
+use std::rc::Rc;
+
+use super::events::{BlockerRecorded, DecisionRecorded};
+use super::rows::*;
+use crate::base::text;
+use crate::domain::{Actor, Result, State, TrackId, refuse};
+use crate::log::Seq;
+use crate::workspace::presence::{Liveness, Process, Sighting, Watch};
+
+/// Who asks, and the facts from outside the log that the rules may use.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub by: &'a Actor,
+    /// The harness process, where that identifies one terminal.
+    pub process: Option<&'a Process>,
+    pub watch: Watch,
+}
+
+pub struct TrackView<'a> {
+    pub state: &'a State<'a>,
+    pub caller: Caller<'a>,
+    pub id: TrackId,
+    pub track: Rc<Track>,
+}
+
+/// The goal that the caller should work on.
+#[derive(Debug, PartialEq)]
+pub enum Focus {
+    Own(String),
+    /// Left behind by what looks like the caller's predecessor. With more than one it is not
+    /// clear which; the most recently active comes first.
+    Left(Vec<String>),
+    Ready(String),
+    Nothing,
+}
+
+impl Focus {
+    pub fn goal(&self) -> Option<&str> {
+        match self {
+            Focus::Own(goal) | Focus::Ready(goal) => Some(goal),
+            Focus::Left(goals) => goals.first().map(String::as_str),
+            Focus::Nothing => None,
+        }
+    }
+}
+
+impl<'a> TrackView<'a> {
+    pub fn new(state: &'a State<'a>, caller: Caller<'a>, id: TrackId) -> TrackView<'a> {
+        TrackView { state, caller, id, track: state.get(id) }
+    }
+
+    pub fn plan(&self) -> Rc<Plan> {
+        self.state.get(self.id)
+    }
+
+    pub fn coverage(&self) -> Rc<Coverage> {
+        self.state.get(self.id)
+    }
+
+    pub fn goal(&self, id: &str) -> Rc<Goal> {
+        self.state.get(goal_key(self.id, id))
+    }
+
+    /// The position of a goal, or of the project.
+    pub fn position(&self, goal: Option<&str>) -> Rc<Position> {
+        self.state.get(goal_key(self.id, goal.unwrap_or_default()))
+    }
+
+    /// The status of a goal that the caller named.
+    pub fn known(&self, goal: &str) -> Result<Status> {
+        let plan = self.plan();
+        match plan.status(goal) {
+            Some(status) => Ok(status),
+            None if plan.0.is_empty() => {
+                refuse!(
+                    UnknownGoal,
+                    "there is no goal {}: no goals are set",
+                    text::name(goal),
+                    hint = "Call set_goals"
+                )
+            }
+            None => refuse!(
+                UnknownGoal,
+                "there is no goal {}. The goals are {}",
+                text::name(goal),
+                text::names(plan.0.keys(), 20)
+            ),
+        }
+    }
+
+    /// "g1: Parse the file".
+    pub fn label(&self, goal: &str) -> String {
+        format!("{}: {}", text::name(goal), text::line(&self.goal(goal).title, 200))
+    }
+
+    pub fn own_goal(&self) -> Option<&str> {
+        let mut holds = self.track.holds.iter();
+        holds.find(|(_, hold)| hold.by.is(self.caller.by)).map(|(goal, _)| goal.as_str())
+    }
+
+    pub fn sight(&self, hold: &Hold) -> Sighting {
+        (self.caller.watch)(self.state, &hold.by, hold.since)
+    }
+
+    /// The hold on `goal`, if it belongs to a session that is alive and is not the caller's.
+    pub fn rival(&self, goal: &str) -> Option<(&Hold, Sighting)> {
+        let hold = self.track.holds.get(goal).filter(|hold| !hold.by.works_with(self.caller.by))?;
+        Some((hold, self.sight(hold))).filter(|(_, seen)| seen.liveness.is_live())
+    }
+
+    pub fn focus(&self) -> Focus {
+        if self.track.completion.is_some() {
+            return Focus::Nothing;
+        } else if let Some(goal) = self.own_goal() {
+            return Focus::Own(goal.to_owned());
+        }
+        let mut left: Vec<_> = (self.track.holds.iter())
+            .map(|(goal, hold)| (goal, hold, self.sight(hold)))
+            .filter(|(_, _, seen)| matches!(seen.liveness, Liveness::Away | Liveness::Gone))
+            .map(|(goal, hold, seen)| (self.closeness(hold, &seen), seen.last_seen, hold.seq, goal))
+            .collect();
+        left.sort_by(|a, b| b.cmp(a));
+        let closest = left.first().map(|(closeness, ..)| *closeness);
+        left.retain(|(closeness, ..)| Some(*closeness) == closest);
+        let left = || Focus::Left(left.iter().map(|(.., goal)| goal.to_string()).collect());
+        match closest {
+            Some(1..) => left(),
+            // Work left in another checkout has its uncommitted edits there, so it comes last.
+            _ => match self.plan().first_ready() {
+                Some(goal) => Focus::Ready(goal.clone()),
+                None if closest.is_some() => left(),
+                None => Focus::Nothing,
+            },
+        }
+    }
+
+    /// How likely it is that the caller took the holder's place, from 0 for not at all.
+    fn closeness(&self, hold: &Hold, seen: &Sighting) -> u8 {
+        let Caller { by, process, .. } = self.caller;
+        if process.is_some() && process == seen.process.as_ref() {
+            3
+        } else if hold.by.checkout == by.checkout {
+            1 + u8::from(hold.by.branch == by.branch)
+        } else {
+            0
+        }
+    }
+
+    /// What to do next if nobody has said. It is a function of the log alone.
+    pub fn derived_action(&self, goal: Option<&str>) -> String {
+        let (track, plan) = (&self.track, self.plan());
+        if track.completion.is_some() {
+            return "Nothing: the project is complete.".to_owned();
+        }
+        match goal {
+            Some(goal) if track.holds.contains_key(goal) => {
+                format!("Continue {}", self.label(goal))
+            }
+            Some(goal) => format!("Start {}", self.label(goal)),
+            None if plan.0.is_empty() && track.documents.is_empty() => {
+                "Record the accepted scope with record_scope, then derive goals with set_goals."
+                    .into()
+            }
+            None if plan.0.is_empty() => "Derive goals from the scope with set_goals.".into(),
+            None if plan.unfinished().next().is_some() => {
+                "No goal is ready. next_goal says what each one waits for.".into()
+            }
+            None if !track.open_blockers.is_empty() => {
+                "Settle the open blockers, and close them with resolve_blocker.".into()
+            }
+            None if super::completion::objections(self).is_empty() => {
+                "Call complete_project.".into()
+            }
+            None => "Check the effective scope, add goals for what is left, record coverage, and \
+                     call complete_project."
+                .into(),
+        }
+    }
+
+    /// The next action for `goal`, and when it was written if somebody wrote it.
+    pub fn next_action(&self, goal: Option<&str>) -> (String, Option<Stamp>) {
+        let written = |position: Rc<Position>| {
+            Some((position.given.next_action.clone()?, position.written.clone()))
+        };
+        // What was saved for the project stands until a goal is started.
+        let begun = goal.is_some_and(|goal| self.track.holds.contains_key(goal));
+        let of_project = || (!begun).then(|| written(self.position(None))).flatten();
+        let saved = written(self.position(goal)).or_else(of_project);
+        saved.unwrap_or_else(|| (self.derived_action(goal), None))
+    }
+
+    pub fn decision(&self, number: u64) -> Option<Decision> {
+        let (page, index) = decision_slot(self.id, number);
+        self.state
+            .get::<DecisionPage>(page)
+            .0
+            .get(index)
+            .copied()
+            .filter(|it| number > 0 && it.seq > 0)
+    }
+
+    /// The numbers and events of the decisions that still stand, newest first.
+    pub fn standing_decisions(&self) -> impl Iterator<Item = (u64, Seq)> {
+        let all = (1..=self.track.decisions).rev().filter_map(|n| Some((n, self.decision(n)?)));
+        all.filter(|(_, it)| it.superseded_by.is_none()).map(|(number, it)| (number, it.seq))
+    }
+
+    /// "#3 Use SQLite", newest first.
+    pub fn decision_lines(&self) -> impl Iterator<Item = String> {
+        self.standing_decisions().filter_map(|(number, seq)| {
+            Some(format!("#{number} {}", self.stored::<DecisionRecorded>(seq)?.text))
+        })
+    }
+
+    /// "#1 (g2) Needs an API key", oldest first.
+    pub fn blocker_lines(&self) -> impl Iterator<Item = String> {
+        self.track.open_blockers.iter().filter_map(|(number, Blocker { seq, goal })| {
+            let action = goal
+                .as_deref()
+                .and_then(|goal| self.position(Some(goal)).given.next_action.clone());
+            let action = action.map(|action| format!(" [then: {action}]")).unwrap_or_default();
+            let goal = goal.as_deref().map(|goal| format!("({}) ", text::name(goal)));
+            let BlockerRecorded { text, .. } = self.stored(*seq)?;
+            Some(format!("#{number} {}{text}{action}", goal.unwrap_or_default()))
+        })
+    }
+
+    /// "g1 [verified by cargo:test]: 9 tests pass", newest first.
+    pub fn evidence_lines(&self) -> impl Iterator<Item = String> {
+        self.track.lately_done.iter().rev().filter_map(|id| {
+            let goal = self.goal(id);
+            Some(format!(
+                "{} [{}]: {}",
+                text::name(id),
+                text::clip(&goal.evidence.as_ref()?.basis(), 120),
+                goal.evidence.as_ref()?.validation
+            ))
+        })
+    }
+
+    /// The data of an event that a row points to.
+    pub fn stored<T: serde::de::DeserializeOwned>(&self, seq: Seq) -> Option<T> {
+        serde_json::from_value(self.state.event(seq)?.data).ok()
+    }
+
+    /// "base scope and 2 addenda, revision #3".
+    pub fn scope_summary(&self) -> Option<String> {
+        let (last, earlier) = self.track.documents.split_last()?;
+        let addenda = match earlier.len() {
+            0 => String::new(),
+            1 => " and 1 addendum".to_owned(),
+            n => format!(" and {n} addenda"),
+        };
+        Some(format!("base scope{addenda}, revision #{}", last.number))
+    }
+}

@@ -1,0 +1,184 @@
+//! The command line: parse, call an operation, print.
+
+mod args;
+mod claims;
+mod demo;
+mod import;
+mod install;
+mod log;
+mod output;
+mod project;
+mod remote;
+mod replay;
+mod report;
+mod task;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{Cli, Command, Everyday};
+use self::output::Output;
+use super::hook::HookArguments;
+use super::tools::TOOLS;
+use super::{hook, mcp};
+use crate::base::text;
+use crate::error::{Error, Result, Unwritten};
+use crate::harness;
+use crate::harness::install::Direction;
+use crate::ops::Invocation;
+use crate::ops::operation::{Effect, Tool};
+use crate::workspace::Finder;
+
+/// What every command works with.
+struct Shell {
+    invocation: Invocation,
+    json: bool,
+    out: Output,
+}
+
+/// Whether a command that ran to its end found everything in order.
+type Passed = bool;
+
+pub fn main() -> ExitCode {
+    crate::base::fixed::take_from_environment();
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let everyday = Everyday::try_parse_from(&arguments)
+        .map(|it| Cli { command: Some(Command::Everyday(it)), ..Cli::default() });
+    let cli = match everyday.or_else(|_| Cli::try_parse_from(&arguments)) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && is_hook(&arguments) => {
+            let message = remote::without_passwords(&error.to_string(), &arguments);
+            let misuse =
+                message.lines().next().map(|line| line.trim_start_matches("error: ").to_owned());
+            hook::run(
+                Invocation::new(Finder::new(None)),
+                HookArguments { misuse, ..HookArguments::default() },
+            );
+            return ExitCode::SUCCESS;
+        }
+        Err(error) if error.use_stderr() && error.to_string().contains("://") => {
+            let _ = write!(
+                io::stderr(),
+                "{}",
+                remote::without_passwords(&error.to_string(), &arguments)
+            );
+            return ExitCode::from(2);
+        }
+        Err(error) => error.exit(),
+    };
+    let is_tool_call = matches!(cli.command, Some(Command::Everyday(_)));
+    match run(cli) {
+        Ok(passed) => u8::from(!passed).into(),
+        Err(Error::Output(Unwritten(error))) if error.kind() == ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let message = match &error {
+                Error::Refused(refusal) if !is_tool_call => refusal.for_person(),
+                error => error.to_string(),
+            };
+            let message = remote::without_passwords(&message, &arguments);
+            let _ = writeln!(io::stderr(), "scope: {}", text::printable(&message));
+            error.exit_status().into()
+        }
+    }
+}
+
+/// Whether a command line that does not parse was meant for a hook, which must not fail.
+fn is_hook(arguments: &[OsString]) -> bool {
+    let commands = Cli::command();
+    let command = arguments.iter().skip(1).find(|word| commands.find_subcommand(word).is_some());
+    command.is_some_and(|command| command == "hook")
+}
+
+fn run(cli: Cli) -> Result<Passed> {
+    let mut invocation = Invocation { track: cli.track, ..Invocation::new(Finder::new(cli.db)) };
+    let command = match cli.command {
+        Some(_) if cli.status || cli.doctor => {
+            return Err(Error::Usage(
+                "--status and --doctor stand for commands, so they cannot go with one".into(),
+            ));
+        }
+        Some(command) => command,
+        None if cli.status => Command::Status { at: None, all: false },
+        None if cli.doctor => Command::Doctor,
+        None if io::stdin().is_terminal() => {
+            return Ok(Cli::command().print_help().map(|()| true).map_err(Unwritten)?);
+        }
+        None => Command::Serve(Default::default()),
+    };
+    // A server's environment names the session that started it, which need not be the caller.
+    if !matches!(command, Command::Serve(_)) {
+        invocation.by = harness::shell_caller();
+    }
+    let mut shell = Shell { invocation, json: cli.json, out: Output::new() };
+    let outcome = shell.run(command);
+    let flushed = shell.out.flush();
+    match outcome {
+        // A failed check stays failed, even if nobody read about it.
+        Ok(true) => Ok(flushed.map(|()| true)?),
+        outcome => outcome,
+    }
+}
+
+impl Shell {
+    fn run(&mut self, command: Command) -> Result<Passed> {
+        match command {
+            Command::Serve(options) => {
+                let is_wanted = |tool: &&Tool| {
+                    (options.tools.is_empty() || options.tools.contains(&tool.group))
+                        && !(options.no_run && tool.effect == Effect::Runs)
+                };
+                mcp::serve(self.invocation.clone(), TOOLS.iter().filter(is_wanted).collect())
+                    .map_err(Error::io("serve MCP on stdin and stdout"))?;
+            }
+            Command::Everyday(Everyday::Hook { event, harness, origin }) => hook::run(
+                self.invocation.clone(),
+                HookArguments { event, harness, origin, misuse: None },
+            ),
+            Command::Install { print: true, .. } => self.print_entry()?,
+            Command::Install { targets, .. } => return self.install(&targets, Direction::Install),
+            Command::Uninstall(targets) => return self.install(&targets, Direction::Uninstall),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "scope", &mut script);
+                self.out.line(String::from_utf8_lossy(&script))?;
+            }
+            Command::Everyday(Everyday::Call { tool, arguments }) => self.call(&tool, arguments)?,
+            Command::Init { here } => self.init(here)?,
+            Command::Status { at, all } => self.status(at, all)?,
+            Command::Claims { all } => self.claims(all)?,
+            Command::Release(options) => self.release(options)?,
+            Command::Task(command) => return self.task(command),
+            Command::Tracks => self.tracks()?,
+            Command::Replay(options) => self.replay(options)?,
+            Command::Search(options) => self.search(options)?,
+            Command::Verify(options) => return self.verify(options),
+            Command::Anchor => self.anchor()?,
+            Command::Export => self.export()?,
+            Command::Redact => self.redact()?,
+            Command::Recover => self.recover()?,
+            Command::Import { path } => self.import(&path)?,
+            Command::Report(options) => return self.write_report(options),
+            Command::Remote(command) => self.remote(command)?,
+            Command::Rebuild => self.rebuild()?,
+            Command::Doctor => return self.doctor(),
+            Command::Off => self.switch_hooks(false)?,
+            Command::On => self.switch_hooks(true)?,
+            Command::Demo => demo::run(&mut self.out)?,
+        }
+        Ok(true)
+    }
+
+    /// Prints `data` with `--json`, and otherwise `words`.
+    fn report(
+        &mut self,
+        data: &impl serde::Serialize,
+        words: impl std::fmt::Display,
+    ) -> Result<()> {
+        Ok(if self.json { self.out.json(data) } else { self.out.line(words) }?)
+    }
+}

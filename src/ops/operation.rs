@@ -1,0 +1,115 @@
+//! What a tool is: an operation, its arguments, and what a harness is told of its effects.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::arguments::{self, Common};
+use super::fleet::messages;
+use super::{Context, Invocation};
+use crate::error::{Error, Result};
+use crate::integrations::linear;
+
+/// A tool's arguments, and what it does with them.
+pub trait Operation: DeserializeOwned + JsonSchema {
+    /// The facts that a view puts into words.
+    type Reply: Serialize;
+
+    const NAME: &'static str;
+    const ABOUT: &'static str;
+    const EFFECT: Effect = Effect::Appends;
+    const GROUP: Group = Group::Project;
+
+    fn run(self, context: &Context) -> Result<Self::Reply>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    /// Adds to the log, which loses nothing.
+    Appends,
+    /// Appends, and tells Linear if that is set up.
+    Posts,
+    /// Runs the project's own programs, outside the harness's sandbox.
+    Runs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Group {
+    Project,
+    Fleet,
+    Checks,
+}
+
+/// An operation joined to the view of its reply.
+pub struct Tool {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub effect: Effect,
+    pub group: Group,
+    pub own_schema: fn() -> Value,
+    pub run: fn(&Context, &Value) -> Result<String>,
+}
+
+impl Tool {
+    pub fn schema(&self) -> Value {
+        let mut schema = (self.own_schema)();
+        for name in ["session_id", "workspace"] {
+            schema["properties"][name] = json!({"type": "string"});
+        }
+        schema
+    }
+
+    /// The tool as `tools/list` gives it.
+    pub fn listing(&self) -> Value {
+        let annotations = match self.effect {
+            Effect::Reads => json!({"readOnlyHint": true}),
+            Effect::Appends => json!({"destructiveHint": false, "openWorldHint": false}),
+            Effect::Posts => {
+                json!({"destructiveHint": false, "openWorldHint": linear::is_set_up()})
+            }
+            Effect::Runs => json!({"destructiveHint": true, "openWorldHint": true}),
+        };
+        json!({"name": self.name, "description": self.about, "inputSchema": self.schema(), "annotations": annotations})
+    }
+
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn run_in(&self, context: &Context, given: Value) -> Result<String> {
+        (self.run)(context, &arguments::normalise(given, &self.schema(), &mut Vec::new()))
+    }
+}
+
+/// Runs `work` for the caller and the workspace that a tool's arguments name. Also gives the news
+/// that was waiting for that caller.
+pub fn for_caller<T>(
+    invocation: &Invocation,
+    given: &Value,
+    work: impl FnOnce(&Context) -> Result<T>,
+) -> (Result<T>, Option<String>) {
+    let context = match open(invocation.clone(), given) {
+        Ok(context) => context,
+        Err(error) => return (Err(error), None),
+    };
+    let news = messages::waiting(&context);
+    // If presence cannot be written, neither can the log, and a write will say so itself.
+    let (outcome, _) =
+        context.with_presence(|presence| invocation.at_work(presence), || work(&context));
+    // Only a reply or a refusal carries the news.
+    let news = news.filter(|_| matches!(outcome, Ok(_) | Err(Error::Refused(_))));
+    let text = news.as_ref().map(|news| news.text.clone());
+    news.into_iter().for_each(|news| news.mark_delivered(&context));
+    (outcome, text)
+}
+
+fn open(mut invocation: Invocation, given: &Value) -> Result<Context> {
+    let Common { session_id, workspace: folder } = arguments::parse(given)?;
+    // Naming only the session does not make a subagent its parent.
+    if let Some(id) = session_id.filter(|id| invocation.by.session.as_deref() != Some(id)) {
+        invocation.by.set_id(&id);
+    }
+    if let Some(folder) = folder {
+        invocation.folder = String::from(folder).into();
+    }
+    invocation.open()
+}

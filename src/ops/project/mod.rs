@@ -1,0 +1,7 @@
+//! Operations on a track. The doc comment of a tool's argument is what the model reads.
+
+pub mod completion;
+pub mod goals;
+pub mod intent;
+pub mod notes;
+pub mod status;

@@ -1,0 +1,66 @@
+//! Following calls from one manifest into another, so that no plan chooses a task that ends in a
+//! hazard.
+
+use std::collections::HashMap;
+
+use super::calls::{Call, Workspace};
+use super::scripts::{self, Script};
+use super::{ROOT, Task, shell};
+
+/// The scripts, targets and recipes of every manifest, as one graph.
+#[derive(Default)]
+pub struct Hazards {
+    scripts: Vec<Script>,
+    /// What each call runs.
+    index: HashMap<Call, usize>,
+}
+
+impl Hazards {
+    /// Takes in one tool's scripts. `dir` gives the folder of each, and `default` is the one that
+    /// runs when none is named.
+    pub fn add<'a>(
+        &mut self,
+        source: &'static str,
+        scripts: Vec<Script>,
+        dir: impl Fn(usize) -> &'a str,
+        default: Option<usize>,
+    ) {
+        let first = self.scripts.len();
+        let call = |workspace, name: &str| Call { source, workspace, name: name.into() };
+        let mut in_members = Vec::new();
+        for (at, mut script) in scripts.into_iter().enumerate() {
+            script.calls.iter_mut().for_each(|callee| *callee += first);
+            self.index.insert(call(Workspace::Folder(dir(at).into()), &script.name), first + at);
+            if dir(at) != ROOT {
+                in_members.push((call(Workspace::Members, &script.name), first + at));
+            }
+            self.scripts.push(script);
+        }
+        self.index.extend(default.map(|at| (call(Workspace::Folder(ROOT.into()), ""), first + at)));
+        // One script stands for all the members' scripts of a name, which keeps the edges few.
+        for (call, at) in in_members {
+            let all = *self.index.entry(call).or_insert_with(|| {
+                self.scripts.push(Script::default());
+                self.scripts.len() - 1
+            });
+            self.scripts[all].calls.push(at);
+        }
+    }
+
+    pub fn rule_out(mut self, tasks: &mut [Task]) {
+        for script in &mut self.scripts {
+            for call in &script.asks_for {
+                match self.index.get(call) {
+                    Some(at) => script.calls.push(*at),
+                    None => script.hazardous |= shell::hazardous_unread(&call.name),
+                }
+            }
+        }
+        let hazardous = scripts::beneath(&self.scripts, |at| self.scripts[at].hazardous);
+        for task in tasks {
+            let workspace = Workspace::Folder(task.workspace.clone());
+            let call = Call { source: task.source, workspace, name: task.name.clone() };
+            task.automatic &= !self.index.get(&call).is_some_and(|at| hazardous[*at]);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The terms that `scope.toml` sets for checks, so that a later weakening of them can be seen.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::workspace::config;
+
+/// Entries under these keys loosen the checks. The others tighten them.
+const LOOSENING: [&str; 3] = ["exclude", "ignore", "outputs"];
+
+/// One line for each entry, such as `exclude make:lint`. A declared task goes by its name and a
+/// digest, which keeps its command out of the log.
+pub fn read(root: &Path) -> BTreeSet<String> {
+    let table: toml::Table = config::section(root, "tasks").unwrap_or_default();
+    let term = |key: &str, entry: &toml::Value| match (
+        entry.as_str(),
+        entry.get("name").and_then(|name| name.as_str()),
+    ) {
+        (Some(entry), _) => format!("{key} {entry}"),
+        (None, name) => {
+            let purpose = entry.get("purpose").and_then(|purpose| purpose.as_str());
+            let purpose = purpose.map(|purpose| purpose.trim().to_lowercase());
+            let essence = (entry.get("command"), purpose, entry.get("workspace"));
+            let digest = blake3::hash(serde_json::json!(essence).to_string().as_bytes()).to_hex();
+            format!("{key} {} ({})", name.unwrap_or_default(), &digest[..8])
+        }
+    };
+    let entries =
+        |value: &toml::Value| value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]);
+    table
+        .iter()
+        .flat_map(|(key, value)| entries(value).into_iter().map(move |entry| term(key, &entry)))
+        .collect()
+}
+
+/// The ways in which `now` asks less than `then` did.
+pub fn weakenings(then: &BTreeSet<String>, now: &BTreeSet<String>) -> Vec<String> {
+    let loosens = |term: &&String| LOOSENING.iter().any(|key| term.starts_with(key));
+    let gained =
+        now.difference(then).filter(loosens).map(|term| format!("scope.toml gained: {term}"));
+    let lost = then
+        .difference(now)
+        .filter(|term| !loosens(term))
+        .map(|term| format!("scope.toml lost or changed: {term}"));
+    gained.chain(lost).collect()
+}

@@ -1,0 +1,95 @@
+//! The content of a checkout, hashed part by part.
+
+mod files;
+mod hashes;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::env::consts::{ARCH, OS};
+
+use super::catalog::{Catalog, Task};
+use crate::domain::checks::events::TaskStarted;
+use crate::workspace::Workspace;
+
+/// A file's name from the top of the project, and the hash of its content and kind.
+pub type Entry = (String, [u8; 32]);
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub parts: HashMap<String, Part>,
+}
+
+#[derive(Default)]
+pub struct Part {
+    pub digest: String,
+    /// In the order of their names.
+    pub files: Vec<Entry>,
+}
+
+impl Snapshot {
+    /// Fails, naming the file, if one cannot be read: what is not seen cannot be vouched for.
+    pub fn take(workspace: &Workspace, catalog: &Catalog) -> Result<Snapshot, String> {
+        let (names, known) = std::thread::scope(|threads| {
+            let known = threads.spawn(|| hashes::load(workspace));
+            (files::list(workspace), known.join().unwrap_or_default())
+        });
+        let mut names = names?;
+        names.retain(|name| catalog.part(&name.to_string_lossy()).is_some());
+        let mut grouped = BTreeMap::<&str, Vec<Entry>>::new();
+        for entry in hashes::of(workspace, names, &known)? {
+            grouped.entry(catalog.part(&entry.0).unwrap_or(".")).or_default().push(entry);
+        }
+        let parts = grouped
+            .into_iter()
+            .map(|(part, files)| (part.to_owned(), Part { digest: digest(&files), files }));
+        Ok(Snapshot { parts: parts.collect() })
+    }
+
+    /// The names and digests of those of the parts that hold any file.
+    fn digests<'a>(&'a self, parts: Vec<&'a str>) -> Vec<(&'a str, &'a str)> {
+        let digest = |name| Some((name, self.parts.get(name)?.digest.as_str()));
+        parts.into_iter().filter_map(digest).collect()
+    }
+
+    /// The digest that a receipt of `task` needs in order to count for this content.
+    pub fn content(&self, catalog: &Catalog, task: &Task) -> String {
+        digest(&(&task.id, &task.manifest_digest, platform(), self.digests(catalog.inputs(task))))
+    }
+
+    /// A digest that changes when that of any of `tasks` does. It reads each part once, however
+    /// many of them depend on it.
+    pub fn content_of_all(&self, catalog: &Catalog, tasks: &[&Task]) -> String {
+        let definitions: Vec<_> = tasks.iter().map(|it| (&it.id, &it.manifest_digest)).collect();
+        let parts = self.digests(catalog.inputs_of_any(tasks.iter().copied()));
+        digest(&(definitions, platform(), parts))
+    }
+
+    /// What a run of `task` on this content would be bound to.
+    pub fn bind(&self, catalog: &Catalog, task: &Task) -> TaskStarted {
+        let parts = self.digests(catalog.inputs(task)).into_iter();
+        TaskStarted {
+            task: task.id.clone(),
+            manifest_digest: task.manifest_digest.clone(),
+            platform: platform(),
+            parts: parts.map(|(name, digest)| (name.into(), digest.into())).collect(),
+            content: self.content(catalog, task),
+            goal: None,
+        }
+    }
+}
+
+fn platform() -> String {
+    format!("{OS}-{ARCH}")
+}
+
+/// 128 bits of BLAKE3, in hexadecimal.
+pub fn digest(value: &impl serde::Serialize) -> String {
+    blake3::hash(&crate::log::codec::encode_row(value)).to_hex()[..32].to_owned()
+}
+
+/// The names of the files that were added, removed or changed.
+pub fn difference<'a>(then: &'a [Entry], now: &'a [Entry]) -> BTreeSet<&'a str> {
+    let (then, now): (BTreeSet<_>, BTreeSet<_>) = (then.iter().collect(), now.iter().collect());
+    then.symmetric_difference(&now).map(|(name, _)| name.as_str()).collect()
+}
+
+pub use files::is_by_product;

@@ -1,0 +1,5 @@
+//! Typed replies as text, JSON, HTML and Markdown. A view reads neither the log nor the disk.
+
+pub mod brief;
+pub mod reply;
+pub mod report;
