@@ -4,11 +4,15 @@
 mod actor;
 pub mod checks;
 pub mod fleet;
+#[cfg(test)]
+mod history;
+mod ids;
 pub mod project;
 mod projection;
 mod refusal;
 
 pub use actor::Actor;
+pub use ids::{CheckoutId, GoalId, SessionId, TaskId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};
 pub(crate) use refusal::{refusal, refuse};

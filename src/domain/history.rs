@@ -1,0 +1,44 @@
+//! Tests of rules as histories: given these events, when that is asked, then this is decided.
+
+use super::{Actor, Draft, Log, PROJECTION, State, TrackId};
+use crate::base::time::Time;
+use crate::log::MemoryStore;
+
+/// A log in memory, with a clock that moves only when told to.
+pub struct History {
+    store: MemoryStore,
+}
+
+impl History {
+    pub fn new() -> History {
+        let store = MemoryStore::default();
+        store.0.borrow_mut().now = Time(1_772_366_400_000);
+        History { store }
+    }
+
+    pub fn given(&self, by: &Actor, track: TrackId, event: impl Into<Draft> + Clone) -> &History {
+        self.log().update(|update| update.emit(by, track, [event.clone()])).unwrap();
+        self
+    }
+
+    pub fn wait(&self, millis: i64) -> &History {
+        let mut memory = self.store.0.borrow_mut();
+        memory.now = memory.now.plus(millis);
+        self
+    }
+
+    pub fn when<T>(&self, rule: impl FnMut(&State) -> T) -> T {
+        self.log().view(rule).unwrap()
+    }
+
+    fn log(&self) -> Log {
+        Log::new(self.store.clone(), &PROJECTION)
+    }
+}
+
+/// A session, as `session` or `session#subagent`, in a checkout.
+pub fn agent(id: &str, checkout: &str) -> Actor {
+    let mut by = Actor { checkout: Some(checkout.into()), ..Actor::default() };
+    by.set_id(id);
+    by
+}
