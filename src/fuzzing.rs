@@ -12,8 +12,9 @@ use crate::base::time::Time;
 use crate::domain::{Actor, Event, Log, PROJECTION};
 use crate::doors::hook::payload::Payload;
 use crate::doors::hook::tools;
-use crate::doors::tools;
+use crate::doors::tools::find as find_tool;
 use crate::error::Error;
+use crate::integrations::beads;
 use crate::log::{Head, Header, MemoryStore, Record, codec, export};
 use crate::ops::operation::Effect;
 use crate::ops::{Context, Invocation, import};
@@ -62,11 +63,11 @@ impl World {
     fn carry_on(&self) {
         let context = self.context("a");
         for tool in ["status", "history", "next_goal", "complete_project"] {
-            let _ = tools::find(tool).unwrap().run_in(&context, json!({}));
+            let _ = find_tool(tool).unwrap().run_in(&context, json!({}));
         }
         for tool in ["record_decision", "record_blocker", "init_project"] {
             let given = json!({"text": "t", "objective": "o", "track": "new"});
-            let _ = tools::find(tool).unwrap().run_in(&context, given);
+            let _ = find_tool(tool).unwrap().run_in(&context, given);
         }
     }
 
@@ -163,7 +164,7 @@ pub fn import(data: &[u8]) {
         if let Ok(mut reader) = export::Reader::new(data) {
             restore(reader.preamble.log_id, &mut || reader.next());
         }
-    } else if let Ok(work) = import::beads::read(&String::from_utf8_lossy(data)) {
+    } else if let Ok(work) = beads::read(&String::from_utf8_lossy(data)) {
         let world = World::new();
         let context = world.context("a");
         // The second time, the goals are already there.
@@ -218,7 +219,7 @@ pub fn arguments(data: &[u8]) {
     for line in lines(data) {
         let (session, rest) = split(line);
         let (name, given) = split(rest);
-        let tool = tools::find(&String::from_utf8_lossy(name));
+        let tool = find_tool(&String::from_utf8_lossy(name));
         let Some(tool) = tool.filter(|tool| tool.effect != Effect::Runs) else { continue };
         let Ok(given) = serde_json::from_slice(given) else { continue };
         // A claim goes to the log of its file's own project. A backslash can hide a slash in
