@@ -3,3 +3,4 @@
 pub mod brief;
 pub mod reply;
 pub mod report;
+pub mod styled;

@@ -4,17 +4,13 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use serde::Serialize;
 
 use crate::base::text;
 use crate::error::Unwritten;
-
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
+use crate::views::styled::Styled;
+pub use crate::views::styled::{BAD, BOLD, DIM, GOOD, PLAIN};
 
 pub struct Output {
     to: BufWriter<Box<dyn Write>>,
@@ -42,6 +38,10 @@ impl Output {
     pub fn styled_line(&mut self, style: Style, content: impl Display) -> Result<(), Unwritten> {
         self.put(style, content.to_string().trim_end_matches('\n'))?;
         Ok(writeln!(self.to)?)
+    }
+
+    pub fn show(&mut self, view: &Styled) -> Result<(), Unwritten> {
+        view.0.iter().try_for_each(|(style, text)| self.put(*style, text))
     }
 
     /// Rewrites the current line of a terminal.
