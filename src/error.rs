@@ -14,7 +14,7 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error("{0}")]
     Usage(String),
-    #[error(transparent)]
+    #[error("{}", advised(.0))]
     Store(#[from] LogError),
     #[error(transparent)]
     Output(#[from] Unwritten),
@@ -43,5 +43,55 @@ impl Error {
             Error::Usage(_) => 2,
             Error::Store(_) => 3,
         }
+    }
+}
+
+/// A failure of the log, with what a user of `scope` can do about it.
+pub fn advised(error: &LogError) -> String {
+    use io::ErrorKind::*;
+    let advice = match error {
+        LogError::Io { cause, .. } => match cause.kind() {
+            PermissionDenied | ReadOnlyFilesystem => {
+                "Give this user access to it, or keep the log elsewhere with `scope init --here` \
+                 or SCOPE_DB"
+            }
+            StorageFull | QuotaExceeded | FileTooLarge => "Free some space and try again",
+            _ => "Check the path and try again",
+        },
+        LogError::Foreign { is_sqlite: true, .. } => {
+            "Point SCOPE_DB at a new file, then run `scope import` on this one to bring \
+             scope-mcp's state over"
+        }
+        LogError::Damaged { .. } | LogError::BadRecord { .. } => {
+            "Nothing was changed. `scope verify` shows how much is intact, and `scope recover` \
+             saves that"
+        }
+        LogError::Rewound { .. } => {
+            "Restore the log from a backup, or accept it as it is with `scope rebuild`"
+        }
+        LogError::Rewritten { .. } => {
+            "Find out why; to accept it as it is, run `scope remote connect` again with the same URL"
+        }
+        LogError::BadCache(_) => "No event is affected; run `scope rebuild`",
+        LogError::Unreachable { .. } => {
+            "Nothing is recorded locally in its place; check `scope remote status`"
+        }
+        LogError::TooNew(what) => {
+            return format!(
+                "{what} was written by a newer scope. Upgrade scope, then restart any running server"
+            );
+        }
+        _ => return error.to_string(),
+    };
+    format!("{error}. {advice}")
+}
+
+/// The same as `scope verify` gives it, which must not advise running `scope verify`.
+pub fn diagnosis(error: &LogError) -> String {
+    match error {
+        LogError::Damaged { .. } | LogError::BadRecord { .. } => {
+            format!("{error}. `scope recover` saves what is intact, and keeps the original")
+        }
+        error => advised(error),
     }
 }

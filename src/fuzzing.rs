@@ -34,9 +34,9 @@ struct World {
 
 impl World {
     fn new() -> World {
-        let world = World { home: tempfile::tempdir().unwrap(), store: MemoryStore::default() };
+        let world = World { home: tempfile::tempdir().unwrap(), store: MemoryStore::stopped() };
         fs::create_dir(world.home.path().join("project")).unwrap();
-        world.store.0.borrow_mut().now = NOW;
+
         world
     }
 
@@ -151,7 +151,7 @@ pub fn record(data: &[u8]) {
 
 fn restore(id: [u8; 16], source: crate::log::Source) {
     let world = World::new();
-    world.store.0.borrow_mut().id = id;
+    world.store.memory_mut().id = id;
     let log = world.context("a").log;
     if log.extend(Head::default(), Vec::new(), source).is_ok() {
         world.carry_on();

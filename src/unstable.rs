@@ -34,7 +34,10 @@ pub fn append(project: &Path, log: Option<PathBuf>, events: &[RawEvent]) -> Resu
 }
 
 pub fn checkout(project: &Path, log: Option<PathBuf>) -> Result<String, String> {
-    Finder::new(log).find(project).map(|place| place.checkout()).map_err(|error| error.to_string())
+    Finder::new(log)
+        .find(project)
+        .map(|place| place.checkout().to_string())
+        .map_err(|error| error.to_string())
 }
 
 pub fn decode_body(body: &[u8]) -> Option<Value> {

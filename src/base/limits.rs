@@ -1,4 +1,4 @@
-//! The sizes past which `scope` refuses. docs/tools.md lists them.
+//! The sizes past which `scope` refuses. docs/reference/limits.md lists them.
 
 pub const SCOPE_DOCUMENT: usize = 4 << 20;
 pub const TEXT: usize = 64 << 10;

@@ -10,4 +10,5 @@ pub mod private;
 pub mod testing;
 pub mod text;
 pub mod time;
+#[cfg(feature = "postgres")]
 pub mod tls;

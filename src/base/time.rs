@@ -15,29 +15,18 @@ pub const DAY: i64 = 24 * HOUR;
 const CLOCK_SLACK: i64 = 10 * MINUTE;
 
 /// Milliseconds since 1970-01-01T00:00:00Z.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Time(pub i64);
 
 impl Time {
-    pub fn now() -> Time {
+    pub(crate) fn now() -> Time {
         super::fixed::millis().map_or_else(|| SystemTime::now().into(), Time)
     }
 
     /// Reads a time that another program stored. Without a zone it is UTC, so that a file means
     /// the same on every machine.
-    pub fn from_stored(text: &str) -> Option<Time> {
+    pub(crate) fn from_stored(text: &str) -> Option<Time> {
         if let Ok(time) = DateTime::parse_from_rfc2822(text.trim()) {
             return Some(Time(time.timestamp_millis()));
         }
@@ -52,38 +41,38 @@ impl Time {
         }
     }
 
-    pub fn plus(self, millis: i64) -> Time {
+    pub(crate) fn plus(self, millis: i64) -> Time {
         Time(self.0.saturating_add(millis))
     }
 
     /// Milliseconds from `earlier` to this instant, and zero if the clock went backwards.
-    pub fn since(self, earlier: Time) -> i64 {
+    pub(crate) fn since(self, earlier: Time) -> i64 {
         self.0.saturating_sub(earlier.0).max(0)
     }
 
     /// Whether this is so far after `now` that a wrong clock must have given it.
-    pub fn is_ahead_of(self, now: Time) -> bool {
+    pub(crate) fn is_ahead_of(self, now: Time) -> bool {
         self.since(now) > CLOCK_SLACK
     }
 
     /// Milliseconds until `now`. What a wrong clock has dated is never taken for recent.
-    pub fn age(self, now: Time) -> i64 {
+    pub(crate) fn age(self, now: Time) -> i64 {
         if self.is_ahead_of(now) { i64::MAX } else { now.since(self) }
     }
 
     /// RFC 3339 with milliseconds, for programs.
-    pub fn exact(self) -> String {
+    pub(crate) fn exact(self) -> String {
         self.rfc3339(SecondsFormat::Millis)
     }
 
     /// Reads what [`Time::exact`] wrote, and no other spelling.
-    pub fn from_exact(text: &str) -> Option<Time> {
+    pub(crate) fn from_exact(text: &str) -> Option<Time> {
         Some(Time(DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis()))
             .filter(|time| time.exact() == text)
     }
 
     /// "5 min ago", as seen from `now`.
-    pub fn ago(self, now: Time) -> String {
+    pub(crate) fn ago(self, now: Time) -> String {
         match now.since(self) {
             _ if self.is_ahead_of(now) => "at an unknown time".to_owned(),
             age if age < 2 * SECOND => "just now".to_owned(),

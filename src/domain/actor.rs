@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{CheckoutId, SessionId};
+
 /// Who acted, and where. Everything may be unknown.
 ///
 /// Callers choose these strings, so they live in the body, where a redaction can reach them.
@@ -10,11 +12,11 @@ use serde::{Deserialize, Serialize};
 pub struct Actor {
     /// The agent program, or `cli` for a shell.
     pub harness: Option<String>,
-    pub session: Option<String>,
+    pub session: Option<SessionId>,
     /// The subagent within the session.
     pub agent: Option<String>,
     /// The id of the worktree or clone.
-    pub checkout: Option<String>,
+    pub checkout: Option<CheckoutId>,
     pub branch: Option<String>,
 }
 
@@ -22,13 +24,13 @@ impl Actor {
     /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
     pub fn id(&self) -> Option<String> {
         let session = self.session.as_ref()?;
-        Some(self.agent.as_ref().map_or(session.clone(), |agent| format!("{session}#{agent}")))
+        Some(self.agent.as_ref().map_or(session.to_string(), |agent| format!("{session}#{agent}")))
     }
 
     pub fn set_id(&mut self, id: &str) {
         let parts =
             id.split_once('#').filter(|(session, agent)| !session.is_empty() && !agent.is_empty());
-        self.session = Some(parts.map_or(id, |(session, _)| session).to_owned());
+        self.session = Some(parts.map_or(id, |(session, _)| session).into());
         self.agent = parts.map(|(_, agent)| agent.to_owned());
     }
 

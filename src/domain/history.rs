@@ -1,7 +1,6 @@
 //! Tests of rules as histories: given these events, when that is asked, then this is decided.
 
 use super::{Actor, Draft, Log, PROJECTION, State, TrackId};
-use crate::base::time::Time;
 use crate::log::MemoryStore;
 
 /// A log in memory, with a clock that moves only when told to.
@@ -11,8 +10,7 @@ pub struct History {
 
 impl History {
     pub fn new() -> History {
-        let store = MemoryStore::default();
-        store.0.borrow_mut().now = Time(1_772_366_400_000);
+        let store = MemoryStore::stopped();
         History { store }
     }
 
@@ -22,8 +20,7 @@ impl History {
     }
 
     pub fn wait(&self, millis: i64) -> &History {
-        let mut memory = self.store.0.borrow_mut();
-        memory.now = memory.now.plus(millis);
+        self.store.wait(millis);
         self
     }
 

@@ -12,13 +12,32 @@ mod projection;
 mod refusal;
 
 pub use actor::Actor;
-pub use ids::{CheckoutId, GoalId, SessionId, TaskId};
+pub use ids::{CheckoutId, SessionId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};
 pub(crate) use refusal::{refusal, refuse};
 
-pub(crate) use crate::log::events;
-pub use crate::log::{Draft, Event, Log, State, TrackId, Update};
+pub use crate::log::{Draft, EventData, TrackId};
+
+pub type Event = crate::log::Event<Actor>;
+pub type Log = crate::log::Log<Actor>;
+pub type State<'a> = crate::log::State<'a, Actor>;
+pub type Update<'a> = crate::log::Update<'a, Actor>;
+
+/// As [`crate::log::events`], and the schema of each kind for `schema/`.
+macro_rules! events {
+    ($name:ident { $($data:ident = $kind:literal $(, $key:ident $value:tt)+;)* }) => {
+        $crate::log::events!($name { $($data = $kind $(, $key $value)+;)* });
+
+        #[cfg(test)]
+        impl $name {
+            pub fn schemas(generator: &mut schemars::SchemaGenerator) -> Vec<schemars::Schema> {
+                vec![$(generator.subschema_for::<$data>()),*]
+            }
+        }
+    };
+}
+pub(crate) use events;
 
 /// What a rule decides.
 pub type Result<T> = std::result::Result<T, Refusal>;

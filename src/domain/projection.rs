@@ -3,15 +3,15 @@
 use super::checks::CheckEvent;
 use super::fleet::FleetEvent;
 use super::project::ProjectEvent;
-use super::{checks, fleet, project};
-use crate::log::{self, Projection};
+use super::{Actor, checks, fleet, project};
+use crate::log::Projection;
 
-pub static PROJECTION: Projection = Projection {
-    version: 2,
-    kinds: &[ProjectEvent::KINDS, FleetEvent::KINDS, CheckEvent::KINDS, log::KINDS],
-    apply: |state, event| {
-        project::apply(state, event)?;
-        fleet::apply(state, event)?;
-        checks::apply(state, event)
-    },
-};
+/// Raise this whenever a row's type or the fold changes.
+const VERSION: u32 = 2;
+const KINDS: &[&[crate::log::Kind]] = &[ProjectEvent::KINDS, FleetEvent::KINDS, CheckEvent::KINDS];
+
+pub static PROJECTION: Projection<Actor> = Projection::new(VERSION, KINDS, |state, event| {
+    project::apply(state, event)?;
+    fleet::apply(state, event)?;
+    checks::apply(state, event)
+});

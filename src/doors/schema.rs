@@ -7,17 +7,21 @@ use serde_json::{Value, json};
 use super::tests::snapshot;
 use super::tools;
 use crate::domain::PROJECTION;
+use crate::domain::checks::CheckEvent;
+use crate::domain::fleet::FleetEvent;
+use crate::domain::project::ProjectEvent;
 use crate::ops::operation::Tool;
 
 fn events() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
-    let variants: Vec<_> = PROJECTION
-        .kinds()
-        .map(|kind| {
-            let data = (kind.schema)(&mut generator);
-            json!({"properties": {"kind": {"const": kind.name}, "version": {"const": kind.version}, "data": data}})
-        })
-        .collect();
+    let schemas = [ProjectEvent::schemas, FleetEvent::schemas, CheckEvent::schemas];
+    let mut schemas = schemas.map(|of| of(&mut generator)).concat();
+    schemas.push(generator.subschema_for::<crate::log::RecordsRedacted>());
+    let variant = |(kind, data): (&crate::log::Kind, _)| {
+        let (name, version) = (json!({"const": kind.name}), json!({"const": kind.version}));
+        json!({"properties": {"kind": name, "version": version, "data": data}})
+    };
+    let variants: Vec<_> = PROJECTION.kinds().zip(schemas).map(variant).collect();
     let hash = json!({"type": "string", "pattern": "^[0-9a-f]{64}$"});
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -86,7 +86,7 @@ pub fn shell_caller() -> Actor {
         .filter(|thread| harness == Harness::Codex && *thread != session);
     Actor {
         harness: Some(harness.name().into()),
-        session: Some(session),
+        session: Some(session.into()),
         agent,
         ..Actor::default()
     }

@@ -6,14 +6,25 @@ use std::str::FromStr;
 
 use hex::FromHex;
 
-use super::Seq;
 use super::record::{Hash, LogId};
+use super::{Author, Head, Log, Result, Seq, chain};
 
+/// A head, to be kept outside the log as the text that it displays and parses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Anchor {
+    /// The last event that it vouches for.
     pub seq: Seq,
-    pub log: LogId,
-    pub hash: Hash,
+    pub(super) log: LogId,
+    pub(super) hash: Hash,
+}
+
+impl<A: Author> Log<A> {
+    /// An anchor for the present head, or `None` if the log is empty.
+    pub fn anchor(&self) -> Result<Option<Anchor>> {
+        let (Head { seq, hash, .. }, log) =
+            self.read(|txn| Ok((chain::head(txn)?, txn.log_id())))?;
+        Ok((seq > 0).then_some(Anchor { seq, log, hash }))
+    }
 }
 
 impl fmt::Display for Anchor {

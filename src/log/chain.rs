@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use super::record::mismatch;
 use super::store::Txn;
-use super::{Head, LogError, Record, Result, Seq};
+use super::{Author, Head, LogError, Record, Result, Seq};
 use crate::log::Event;
 
 /// A long scan gives the store up after this many bytes, so that writers get their turn.
@@ -97,12 +97,12 @@ impl Chain {
     /// As [`Chain::read`], with each record's event. In a long scan, a second thread checks the
     /// hashes while this one decodes and visits. Only its verdicts cross over, since
     /// freeing another thread's memory costs more than decoding a record again.
-    pub fn read_events(
+    pub fn read_events<A: Author>(
         &mut self,
         txn: &dyn Txn,
         until: Seq,
         budget: usize,
-        mut visit: impl FnMut(&Record, &Event) -> Result<()>,
+        mut visit: impl FnMut(&Record, &Event<A>) -> Result<()>,
     ) -> Result<bool> {
         const CHUNK: usize = 64;
         let end = until.min(txn.last_record()?.map_or(0, |(seq, _)| seq));

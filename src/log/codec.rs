@@ -138,14 +138,14 @@ impl<'a> Reader<'a> {
     /// Reads a map without building it. `visit` must read each key's value.
     pub fn map(
         &mut self,
-        visit: impl FnMut(&str, &mut Self) -> Result<(), Malformed>,
+        visit: impl FnMut(&'a str, &mut Self) -> Result<(), Malformed>,
     ) -> Result<(), Malformed> {
         if self.bytes()? == [MAP] { self.entries(visit) } else { Err("it is not a map") }
     }
 
     fn entries(
         &mut self,
-        mut visit: impl FnMut(&str, &mut Self) -> Result<(), Malformed>,
+        mut visit: impl FnMut(&'a str, &mut Self) -> Result<(), Malformed>,
     ) -> Result<(), Malformed> {
         let mut previous = None;
         for _ in 0..self.uint()? {

@@ -1,4 +1,4 @@
-//! Failures of the log, as opposed to refusals by the rules.
+//! Failures of the log. Each says what is wrong, and leaves the remedy to the program.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,88 +6,61 @@ use std::time::Duration;
 
 use super::Seq;
 
+/// The result of an operation on a log.
 pub type Result<T, E = LogError> = std::result::Result<T, E>;
 
+/// Why a log could not be read or written.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it and its fields are")]
 pub enum LogError {
-    #[error("cannot {verb} {}: {cause}. {}", path.display(), advice(cause))]
+    #[error("cannot {verb} {}: {cause}", path.display())]
     Io { verb: &'static str, path: PathBuf, cause: io::Error },
-
     #[error("{} is not a scope log and was left alone: {why}", path.display())]
-    Foreign { path: PathBuf, why: &'static str },
-
-    #[error(
-        "{} came with a clone or is a symlink, so it is not used. If you trust it, adopt it by \
-         running `scope init --here` beside it",
-        .0.display()
-    )]
-    NotAdopted(PathBuf),
-
-    #[error("the log {} is damaged: {why}. {KEEP}", path.display())]
+    Foreign { path: PathBuf, why: &'static str, is_sqlite: bool },
+    #[error("the log {} is damaged: {why}", path.display())]
     Damaged { path: PathBuf, why: String },
-
-    #[error("event {seq} of the log is damaged: {why}. {KEEP}")]
+    #[error("event {seq} of the log is damaged: {why}")]
     BadRecord { seq: Seq, why: String },
-
     #[error(
         "the log no longer holds event {seq} as its caches saw it, so events were removed or \
-         replaced. Restore the log from a backup, or accept it as it is with `scope rebuild`"
+         replaced"
     )]
     Rewound { seq: Seq },
-
     #[error(
-        "the history in {place} has changed: it no longer holds event {seq} as this client saw it. \
-         Find out why; to accept it as it is, run `scope remote connect` again with the same URL"
+        "the history in {place} has changed: it no longer holds event {seq} as this client saw it"
     )]
     Rewritten { place: String, seq: Seq },
-
-    #[error("a cache is wrong: {0}. No event is affected; run `scope rebuild`")]
+    #[error("a cache is wrong: {0}")]
     BadCache(String),
-
-    #[error("{0} was written by a newer scope. Upgrade scope, then restart any running server")]
+    #[error("{0} was written by a newer release")]
     TooNew(String),
-
-    #[error(
-        "the log {} stayed locked for {:.1} s. Try again; if it lasts, resume or end the scope \
-         process that holds it",
-        path.display(), waited.as_secs_f32()
-    )]
-    Busy { path: PathBuf, waited: Duration },
-
-    /// As `Busy`, for a file. `holders` says who has the lock and what to do about it.
-    #[error("the log {} stayed locked for {:.1} s. {holders}", path.display(), waited.as_secs_f32())]
-    Locked { path: PathBuf, waited: Duration, holders: String },
-
-    /// A failure that comes already explained, as from another process.
-    #[error("{0}")]
-    Reported(String),
-
+    /// `advice` says who has the lock, where that can be told, and what to do about it.
+    #[error("the log {place} stayed locked for {:.1} s. {advice}", waited.as_secs_f32())]
+    Busy { place: String, waited: Duration, advice: String },
+    #[error("cannot use {place}: {why}")]
+    Unreachable { place: String, why: String },
+    #[error("{place} refused: {why}")]
+    Forbidden { place: String, why: String },
+    /// The connection was lost during a commit.
+    #[error("{0}. The call may have been recorded: look before you repeat it")]
+    Unsure(Box<LogError>),
+    #[error("an event of kind {kind} cannot be stored: {why}")]
+    Unstorable { kind: String, why: String },
     /// A redaction came between two pages of a scan.
     #[error("the log was redacted meanwhile. Try again")]
     Moved,
-
+    #[error("{0}")]
+    Other(String),
     /// A read-only attempt has something to append. [`super::Log::update`] never lets this out.
+    #[doc(hidden)]
     #[error("an event was recorded outside a write transaction")]
     NeedsWrite,
 }
 
-const KEEP: &str =
-    "Nothing was changed. `scope verify` shows how much is intact, and `scope recover` saves that";
-const REMEDY: &str = "`scope recover` saves what is intact, and keeps the original";
-
 impl LogError {
-    pub fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> LogError {
+    pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> LogError {
         move |cause| LogError::Io { verb, path: path.to_owned(), cause }
-    }
-
-    /// The message as `scope verify` gives it, which must not advise running `scope verify`.
-    pub fn diagnosis(&self) -> String {
-        self.to_string().replace(KEEP, REMEDY)
-    }
-
-    /// The message with no advice, for a copy that is not the log.
-    pub fn finding(&self) -> String {
-        self.to_string().replace(&format!(". {KEEP}"), "")
     }
 
     /// Whether the log's content is at fault, and not access to it.
@@ -97,17 +70,5 @@ impl LogError {
             self,
             Damaged { .. } | BadRecord { .. } | Rewound { .. } | Rewritten { .. } | BadCache(_)
         )
-    }
-}
-
-fn advice(cause: &io::Error) -> &'static str {
-    use io::ErrorKind::*;
-    match cause.kind() {
-        PermissionDenied | ReadOnlyFilesystem => {
-            "Give this user access to it, or keep the log elsewhere with `scope init --here` or \
-             SCOPE_DB"
-        }
-        StorageFull | QuotaExceeded | FileTooLarge => "Free some space and try again",
-        _ => "Check the path and try again",
     }
 }

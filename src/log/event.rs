@@ -1,82 +1,131 @@
 //! Events: what a record says, and who said it.
 
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::codec::{Malformed, Reader};
 use super::record::{Header, LogId};
-use super::{Head, LogError, Record, Result, Seq, codec, random_id};
-use crate::base::time::Time;
-use crate::log::Actor;
+use super::{Head, LogError, Record, Result, Seq, Time, codec, random_id};
 
-/// A track's number, from 1. Events of the whole project have 0.
+/// A number that groups events, such as those of one line of work. 0 is no group.
 pub type TrackId = u64;
 
-impl Actor {
-    /// Straight from the bytes, since a fold does this for every event.
-    fn decode(from: &mut Reader) -> Result<Actor, Malformed> {
-        let mut by = Actor::default();
-        let Actor { harness, session, agent, checkout, branch } = &mut by;
-        from.map(|key, from| {
-            let value = from.value(2)?;
-            let field = match key {
-                "harness" => &mut *harness,
-                "session" => session,
-                "agent" => agent,
-                "checkout" => checkout,
-                "branch" => branch,
-                _ => return Ok(()),
-            };
-            *field = Option::deserialize(value).map_err(|_| "its actor is not text")?;
-            Ok(())
-        })?;
-        Ok(by)
-    }
-}
+/// Who records events: any struct with named fields. It is stored in each event's body, where a
+/// redaction reaches it.
+pub trait Author: Serialize + DeserializeOwned + Clone + 'static {}
 
-/// A kind of event, at the version that this release writes.
+impl<T: Serialize + DeserializeOwned + Clone + 'static> Author for T {}
+
+/// The [`Author`] of a log that does not say who recorded what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Anonymous {}
+
+/// A kind of event, at the version that the program writes.
+#[non_exhaustive]
 pub struct Kind {
+    /// Its name in the log.
     pub name: &'static str,
+    /// From 1.
     pub version: u64,
     /// Whether a reader that does not know it would give wrong answers by skipping it.
     pub required: bool,
-    #[cfg(test)]
-    pub schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
+    upcast: Option<fn(u64, Value) -> Value>,
+}
+
+impl Kind {
+    /// A kind whose older versions, if it has any, can be read as they are.
+    pub const fn new(name: &'static str, version: u64, required: bool) -> Kind {
+        Kind { name, version, required, upcast: None }
+    }
+
+    /// `upcast` takes a version and data of that version, and gives the data of the next. It runs
+    /// on reading, as often as needed. What is stored never changes.
+    pub const fn upcasting(self, upcast: fn(u64, Value) -> Value) -> Kind {
+        Kind { upcast: Some(upcast), ..self }
+    }
+}
+
+/// What one kind of event says. [`events!`](super::events) implements it.
+///
+/// It may hold text, booleans, 64-bit signed integers, lists and structs, but no floating-point
+/// number, since those have no one encoding to hash. A field that is `None` is left out.
+pub trait EventData: Serialize + DeserializeOwned {
+    /// Its kind.
+    const KIND: Kind;
 }
 
 /// An event that has been decided but has no place in the log yet.
+#[derive(Clone)]
 pub struct Draft {
-    pub kind: &'static Kind,
-    /// When it really happened, if that was before it is recorded.
-    pub happened: Option<Time>,
-    pub data: Value,
+    pub(crate) kind: &'static Kind,
+    pub(crate) happened: Option<Time>,
+    pub(crate) data: Result<Value, String>,
 }
 
+/// An event in a log.
 #[derive(Clone, Debug)]
-pub struct Event {
+#[non_exhaustive]
+pub struct Event<A = Anonymous> {
+    /// Its number.
     pub seq: Seq,
+    /// When it was recorded. This never decreases along a log.
     pub at: Time,
     /// When it really happened, if it was imported or an earlier event is dated ahead of the
     /// clock. Unlike `at`, this may go backwards.
     pub happened: Option<Time>,
+    /// Its group.
     pub track: TrackId,
+    /// The name of its [`Kind`].
     pub kind: String,
+    /// The version of the kind that it was written in.
     pub version: u64,
+    /// As [`Kind::required`].
     pub required: bool,
-    pub by: Actor,
+    /// Who recorded it.
+    pub by: A,
+    /// As it was written. [`Event::parse`] gives it a type.
     pub data: Value,
 }
 
-impl Event {
-    pub fn decode(record: &Record) -> Result<Event> {
+impl<A> Event<A> {
+    /// When it happened, as nearly as is known.
+    pub fn when(&self) -> Time {
+        self.happened.unwrap_or(self.at)
+    }
+
+    /// The data as `T`, upcast if it is of an older version. `None` for another kind, and for a
+    /// newer version that no longer fits `T`: had that been required, the fold would have stopped.
+    pub fn parse<T: EventData>(&self) -> Result<Option<T>> {
+        let Kind { name, version, upcast, .. } = T::KIND;
+        let parsed = match upcast.filter(|_| self.version < version) {
+            _ if self.kind != name => return Ok(None),
+            Some(step) => {
+                T::deserialize((self.version..version).fold(self.data.clone(), |it, v| step(v, it)))
+            }
+            None => T::deserialize(&self.data),
+        };
+        match parsed {
+            Ok(data) => Ok(Some(data)),
+            Err(_) if self.version > version => Ok(None),
+            Err(error) => {
+                let why = format!("it is not a valid {name}: {error}");
+                Err(LogError::BadRecord { seq: self.seq, why })
+            }
+        }
+    }
+}
+
+impl<A: Author> Event<A> {
+    pub(crate) fn decode(record: &Record) -> Result<Self> {
         let header = &record.header;
         let bad = |why| record.undecodable(why);
         let (mut from, mut happened, mut by, mut data) = (Reader(&record.body), None, None, None);
         let read = from.map(|key, from| {
             match key {
                 "at" => happened = from.value(1)?.as_i64().map(Time),
-                "by" => by = Some(Actor::decode(from)?),
+                "by" => by = Some(decode_author(from)?),
                 "data" => data = Some(from.value(1)?),
                 _ => _ = from.value(1)?,
             }
@@ -96,11 +145,6 @@ impl Event {
         })
     }
 
-    /// The time to show for it.
-    pub fn when(&self) -> Time {
-        self.happened.unwrap_or(self.at)
-    }
-
     /// The record that follows `head`.
     pub(super) fn seal(
         &self,
@@ -108,7 +152,7 @@ impl Event {
         head: Head,
         operation: [u8; 16],
         ends_operation: bool,
-    ) -> Record {
+    ) -> Result<Record> {
         let header = Header {
             seq: self.seq,
             prev: head.hash,
@@ -121,44 +165,52 @@ impl Event {
             version: self.version,
             digest: Default::default(),
         };
-        Record::seal(log, header, random_id(), self.encode_body())
+        Ok(Record::seal(log, header, random_id(), self.encode_body()?))
     }
 
-    pub fn encode_body(&self) -> Vec<u8> {
-        let entries = [("by", tree(&self.by)), ("data", self.data.clone())];
+    pub(crate) fn encode_body(&self) -> Result<Vec<u8>> {
+        let unfit = |why: &str| LogError::Unstorable { kind: self.kind.clone(), why: why.into() };
+        let by = tree(&self.by).ok().filter(Value::is_object);
+        let by = by.ok_or_else(|| unfit("its author is not a struct with named fields"))?;
         let at = self.happened.map(|at| ("at", at.0.into()));
-        let body: Map<_, _> =
-            at.into_iter().chain(entries).map(|(key, value)| (key.into(), value)).collect();
-        codec::encode_tree(&body.into()).expect("events hold shallow trees of integers and text")
-    }
-
-    /// The data as `kind`'s type. A newer version that no longer fits the type is skipped: had it
-    /// been required, the fold would have stopped before this.
-    pub fn parse<T: DeserializeOwned>(&self, kind: &Kind) -> Result<Option<T>> {
-        match T::deserialize(&self.data) {
-            Ok(data) => Ok(Some(data)),
-            Err(_) if self.version > kind.version => Ok(None),
-            Err(error) => Err(LogError::BadRecord {
-                seq: self.seq,
-                why: format!("it is not a valid {}: {error}", kind.name),
-            }),
-        }
+        let entries = at.into_iter().chain([("by", by), ("data", self.data.clone())]);
+        let body: Map<_, _> = entries.map(|(key, value)| (key.into(), value)).collect();
+        codec::encode_tree(&body.into()).map_err(unfit)
     }
 }
 
+/// With no map built on the way, since a fold does this for every event.
+fn decode_author<A: Author>(from: &mut Reader) -> Result<A, Malformed> {
+    let mut fields = Vec::with_capacity(8);
+    from.map(|key, from| from.value(2).map(|value| fields.push((key, value))))?;
+    let fields = MapDeserializer::<_, serde_json::Error>::new(fields.into_iter());
+    A::deserialize(fields).map_err(|_| "its actor has the wrong form")
+}
+
 impl Draft {
-    pub fn new(kind: &'static Kind, data: &impl Serialize) -> Draft {
+    /// A draft of one event.
+    pub fn of<T: EventData>(data: &T) -> Draft {
+        Draft::new(const { &T::KIND }, data)
+    }
+
+    /// Says when it really happened, if that was before it is recorded.
+    pub fn happened(self, happened: Option<Time>) -> Draft {
+        Draft { happened, ..self }
+    }
+
+    pub(crate) fn new(kind: &'static Kind, data: &impl Serialize) -> Draft {
         Draft { kind, happened: None, data: tree(data) }
     }
 
-    pub(super) fn placed(self, seq: Seq, at: Time, track: TrackId, by: Actor) -> Event {
+    pub(super) fn placed<A>(self, seq: Seq, at: Time, track: TrackId, by: A) -> Result<Event<A>> {
         let Draft { kind: &Kind { name, version, required, .. }, happened, data } = self;
-        Event { seq, at, happened, track, kind: name.to_owned(), version, required, by, data }
+        let data = data.map_err(|why| LogError::Unstorable { kind: name.into(), why })?;
+        Ok(Event { seq, at, happened, track, kind: name.to_owned(), version, required, by, data })
     }
 }
 
 /// Absent fields are left out, so that adding an optional field changes no existing bytes.
-fn tree(data: &impl Serialize) -> Value {
+fn tree(data: &impl Serialize) -> Result<Value, String> {
     fn prune(value: &mut Value) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(prune),
@@ -169,56 +221,7 @@ fn tree(data: &impl Serialize) -> Value {
             _ => {}
         }
     }
-    let mut value = serde_json::to_value(data).expect("events are plain data");
+    let mut value = serde_json::to_value(data).map_err(|error| error.to_string())?;
     prune(&mut value);
-    value
+    Ok(value)
 }
-
-/// Declares a domain's events: an enum with a variant for each struct, and their [`Kind`]s.
-macro_rules! events {
-    ($name:ident { $($data:ident = $kind:literal, version $version:literal, required $required:literal;)* }) => {
-        #[derive(Clone, Debug, PartialEq)]
-        pub enum $name {
-            $($data($data),)*
-        }
-
-        $(
-            impl $data {
-                pub const KIND: $crate::log::Kind = $crate::log::Kind {
-                    name: $kind,
-                    version: $version,
-                    required: $required,
-                    #[cfg(test)]
-                    schema: |generator| generator.subschema_for::<$data>(),
-                };
-            }
-
-            impl From<$data> for $name {
-                fn from(data: $data) -> $name {
-                    $name::$data(data)
-                }
-            }
-        )*
-
-        impl $name {
-            pub const KINDS: &[$crate::log::Kind] = &[$($data::KIND),*];
-
-            /// `None` for an event of another domain.
-            pub fn parse(event: &$crate::log::Event) -> $crate::log::Result<Option<$name>> {
-                Ok(match event.kind.as_str() {
-                    $($kind => event.parse(&$data::KIND)?.map($name::$data),)*
-                    _ => None,
-                })
-            }
-        }
-
-        impl From<$name> for $crate::log::Draft {
-            fn from(event: $name) -> $crate::log::Draft {
-                match event {
-                    $($name::$data(data) => $crate::log::Draft::new(&$data::KIND, &data),)*
-                }
-            }
-        }
-    };
-}
-pub(crate) use events;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::record::{Hash, Header, LogId};
-use super::{LogError, Record, Result, Seq, codec};
+use super::{Author, EventData, Log, LogError, Record, RecordsRedacted, Result, Seq, codec};
 use crate::base::json::Budget;
 use crate::base::text;
 use crate::base::time::Time;
@@ -102,6 +102,26 @@ impl Line {
         };
         let (replaced, body) = (self.replaced.map(|it| it.0), codec::encode_tree(&self.body.0)?);
         Ok(Record { header, hash: self.hash, salt: self.salt, replaced, body }.encode())
+    }
+}
+
+impl<A: Author> Log<A> {
+    /// Gives `put` each line of the export, without its line end. The export holds all that is
+    /// needed to check the hashes. After an error, what was given is to be thrown away.
+    pub fn export<E: From<LogError>>(
+        &self,
+        mut put: impl FnMut(String) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (log_id, head) = (self.id()?, self.head()?);
+        let mut put =
+            |line: serde_json::Result<String>| put(line.expect("an export is plain data"));
+        let preamble = Preamble { scope_export: 1, log_id, events: head.seq, head: head.hash };
+        put(serde_json::to_string(&preamble))?;
+        self.scan(0, head.seq, |record| put(serde_json::to_string(&Line::of(record)?)))?;
+        // What was given before a redaction may hold its secret.
+        let is_redaction = |record: &Record| record.header.kind == RecordsRedacted::KIND.name;
+        let check = |record| if is_redaction(&record) { Err(LogError::Moved) } else { Ok(()) };
+        Ok(self.scan(head.seq, Seq::MAX, check).map(drop)?)
     }
 }
 

@@ -5,48 +5,52 @@ use std::ops::Deref;
 use super::chain::{self, Chain, PAGE_BYTES};
 use super::state::Fold;
 use super::store::{Changes, Txn};
-use super::{Head, LogError, Projection, Record, Result, Seq, Store, random_id};
-use crate::base::time::{SECOND, Time};
-use crate::log::{Actor, Draft, Event, State, TrackId};
+use super::{Head, LogError, Projection, Result, Seq, Store, random_id};
+use crate::base::time::SECOND;
+use crate::log::{Anonymous, Author, Draft, Event, State, TrackId};
 
 /// A reader folds up to this many events past the cache by itself. Beyond that it first brings
 /// the cache up to date, so that the next reader need not repeat the work.
 const LONG_TAIL: Seq = 512;
 
-pub struct Log {
-    pub store: Box<dyn Store>,
-    pub(super) projection: &'static Projection,
+/// A log of events that `A` records, and the state that a [`Projection`] folds from them.
+///
+/// It holds no file or lock between calls. For use from several threads, open one in each.
+pub struct Log<A: 'static = Anonymous> {
+    pub(crate) store: Box<dyn Store>,
+    pub(super) projection: &'static Projection<A>,
 }
 
 /// The state within [`Log::update`]. It reflects each event as soon as that is emitted.
-pub struct Update<'a> {
-    state: State<'a>,
+pub struct Update<'a, A = Anonymous> {
+    state: State<'a, A>,
     /// Whether this is the read-only attempt, which ends at its first event.
     rehearsal: bool,
-    events: Vec<Event>,
+    events: Vec<Event<A>>,
 }
 
-impl<'a> Deref for Update<'a> {
-    type Target = State<'a>;
+impl<'a, A> Deref for Update<'a, A> {
+    type Target = State<'a, A>;
 
-    fn deref(&self) -> &State<'a> {
+    fn deref(&self) -> &State<'a, A> {
         &self.state
     }
 }
 
-impl<'a> Update<'a> {
-    pub(super) fn writing(state: State<'a>) -> Update<'a> {
+impl<'a, A: Author> Update<'a, A> {
+    pub(super) fn writing(state: State<'a, A>) -> Self {
         Update { state, rehearsal: false, events: Vec::new() }
     }
 
     /// Whether this is the attempt that holds the write lock.
-    pub fn is_writing(&self) -> bool {
+    pub(crate) fn is_writing(&self) -> bool {
         !self.rehearsal
     }
 
+    /// Adds events to the transaction. Pass its error on: that is how a read-only attempt ends.
     pub fn emit(
         &mut self,
-        by: &Actor,
+        by: &A,
         track: TrackId,
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
@@ -58,7 +62,7 @@ impl<'a> Update<'a> {
             if recorded.since(now) >= SECOND {
                 draft.happened.get_or_insert(now);
             }
-            let event = draft.placed(seq, recorded, track, by.clone());
+            let event = draft.placed(seq, recorded, track, by.clone())?;
             let applied =
                 if self.rehearsal { Err(LogError::NeedsWrite) } else { self.state.apply(&event) };
             self.events.push(event);
@@ -74,7 +78,8 @@ impl<'a> Update<'a> {
         let Some(last) = events.last().map(|event| event.seq) else { return Ok(changes) };
         let operation = random_id();
         for event in events {
-            let record = event.seal(&txn.log_id(), self.state.head(), operation, event.seq == last);
+            let record =
+                event.seal(&txn.log_id(), self.state.head(), operation, event.seq == last)?;
             self.state.fold.chain = Chain::at(record.head());
             changes.records.push((event.seq, record.encode()));
         }
@@ -83,16 +88,25 @@ impl<'a> Update<'a> {
     }
 }
 
-impl Log {
-    pub fn new(store: impl Store + 'static, projection: &'static Projection) -> Log {
+impl<A: Author> Log<A> {
+    pub(crate) fn new(store: impl Store + 'static, projection: &'static Projection<A>) -> Self {
         Log { store: Box::new(store), projection }
     }
 
     /// Reads the present state.
-    pub fn view<T>(&self, mut read: impl FnMut(&State) -> T) -> Result<T> {
+    pub fn view<T>(&self, mut read: impl FnMut(&State<A>) -> T) -> Result<T> {
         self.with_state(&mut |state| {
             let answer = read(&state);
             state.check().map(|()| answer)
+        })
+    }
+
+    /// Appends one event or a batch, whole or not at all, and returns the number of the last.
+    pub fn append(&self, by: &A, events: impl IntoIterator<Item: Into<Draft>>) -> Result<Seq> {
+        let drafts: Vec<Draft> = events.into_iter().map(Into::into).collect();
+        self.update(|update| {
+            update.emit(by, 0, drafts.iter().cloned())?;
+            Ok(update.head().seq + drafts.len() as Seq)
         })
     }
 
@@ -104,7 +118,7 @@ impl Log {
     /// effect but its events.
     pub fn update<T, E: From<LogError>>(
         &self,
-        mut decide: impl FnMut(&mut Update) -> Result<T, E>,
+        mut decide: impl FnMut(&mut Update<A>) -> Result<T, E>,
     ) -> Result<T, E> {
         let rehearsal = self.with_state(&mut |state| {
             let mut update = Update { state, rehearsal: true, events: Vec::new() };
@@ -133,7 +147,7 @@ impl Log {
     }
 
     /// Runs `work` on the present state, mending the cache first if it has to and can.
-    fn with_state<T>(&self, work: &mut dyn FnMut(State) -> Result<T>) -> Result<T> {
+    fn with_state<T>(&self, work: &mut dyn FnMut(State<A>) -> Result<T>) -> Result<T> {
         let first = self.read(|txn| {
             let (state, head) = self.cached(txn)?;
             let near = head.seq - state.head().seq <= LONG_TAIL;
@@ -154,7 +168,7 @@ impl Log {
     }
 
     /// The state in the cache, and the head of the log, which may be further on.
-    fn cached<'a>(&self, txn: &'a dyn Txn) -> Result<(State<'a>, Head)> {
+    fn cached<'a>(&self, txn: &'a dyn Txn) -> Result<(State<'a, A>, Head)> {
         let head = chain::head(txn)?;
         Ok((State::cached(txn, self.projection, self.projection.cached_head(txn, head)?), head))
     }
@@ -197,7 +211,7 @@ impl Log {
     }
 
     /// Runs `work` on the state after event `until`, folded from event 1 a page at a time.
-    fn with_fold<T>(&self, until: Seq, work: &mut dyn FnMut(State) -> Result<T>) -> Result<T> {
+    fn with_fold<T>(&self, until: Seq, work: &mut dyn FnMut(State<A>) -> Result<T>) -> Result<T> {
         let mut fold = Fold::default();
         loop {
             let answer = self.read(|txn| {
@@ -215,7 +229,7 @@ impl Log {
     }
 
     /// Reads the state as it stood after event `seq`, using no cache.
-    pub fn view_at<T>(&self, seq: Seq, mut read: impl FnMut(&State) -> T) -> Result<T> {
+    pub fn view_at<T>(&self, seq: Seq, mut read: impl FnMut(&State<A>) -> T) -> Result<T> {
         self.with_fold(seq, &mut |state| {
             let answer = read(&state);
             state.check().map(|()| answer)
@@ -223,101 +237,26 @@ impl Log {
     }
 
     /// Creates an empty log, unless there is one.
-    pub fn create(&self) -> Result<()> {
+    pub(crate) fn create(&self) -> Result<()> {
         self.store.write(&mut |_| Ok(Changes::default()))
     }
 
+    /// The last event, or the default if there is none.
     pub fn head(&self) -> Result<Head> {
         self.read(chain::head)
     }
 
     /// The log's head, and the head that the cache was folded to. Mends nothing.
-    pub fn heads(&self) -> Result<(Head, Option<Head>)> {
+    pub(crate) fn heads(&self) -> Result<(Head, Option<Head>)> {
         self.read(|txn| {
             let head = chain::head(txn)?;
             Ok((head, self.projection.cached_head(txn, head)?))
         })
     }
-
-    /// The last event recorded at or before `time`, or 0.
-    pub fn seq_at(&self, time: Time) -> Result<Seq> {
-        self.read(|txn| {
-            let found = last_where(txn, 0, |record| Ok(record.header.at <= time))?;
-            match first_ahead(txn)? {
-                Some(jump) if found + 1 == jump => last_where(txn, found, |record| {
-                    Ok(Event::decode(record)?.happened.is_none_or(|real| real <= time))
-                }),
-                _ => Ok(found),
-            }
-        })
-    }
-
-    /// The first event whose recorded time is still well ahead of the store's clock.
-    pub fn clock_jump(&self) -> Result<Option<Seq>> {
-        self.read(first_ahead)
-    }
-
-    /// Visits the checked records after `after` and up to `until`, and returns the number of the
-    /// last one. The store is free while `visit` runs, so it may write to a slow pipe. The records
-    /// before a damaged one are still visited.
-    pub fn scan<E: From<LogError>>(
-        &self,
-        after: Seq,
-        until: Seq,
-        mut visit: impl FnMut(Record) -> Result<(), E>,
-    ) -> Result<Seq, E> {
-        let mut resumed = None;
-        loop {
-            let mut page = Vec::new();
-            let done = self.read(|txn| {
-                let last = txn.last_record()?.map_or(0, |(last, _)| last);
-                // Damage can hide the newest events, and only the cache shows that there were more.
-                if let Err(error @ LogError::Rewound { .. }) =
-                    chain::head(txn).and_then(|head| self.projection.cached_head(txn, head))
-                {
-                    return Err(error);
-                } else if last <= after {
-                    return Ok(true);
-                }
-                let chain = match &mut resumed {
-                    Some(chain) => chain,
-                    None => resumed.insert(Chain::after(txn, after)?),
-                };
-                chain.read(txn, until, PAGE_BYTES, |record| {
-                    page.push(record);
-                    Ok(())
-                })
-            });
-            page.into_iter().try_for_each(&mut visit)?;
-            if done? {
-                return Ok(resumed.map_or(after, |chain| chain.head.seq));
-            }
-        }
-    }
-}
-
-fn first_ahead(txn: &dyn Txn) -> Result<Option<Seq>> {
-    let is_sound = |record: &Record| Ok(!record.header.at.is_ahead_of(txn.now()));
-    let is_ahead = chain::head(txn)?.at.is_ahead_of(txn.now());
-    is_ahead.then(|| Ok(last_where(txn, 0, is_sound)? + 1)).transpose()
-}
-
-/// Bisects the events after `low` for the last of which `holds` is true.
-fn last_where(txn: &dyn Txn, mut low: Seq, holds: impl Fn(&Record) -> Result<bool>) -> Result<Seq> {
-    let mut high = chain::head(txn)?.seq;
-    while low < high {
-        let middle = low + (high - low).div_ceil(2);
-        if holds(&chain::record(txn, middle)?)? {
-            low = middle;
-        } else {
-            high = middle - 1;
-        }
-    }
-    Ok(low)
 }
 
 /// Snapshot plus tail.
-fn to_head((mut state, head): (State, Head)) -> Result<State> {
+fn to_head<A: Author>((mut state, head): (State<A>, Head)) -> Result<State<A>> {
     if state.head() != head {
         state.advance(head.seq, usize::MAX)?;
     }

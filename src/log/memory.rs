@@ -1,16 +1,18 @@
-//! A log in memory: the view of a project that has no log yet, and a store for tests.
+//! A log in memory: the view of a project that has no log yet, and a store that keeps nothing.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::record::LogId;
 use super::store::{Changes, NoteChange, Txn};
-use super::{LogError, Note, Result, Seq, Store};
+use super::{Note, Result, Seq, Store};
 use crate::base::time::Time;
 
 #[derive(Clone, Default)]
 pub struct Memory {
     pub id: LogId,
-    pub now: Time,
+    /// A clock that stands still, in place of the real one.
+    pub now: Option<Time>,
     pub records: BTreeMap<Seq, Vec<u8>>,
     pub rows: BTreeMap<String, Vec<u8>>,
     pub notes: BTreeMap<String, Note>,
@@ -22,7 +24,7 @@ impl Txn for Memory {
     }
 
     fn now(&self) -> Time {
-        self.now
+        self.now.unwrap_or_else(Time::now)
     }
 
     fn last_record(&self) -> Result<Option<(Seq, Vec<u8>)>> {
@@ -53,58 +55,42 @@ impl Txn for Memory {
     }
 }
 
-/// Stands in for a log that must not be used. It takes no writes.
-pub enum Barred {
-    /// A `.scope` that has not been adopted. It reads as empty.
-    NotAdopted(std::path::PathBuf),
-    /// It is not clear which store has the log, for this reason.
-    Unclear(String),
-}
-
-impl Store for Barred {
-    fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
-        match self {
-            Barred::NotAdopted(_) => work(&Memory { now: Time::now(), ..Memory::default() }),
-            Barred::Unclear(why) => Err(LogError::Reported(why.clone())),
-        }
-    }
-
-    fn write(&self, _: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
-        Err(match self {
-            Barred::NotAdopted(dir) => LogError::NotAdopted(dir.clone()),
-            Barred::Unclear(why) => LogError::Reported(why.clone()),
-        })
-    }
-
-    fn note(&self, _: &str) -> Option<Note> {
-        None
-    }
-
-    fn put_note(&self, _: &str, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    fn change_note(&self, _: &str, _: NoteChange) -> Result<()> {
-        Ok(())
-    }
-
-    fn forget_notes(&self, _: Time) {}
-}
-
 /// Clones share one [`Memory`], so a test can move the clock or tamper beside the log.
-#[cfg(any(test, feature = "fuzzing"))]
 #[derive(Clone, Default)]
-pub struct MemoryStore(pub std::rc::Rc<std::cell::RefCell<Memory>>);
+pub struct MemoryStore(Arc<RwLock<Memory>>);
 
-#[cfg(any(test, feature = "fuzzing"))]
+impl MemoryStore {
+    pub fn memory(&self) -> RwLockReadGuard<'_, Memory> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn memory_mut(&self) -> RwLockWriteGuard<'_, Memory> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// With its clock stopped at 2026-03-01T12:00:00Z.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn stopped() -> MemoryStore {
+        let store = MemoryStore::default();
+        store.memory_mut().now = Some(Time(1_772_366_400_000));
+        store
+    }
+
+    #[cfg(test)]
+    pub fn wait(&self, millis: i64) {
+        let mut memory = self.memory_mut();
+        memory.now = Some(memory.now().plus(millis));
+    }
+}
+
 impl Store for MemoryStore {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
-        work(&*self.0.borrow())
+        work(&*self.memory())
     }
 
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
-        let changes = work(&*self.0.borrow())?;
-        let mut memory = self.0.borrow_mut();
+        let changes = work(&*self.memory())?;
+        let mut memory = self.memory_mut();
         if let Some(id) = changes.start_over {
             *memory = Memory { id, now: memory.now, ..Memory::default() };
         }
@@ -123,12 +109,12 @@ impl Store for MemoryStore {
     }
 
     fn note(&self, key: &str) -> Option<Note> {
-        self.0.borrow().note(key)
+        self.memory().note(key)
     }
 
     fn put_note(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        let mut memory = self.0.borrow_mut();
-        let note = Note { bytes: bytes.to_vec(), at: memory.now };
+        let mut memory = self.memory_mut();
+        let note = Note { bytes: bytes.to_vec(), at: memory.now() };
         memory.notes.insert(key.to_owned(), note);
         Ok(())
     }
@@ -139,6 +125,6 @@ impl Store for MemoryStore {
     }
 
     fn forget_notes(&self, time: Time) {
-        self.0.borrow_mut().notes.retain(|_, note| note.at >= time);
+        self.memory_mut().notes.retain(|_, note| note.at >= time);
     }
 }

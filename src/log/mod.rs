@@ -1,53 +1,87 @@
-//! The append-only, hash-chained log. It knows no domain.
+//! An append-only, hash-chained log of events, with state that is folded from them.
 //!
-//! - A [`Record`] is the stored form of an [`Event`]: a hashed header and a salted body.
-//! - The [`Head`] is the last record's number and hash, and so stands for the whole history.
-//! - A [`Store`] keeps records, cache rows and notes, and runs transactions over them.
-//! - A [`Projection`] folds events into rows. [`State`] reads those rows: the cached ones, plus
-//!   whatever the events after the cache's head change.
-//! - [`Log`] ties them together: [`Log::view`] reads, and [`Log::update`] reads, decides and
-//!   appends in one transaction.
+//! - [`events!`] declares the kinds of event, and [`tables!`] the [`Row`]s of the state.
+//! - A [`Projection`] folds each [`Event`] into rows, which [`State`] reads. The rows are cached
+//!   beside the events, so a read costs the same however long the log is.
+//! - A [`Log`] ties them to a file, a database or memory. [`Log::update`] reads, decides and
+//!   appends in one transaction, and any number of processes can share a log.
+//! - The [`Head`] stands for the whole history. [`Log::verify`] checks every hash up to it, and an
+//!   [`Anchor`] kept elsewhere shows a tail that was cut.
 //!
-//! docs/log-format.md specifies the bytes.
+//! ```
+//! use scope::log::{self, Log, Projection, events, tables};
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+//! pub struct Visited { page: String }
+//! events!(Site { Visited = "visited", version 1, required true; });
+//!
+//! #[derive(Clone, Default, Serialize, Deserialize)]
+//! struct Visits(u64);
+//! tables! { Visits = "visits", }
+//!
+//! static VISITS: Projection = Projection::new(1, &[Site::KINDS], |state, event| {
+//!     if let Some(Site::Visited(visit)) = Site::parse(event)? {
+//!         state.edit::<Visits>(visit.page).0 += 1;
+//!     }
+//!     Ok(())
+//! });
+//!
+//! let log = Log::in_memory(&VISITS);
+//! let visit = Site::from(Visited { page: "home".into() });
+//! log.append(&log::Anonymous {}, [visit.clone(), visit])?;
+//! assert_eq!(log.view(|state| state.get::<Visits>("home").0)?, 2);
+//! assert_eq!(log.view_at(1, |state| state.get::<Visits>("home").0)?, 1);
+//! # Ok::<(), log::LogError>(())
+//! ```
+//!
+//! `examples/ledger.rs` is a whole program, and `docs/reference/log-format.md` specifies the bytes.
+
+#![warn(missing_docs)]
 
 mod anchor;
 mod chain;
-pub mod codec;
+pub(crate) mod codec;
+mod declare;
 mod error;
 mod event;
-pub mod export;
+pub(crate) mod export;
 mod journal;
 mod local;
 mod memory;
 mod newer;
+mod open;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod record;
 mod redact;
 mod restore;
+mod scan;
 mod state;
-mod store;
+pub(crate) mod store;
 mod verify;
 
 pub use anchor::Anchor;
 pub use error::{LogError, Result};
-pub(crate) use event::events;
-pub use event::{Draft, Event, Kind, TrackId};
+pub use event::{Anonymous, Author, Draft, Event, EventData, Kind, TrackId};
 pub use journal::{Log, Update};
-pub use local::{LocalStore, Notes, REMOTE, Recovery, sibling};
-pub use memory::Barred;
+pub(crate) use local::{LocalStore, Notes, REMOTE, Recovery, sibling};
+pub(crate) use memory::{Memory, MemoryStore};
+#[cfg(feature = "postgres")]
+pub(crate) use postgres::{Address, PostgresStore, is_address};
 #[cfg(any(test, feature = "fuzzing"))]
-pub use memory::MemoryStore;
-pub use postgres::{Address, PostgresStore, is_address};
-#[cfg(any(test, feature = "fuzzing"))]
-pub use record::Header;
+pub(crate) use record::Header;
 #[cfg(test)]
-pub use record::body_digest;
-pub use record::{Head, Record, Seq, random_id};
-pub use redact::Secret;
-pub use restore::{Comparison, Source};
-pub(crate) use state::tables;
+pub(crate) use record::body_digest;
+pub use record::{Head, Seq};
+pub(crate) use record::{Record, random_id};
+pub(crate) use redact::Secret;
+pub(crate) use restore::{Comparison, Source};
 pub use state::{Projection, Row, State};
-pub use store::{Note, Store};
-pub use verify::{KINDS, Verdict};
+pub(crate) use store::{Note, Store};
+pub(crate) use verify::RecordsRedacted;
+pub use verify::Verdict;
 
-use crate::domain::Actor;
+pub use crate::base::time::Time;
+#[doc(inline)]
+pub use crate::{__scope_events as events, __scope_tables as tables};

@@ -9,10 +9,10 @@ use crate::base::text;
 /// Several times the length of a header of layout 1.
 const LONGEST_HEADER: usize = 1 << 10;
 
-impl Projection {
+impl<A> Projection<A> {
     /// Fails for a record that this release must understand and does not. This is the fold's own
     /// check, for code that acts on records without folding them.
-    pub fn admit(&self, record: &Record) -> Result<()> {
+    pub(crate) fn admit(&self, record: &Record) -> Result<()> {
         let header = &record.header;
         let knows = |kind: &Kind| kind.name == header.kind && kind.version >= header.version;
         if header.required && !self.kinds().any(knows) { Err(record.too_new()) } else { Ok(()) }

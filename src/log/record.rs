@@ -20,9 +20,13 @@ const REQUIRED: u8 = 2;
 
 /// Where a history ends. The default is the head of an empty log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Head {
+    /// The number of the last event.
     pub seq: Seq,
+    /// Its hash, which covers all before it.
     pub hash: Hash,
+    /// When it was recorded.
     pub at: Time,
 }
 

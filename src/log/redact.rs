@@ -10,7 +10,7 @@ use super::store::Txn;
 use super::verify::{RecordsRedacted, Replacement};
 use super::{LogError, Record, Result, Seq, codec, random_id};
 use crate::base::text;
-use crate::log::{Actor, Draft, Event, Log, State, Update};
+use crate::log::{Author, Draft, Event, EventData, Log, State, Update};
 
 /// A summary that was cut inside a secret gives away less than this of it.
 const SHORTEST_PIECE: usize = 4;
@@ -118,9 +118,17 @@ struct Sweep {
     scrubbed: Vec<Record>,
 }
 
-impl Log {
-    /// Returns the numbers of the records that changed. It lands whole or not at all.
-    pub fn redact(&self, secret: &Secret, by: &Actor) -> Result<Vec<Seq>> {
+impl<A: Author> Log<A> {
+    /// Takes `secret` out of every event that holds it, and returns their numbers. No hash changes,
+    /// and a new event by `by` accounts for the change. It lands whole or not at all.
+    pub fn redact(&self, secret: &str, by: &A) -> Result<Vec<Seq>> {
+        if secret.trim().is_empty() {
+            return Ok(Vec::new());
+        }
+        self.remove_secret(&Secret::new(secret, self.head()?.seq), by)
+    }
+
+    pub(crate) fn remove_secret(&self, secret: &Secret, by: &A) -> Result<Vec<Seq>> {
         let mut sweep = Sweep::default();
         while !self.read(|txn| self.sweep(txn, &mut sweep, secret))? {}
         if sweep.scrubbed.is_empty() {
@@ -140,13 +148,7 @@ impl Log {
             let redaction = RecordsRedacted {
                 records: sweep.scrubbed.iter().filter_map(replacement).collect(),
             };
-            // The caller's own session or branch may be what holds the secret.
-            let by = Actor {
-                harness: by.harness.clone(),
-                checkout: by.checkout.clone(),
-                ..Actor::default()
-            };
-            update.emit(&by, 0, [Draft::new(&RecordsRedacted::KIND, &redaction)])?;
+            update.emit(by, 0, [Draft::of(&redaction)])?;
             let mut changes = update.into_changes(txn)?;
             changes.rows.retain(|(_, row)| row.is_some());
             changes.replaced =
@@ -161,8 +163,10 @@ impl Log {
         let mut chain = state.fold.chain;
         let done = chain.read(txn, Seq::MAX, PAGE_BYTES, |mut record| {
             let seq = record.header.seq;
+            let give_up = |why| Err(LogError::Other(why));
             if seq > secret.began && record.header.kind == RecordsRedacted::KIND.name {
-                return Err(LogError::Reported("another redaction ran meanwhile. Nothing was changed; run this one again".into()));
+                let why = "another redaction ran meanwhile. Nothing was changed";
+                return give_up(format!("{why}; run this one again"));
             }
             self.projection.admit(&record)?;
             let is_scrubbed = secret.scrub(&mut record)?;
@@ -170,7 +174,10 @@ impl Log {
             if !is_scrubbed {
                 return folded;
             } else if folded.is_err() || secret.is_in(&String::from_utf8_lossy(&record.body)) {
-                return Err(LogError::Reported(format!("that text is part of the structure of event {seq}, so it cannot be removed. Nothing was changed")));
+                return give_up(format!(
+                    "that text is part of the structure of event {seq}, so it cannot be removed. \
+                     Nothing was changed"
+                ));
             }
             sweep.scrubbed.push(record);
             Ok(())

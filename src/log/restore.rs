@@ -3,7 +3,7 @@
 use super::chain::{self, Chain, PAGE_BYTES};
 use super::record::LogId;
 use super::store::Changes;
-use super::{Head, LogError, Record, Result, Seq};
+use super::{Author, Head, LogError, Record, Result, Seq};
 use crate::log::Log;
 
 /// Gives checked records in order, from the first.
@@ -21,27 +21,13 @@ pub enum Comparison {
     Unrelated,
 }
 
-impl Log {
-    pub fn id(&self) -> Result<LogId> {
+impl<A: Author> Log<A> {
+    pub(crate) fn id(&self) -> Result<LogId> {
         self.read(|txn| Ok(txn.log_id()))
     }
 
-    /// This log's records up to `until`, read a few thousand at a time.
-    pub fn source(&self, until: Seq) -> impl FnMut() -> Result<Option<Record>> {
-        let (mut read, mut page) = (0, std::collections::VecDeque::new());
-        move || {
-            if page.is_empty() && read < until {
-                read = self.scan(read, until.min(read + 4_096), |record| -> Result<()> {
-                    page.push_back(record);
-                    Ok(())
-                })?;
-            }
-            Ok(page.pop_front())
-        }
-    }
-
     /// Takes from `source` as many records as this log has. What is left continues it.
-    pub fn compare(&self, id: &LogId, events: Seq, source: Source) -> Result<Comparison> {
+    pub(crate) fn compare(&self, id: &LogId, events: Seq, source: Source) -> Result<Comparison> {
         let head = self.head()?;
         if self.id()? != *id {
             return Ok(Comparison::Unrelated);
@@ -65,7 +51,7 @@ impl Log {
     }
 
     /// Sets this log aside and begins an empty one with this id, unless it has moved on from `head`.
-    pub fn start_over(&self, head: Head, id: LogId) -> Result<()> {
+    pub(crate) fn start_over(&self, head: Head, id: LogId) -> Result<()> {
         self.store.write(&mut |txn| {
             expect_head(txn, head)?;
             Ok(Changes { start_over: Some(id), ..Changes::default() })
@@ -74,7 +60,7 @@ impl Log {
 
     /// Appends what `source` gives after `head`. Each page is a transaction of whole operations,
     /// so an interrupted copy is a valid log that a second run continues.
-    pub fn extend(
+    pub(crate) fn extend(
         &self,
         head: Head,
         mut replaced: Vec<(Seq, Vec<u8>)>,
@@ -113,7 +99,7 @@ impl Log {
 
 pub(super) fn expect_head(txn: &dyn super::store::Txn, head: Head) -> Result<()> {
     if chain::head(txn)? != head {
-        return Err(LogError::Reported("something else wrote to the log meanwhile. Nothing is lost; stop the agents and try again".into()));
+        return Err(LogError::Other("something else wrote to the log meanwhile. Nothing is lost; stop the agents and try again".into()));
     }
     Ok(())
 }

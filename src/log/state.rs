@@ -14,23 +14,35 @@ use serde::de::DeserializeOwned;
 
 use super::chain::{self, Chain};
 use super::store::Txn;
-use super::{Head, Kind, LogError, Note, Result, Seq, codec};
+use super::{
+    Anonymous, Author, EventData, Head, Kind, LogError, Note, RecordsRedacted, Result, Seq, codec,
+};
 use crate::base::time::Time;
 use crate::log::Event;
 
 /// How events become rows.
-pub struct Projection {
-    /// Raise this whenever a row's type or the fold changes. Each version has rows of its own,
-    /// so an old server and a new hook can share a log without undoing each other's caches.
-    pub version: u32,
-    pub kinds: &'static [&'static [Kind]],
-    /// Must depend on nothing but the rows and the event.
-    pub apply: fn(&mut State, &Event) -> Result<()>,
+pub struct Projection<A = Anonymous> {
+    version: u32,
+    kinds: &'static [&'static [Kind]],
+    apply: fn(&mut State<A>, &Event<A>) -> Result<()>,
 }
 
-impl Projection {
-    pub fn kinds(&self) -> impl Iterator<Item = &'static Kind> + use<> {
-        self.kinds.iter().copied().flatten()
+impl<A> Projection<A> {
+    /// Raise `version` whenever a row's type or the fold changes. Each version has rows of its
+    /// own, so an old program and a new one can share a log without undoing each other's caches.
+    ///
+    /// `apply` must depend on nothing but the rows and the event.
+    pub const fn new(
+        version: u32,
+        kinds: &'static [&'static [Kind]],
+        apply: fn(&mut State<A>, &Event<A>) -> Result<()>,
+    ) -> Self {
+        Projection { version, kinds, apply }
+    }
+
+    /// With those that belong to the log itself.
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = &'static Kind> + use<A> {
+        self.kinds.iter().copied().flatten().chain([const { &RecordsRedacted::KIND }])
     }
 
     pub(super) fn prefix(&self) -> String {
@@ -57,20 +69,13 @@ impl Projection {
 }
 
 /// A value of the state. One that was never set reads as its default.
+///
+/// Rows are cached by position, so they must not use serde's `skip_serializing_if`, `flatten`,
+/// `tag` or `untagged`.
 pub trait Row: Serialize + DeserializeOwned + Default + Clone + 'static {
     /// Lower-case letters and `_`.
     const TABLE: &'static str;
 }
-
-/// Makes each type a [`Row`] of the named table.
-macro_rules! tables {
-    ($($row:ty = $table:literal,)*) => {
-        $(impl $crate::log::Row for $row {
-            const TABLE: &'static str = $table;
-        })*
-    };
-}
-pub(crate) use tables;
 
 trait AnyRow: Any {
     fn encode(&self) -> Vec<u8>;
@@ -116,29 +121,30 @@ impl Slots {
 /// Reading a row cannot fail, which keeps the rules free of storage errors. A row that cannot be
 /// loaded reads as its default and spoils the state, and [`super::Log`] then throws away whatever
 /// was concluded from it.
-pub struct State<'a> {
+pub struct State<'a, A = Anonymous> {
     txn: &'a dyn Txn,
-    projection: &'a Projection,
+    projection: &'a Projection<A>,
     prefix: String,
     pub(super) fold: Fold,
     fault: RefCell<Option<LogError>>,
 }
 
-impl<'a> State<'a> {
-    pub(super) fn new(txn: &'a dyn Txn, projection: &'a Projection, fold: Fold) -> State<'a> {
+impl<'a, A: Author> State<'a, A> {
+    pub(super) fn new(txn: &'a dyn Txn, projection: &'a Projection<A>, fold: Fold) -> Self {
         State { txn, projection, prefix: projection.prefix(), fold, fault: RefCell::default() }
     }
 
     /// The state at `cached`, or before the first event.
     pub(super) fn cached(
         txn: &'a dyn Txn,
-        projection: &'a Projection,
+        projection: &'a Projection<A>,
         cached: Option<Head>,
     ) -> Self {
         let chain = Chain::at(cached.unwrap_or_default());
         State::new(txn, projection, Fold { chain, on_cache: cached.is_some(), ..Fold::default() })
     }
 
+    /// The last event that it reflects.
     pub fn head(&self) -> Head {
         self.fold.chain.head
     }
@@ -149,28 +155,31 @@ impl<'a> State<'a> {
     }
 
     /// A note from outside the chain. The fold must not use it.
-    pub fn note(&self, key: &str) -> Option<Note> {
+    pub(crate) fn note(&self, key: &str) -> Option<Note> {
         self.txn.note(key)
     }
 
     /// As [`super::Store::is_held`]. The fold must not use it.
-    pub fn is_held(&self, key: &str) -> Option<bool> {
+    pub(crate) fn is_held(&self, key: &str) -> Option<bool> {
         self.txn.is_held(key)
     }
 
     /// An event that is already stored, for rows that point to long text instead of copying it.
-    pub fn event(&self, seq: Seq) -> Option<Event> {
+    pub fn event(&self, seq: Seq) -> Option<Event<A>> {
         self.keep_fault(chain::record(self.txn, seq).and_then(|record| Event::decode(&record)))
     }
 
+    /// A row, or its default.
     pub fn get<T: Row>(&self, key: impl Display) -> Rc<T> {
         self.find(key).unwrap_or_default()
     }
 
+    /// A row, if it has been set.
     pub fn find<T: Row>(&self, key: impl Display) -> Option<Rc<T>> {
         self.load(&self.key::<T>(key))
     }
 
+    /// A row to change, made if need be. Only the fold has the right to.
     pub fn edit<T: Row>(&mut self, key: impl Display) -> &mut T {
         let key = self.key::<T>(key);
         if self.fold.on_cache {
@@ -191,6 +200,7 @@ impl<'a> State<'a> {
         row.downcast_mut().expect("just stored as this type")
     }
 
+    /// Removes a row.
     pub fn remove<T: Row>(&mut self, key: impl Display) {
         let key = self.key::<T>(key);
         if self.fold.on_cache {
@@ -220,14 +230,14 @@ impl<'a> State<'a> {
     }
 
     /// Says that the rows under these prefixes will be wanted. It changes no answer.
-    pub fn read_ahead<T: Row>(&self, prefixes: &[String]) {
+    pub(crate) fn read_ahead<T: Row>(&self, prefixes: &[String]) {
         if self.fold.on_cache {
             let keys: Vec<_> = prefixes.iter().map(|prefix| self.key::<T>(prefix)).collect();
             self.keep_fault(self.txn.read_ahead(&keys));
         }
     }
 
-    pub fn remove_all<T: Row>(&mut self, prefix: impl Display) {
+    pub(crate) fn remove_all<T: Row>(&mut self, prefix: impl Display) {
         for (key, _) in self.scan::<T>(prefix) {
             self.remove::<T>(key);
         }
@@ -263,7 +273,7 @@ impl<'a> State<'a> {
         self.fault.take().map_or(Ok(()), Err)
     }
 
-    pub(super) fn apply(&mut self, event: &Event) -> Result<()> {
+    pub(super) fn apply(&mut self, event: &Event<A>) -> Result<()> {
         let knows = |kind: &Kind| kind.name == event.kind && kind.version >= event.version;
         if event.required && !self.projection.kinds().any(knows) {
             let Event { seq, kind, version, .. } = event;

@@ -7,7 +7,7 @@ use crate::base::time::Time;
 /// From a note's bytes, if it has any, to its new ones. `None` leaves it and its time alone.
 pub type NoteChange<'a> = &'a mut dyn FnMut(Option<&[u8]>) -> Option<Vec<u8>>;
 
-pub trait Store {
+pub trait Store: Send {
     /// Runs `work` on a consistent view. Where there is no log yet the view is empty, and
     /// nothing is created.
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()>;

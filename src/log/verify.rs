@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::chain::{self, Chain, PAGE_BYTES};
@@ -10,29 +9,31 @@ use super::memory::Memory;
 use super::record::{Hash, LogId};
 use super::state::Fold;
 use super::store::Txn;
-use super::{Anchor, Head, Kind, LogError, Projection, Record, Result, Seq, Source};
+use super::{
+    Anchor, Author, EventData, Head, Kind, LogError, Projection, Record, Result, Seq, Source,
+};
 use crate::log::{Event, Log, State};
 
 /// Accounts for records whose bodies were replaced.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(all(test, feature = "cli"), derive(schemars::JsonSchema))]
 pub struct RecordsRedacted {
     pub records: Vec<Replacement>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(all(test, feature = "cli"), derive(schemars::JsonSchema))]
 pub struct Replacement {
     pub seq: Seq,
     /// The salted digest of the new body, in hexadecimal.
     pub digest: String,
 }
 
-crate::log::events!(LogEvent {
-    RecordsRedacted = "records_redacted", version 1, required true;
-});
+impl EventData for RecordsRedacted {
+    const KIND: Kind = Kind::new("records_redacted", 1, true);
+}
 
-/// The kinds that belong to the log itself.
-pub const KINDS: &[Kind] = LogEvent::KINDS;
-
+/// What a verification found.
 pub struct Verdict {
     /// The last event that passed.
     pub head: Head,
@@ -47,8 +48,8 @@ pub struct Verdict {
 
 impl Verdict {
     /// Verifies records that are in no store.
-    pub fn of_records(
-        projection: &Projection,
+    pub(crate) fn of_records<A: Author>(
+        projection: &Projection<A>,
         id: LogId,
         anchors: &[Anchor],
         source: Source,
@@ -65,6 +66,7 @@ impl Verdict {
         audit.finish(outcome)
     }
 
+    /// The number of the first damaged event, if the damage is to an event.
     pub fn first_bad_seq(&self) -> Option<Seq> {
         match self.damage {
             Some(LogError::BadRecord { seq, .. }) => Some(seq),
@@ -74,7 +76,8 @@ impl Verdict {
     }
 
     /// If the log holds what an anchor names, the records that the anchor cannot vouch for because
-    /// they were redacted after it was taken. It must be one of those that the audit was given.
+    /// they were redacted after it was taken. It must be one that
+    /// [`Log::verify_with`] was given.
     pub fn check(&self, anchor: &Anchor) -> Result<Vec<Seq>, String> {
         let seq = anchor.seq;
         match self.anchored.get(&seq).copied().flatten() {
@@ -114,12 +117,14 @@ pub(super) struct Audit {
     cache: Option<Result<()>>,
 }
 
-impl Log {
+impl<A: Author> Log<A> {
+    /// Checks every hash and link, and the cached rows against a full fold.
     /// Fails only when the log cannot be examined. Damage is part of the verdict.
     pub fn verify(&self) -> Result<Verdict> {
         self.verify_with(&[])
     }
 
+    /// Also notes what [`Verdict::check`] needs in order to judge these anchors.
     pub fn verify_with(&self, anchors: &[Anchor]) -> Result<Verdict> {
         let mut audit = Audit::new(LogId::default(), anchors);
         let outcome = loop {
@@ -176,7 +181,11 @@ impl Audit {
         }
     }
 
-    pub fn take_alone(&mut self, projection: &Projection, record: &Record) -> Result<()> {
+    pub fn take_alone<A: Author>(
+        &mut self,
+        projection: &Projection<A>,
+        record: &Record,
+    ) -> Result<()> {
         let nothing = Memory::default();
         let mut state = State::new(&nothing, projection, std::mem::take(&mut self.fold));
         let taken = Event::decode(record).and_then(|event| self.take(&mut state, record, &event));
@@ -184,9 +193,14 @@ impl Audit {
         taken
     }
 
-    fn take(&mut self, state: &mut State, record: &Record, event: &Event) -> Result<()> {
+    fn take<A: Author>(
+        &mut self,
+        state: &mut State<A>,
+        record: &Record,
+        event: &Event<A>,
+    ) -> Result<()> {
         state.apply(event)?;
-        if let Some(LogEvent::RecordsRedacted(redaction)) = LogEvent::parse(event)? {
+        if let Some(redaction) = event.parse::<RecordsRedacted>()? {
             for Replacement { seq, digest } in redaction.records {
                 if self.unaccounted.get(&seq).is_some_and(|found| hex::encode(found) == digest) {
                     self.unaccounted.remove(&seq);

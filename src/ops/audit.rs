@@ -11,9 +11,9 @@ use super::{Context, faults};
 use crate::base::time::{DAY, Time};
 use crate::base::{private, text};
 use crate::domain::fleet::FleetEvent;
-use crate::domain::{Event, PROJECTION, refusal, refuse};
+use crate::domain::{Actor, Event, PROJECTION, refusal, refuse};
 use crate::error::{Error, Result};
-use crate::log::export::{self, Line, Preamble};
+use crate::log::export::{self, Line};
 use crate::log::{
     Anchor, Comparison, Head, LocalStore, LogError, Recovery, Secret, Seq, Source, Verdict,
 };
@@ -23,12 +23,9 @@ const SHORTEST_SECRET: usize = 4;
 const TRAILER: &str = "Scope-Anchor";
 
 pub fn anchor(context: &Context) -> Result<Anchor> {
-    match context.log.head()? {
-        Head { seq: 0, .. } => {
-            refuse!(NothingRecorded, "the log has no events, so there is nothing to anchor")
-        }
-        Head { seq, hash, .. } => Ok(Anchor { seq, log: context.log.id()?, hash }),
-    }
+    let nothing =
+        || refusal!(NothingRecorded, "the log has no events, so there is nothing to anchor");
+    Ok(context.log.anchor()?.ok_or_else(nothing)?)
 }
 
 /// The anchors in the history of HEAD, each with its commit.
@@ -64,27 +61,15 @@ fn anchors_within(message: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Gives each line of the export in turn.
-pub fn export(context: &Context, mut put: impl FnMut(String) -> Result<()>) -> Result<()> {
-    let (log, head) = (&context.log, context.log.head()?);
-    let mut put = |line: serde_json::Result<String>| put(line.expect("an export is plain data"));
-    put(serde_json::to_string(&Preamble {
-        scope_export: 1,
-        log_id: log.id()?,
-        events: head.seq,
-        head: head.hash,
-    }))?;
-    log.scan(0, head.seq, |record| put(serde_json::to_string(&Line::of(record)?)))?;
-    log.scan(head.seq, Seq::MAX, |record| match record.header.kind == crate::log::KINDS[0].name {
-        true => {
-            refuse!(
-                Outdated,
-                "a redaction ran during the export",
-                hint = "Delete what was written, and export again"
-            )
-        }
-        false => Ok(()),
-    })
-    .map(drop)
+pub fn export(context: &Context, put: impl FnMut(String) -> Result<()>) -> Result<()> {
+    match context.log.export(put) {
+        Err(Error::Store(LogError::Moved)) => refuse!(
+            Outdated,
+            "a redaction ran during the export",
+            hint = "Delete what was written, and export again"
+        ),
+        outcome => outcome,
+    }
 }
 
 pub fn is_export(path: &Path) -> bool {
@@ -142,7 +127,7 @@ pub fn restore(context: &Context, path: &Path) -> Result<Copied> {
         refuse!(
             Damaged,
             "nothing was imported, since the export fails verification: {}",
-            damage.finding()
+            damage.to_string()
         );
     }
     let mut reader = open_export(path)?;
@@ -216,10 +201,13 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
         );
     }
     let (secret, workspace) = (Secret::new(secret, context.log.head()?.seq), &context.workspace);
-    let events = match context.log.redact(&secret, &context.by) {
-        Err(LogError::Reported(why)) if why.contains("permission denied") => {
+    // The caller's own session or branch may be what holds the secret.
+    let Actor { harness, checkout, .. } = context.by.clone();
+    let by = Actor { harness, checkout, ..Actor::default() };
+    let events = match context.log.remove_secret(&secret, &by) {
+        Err(why @ LogError::Forbidden { .. }) => {
             let how = "Redact as the owner: SCOPE_PROJECT=NAME scope --db OWNER_URL redact";
-            Err(LogError::Reported(format!("{why}. {how}")))
+            Err(LogError::Other(format!("{why}. {how}")))
         }
         events => events,
     }?;
@@ -269,7 +257,7 @@ pub fn recover(context: &Context) -> Result<Option<Recovered>> {
     let first_bad = match context.log.verify() {
         Ok(Verdict { damage: None, .. }) if is_sound()? => return Ok(None),
         Ok(Verdict { damage: Some(damage @ LogError::BadCache(_)), .. }) if is_sound()? => {
-            refuse!(Damaged, "{damage}")
+            refuse!(Damaged, "{}", crate::error::advised(&damage))
         }
         Ok(verdict) => verdict.first_bad_seq(),
         // A copy whose first bytes are gone cannot be told from a stranger's file, except by trying.
@@ -288,7 +276,7 @@ pub fn recover(context: &Context) -> Result<Option<Recovered>> {
     })?;
     if recovery.kept == 0 {
         let later = file.map(|file| format!(" Later events can be read in {}.", file.display()));
-        return Err(LogError::Reported(format!(
+        return Err(LogError::Other(format!(
             "{} is unchanged: not even its first event can be verified, so there is nothing to recover.{} \
              To go on, move that file away, and `scope import` an export if you have one",
             context.workspace.log.display(),

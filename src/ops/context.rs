@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::operation::Tool;
 use super::remote;
 use crate::domain::checks::CheckEvent;
 use crate::domain::fleet::{ClaimsView, FleetEvent, WHOLE_PROJECT};
@@ -11,10 +12,10 @@ use crate::domain::project::rows::{FIRST_TRACK, Track};
 use crate::domain::project::{Caller, TrackView, tracks};
 use crate::domain::{Actor, Draft, Log, PROJECTION, State, TrackId, Update};
 use crate::error::Result;
-use crate::log::{Address, Barred, Seq};
+use crate::log::{Address, Seq};
 use crate::workspace::notes::Notes;
 use crate::workspace::presence::{Presence, Process, Turn};
-use crate::workspace::{Finder, Git, Workspace, presence};
+use crate::workspace::{Barred, Finder, Git, Workspace, presence};
 
 /// What a door knows about its caller before any argument has been read.
 #[derive(Clone)]
@@ -29,6 +30,8 @@ pub struct Invocation {
     pub patience: Duration,
     /// A hook must not keep the agent waiting for a database that does not answer.
     pub is_hook: bool,
+    /// Every tool that there is.
+    pub tools: &'static [Tool],
     /// Set if the call came through the MCP server.
     pub served: Option<Served>,
 }
@@ -53,6 +56,7 @@ impl Invocation {
             track: None,
             patience: Duration::from_secs(30),
             is_hook: false,
+            tools: &[],
             served: None,
         }
     }

@@ -7,10 +7,12 @@ use serde::Serialize;
 use super::{Context, faults};
 use crate::base::private;
 use crate::base::time::{DAY, HOUR, Time, span};
+use crate::error::Error;
 use crate::harness::Harness;
 use crate::harness::install::health;
 use crate::harness::install::health::Health;
 use crate::log::{LogError, Seq};
+use crate::workspace::not_adopted;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -66,6 +68,7 @@ pub fn examine(context: &Context) -> Report {
     match paths
         .iter()
         .try_for_each(|path| private::check_writable(path).map_err(LogError::io("write", path)))
+        .map_err(Error::Store)
     {
         Ok(()) => report.writable = true,
         Err(error) => report
@@ -75,9 +78,7 @@ pub fn examine(context: &Context) -> Report {
     if let Err(error) = report.read_log(context) {
         report.problems.push(error.to_string());
     }
-    report
-        .problems
-        .extend(workspace.ignored.clone().map(|dir| LogError::NotAdopted(dir).to_string()));
+    report.problems.extend(workspace.ignored.as_deref().map(not_adopted));
     report.problems.extend(super::fleet::route::policy(workspace).err());
     match super::checks::CheckInputs::take(context) {
         Ok(inputs) => {
@@ -120,7 +121,7 @@ impl Report {
         self.readable = true;
         let damage = super::audit::damage_to_file(context)?;
         self.writable &= damage.is_none();
-        self.problems.extend(damage.map(|damage| damage.diagnosis()));
+        self.problems.extend(damage.map(|damage| crate::error::diagnosis(&damage)));
         self.read_clock(context)
     }
 

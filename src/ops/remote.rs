@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{Context, Invocation, audit};
 use crate::domain::{Code, Log, PROJECTION, Refusal, refuse};
 use crate::error::Result;
-use crate::log::{Address, Barred, Comparison, LocalStore, LogError, PostgresStore, REMOTE, Seq};
-use crate::workspace::Workspace;
+use crate::log::{Address, Comparison, LocalStore, LogError, PostgresStore, REMOTE, Seq};
+use crate::workspace::{Barred, Workspace, not_adopted};
 
 /// The log of a place, in whichever store it is. If that is unclear, nothing can be read or written.
 pub fn open(invocation: &Invocation, workspace: &Workspace) -> (Log, Option<Address>) {
@@ -92,13 +92,13 @@ pub struct Moved {
 
 fn copy(from: &Context, to: &Context) -> Result<Seq> {
     let head = from.log.head()?;
-    Ok(audit::copy_into(to, from.log.id()?, head.seq, &mut from.log.source(head.seq))?.added)
+    Ok(audit::copy_into(to, from.log.id()?, head.seq, &mut from.log.source(0, head.seq))?.added)
 }
 
 pub fn connect(invocation: &Invocation, address: &Address, archive_local: bool) -> Result<Moved> {
     let workspace = invocation.open()?.workspace;
     if let Some(dir) = workspace.barred() {
-        return Err(LogError::NotAdopted(dir.into()).into());
+        return Err(LogError::Other(not_adopted(dir)).into());
     }
     let former = workspace
         .connection()
@@ -123,7 +123,7 @@ pub fn connect(invocation: &Invocation, address: &Address, archive_local: bool) 
         (head, theirs, _) => (head, theirs?),
     };
     let comparison =
-        remote.log.compare(&local.log.id()?, head.seq, &mut local.log.source(head.seq))?;
+        remote.log.compare(&local.log.id()?, head.seq, &mut local.log.source(0, head.seq))?;
     let mut copied = 0;
     let is_moved = match comparison {
         _ if comparison == Comparison::Contained || head.seq == 0 => true,

@@ -24,3 +24,16 @@ impl Styled {
         self.put(style, text.as_ref().trim_end_matches('\n')).put(PLAIN, "\n")
     }
 }
+
+/// A reply as a person reads it. With `--json` they get the reply itself.
+pub trait Show: serde::Serialize {
+    fn show(&self) -> Styled;
+}
+
+impl From<String> for Styled {
+    fn from(text: String) -> Styled {
+        let mut styled = Styled::default();
+        styled.line(PLAIN, text);
+        styled
+    }
+}

@@ -1,6 +1,7 @@
 //! Finding the project, its log and the checkout from a folder. Finding creates nothing.
 
 mod adopt;
+mod barred;
 pub mod config;
 pub mod file;
 mod git;
@@ -12,10 +13,11 @@ pub mod shell;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+pub use barred::{Barred, not_adopted};
 pub use git::Git;
 
 use crate::base::private;
-use crate::domain::refuse;
+use crate::domain::{CheckoutId, refuse};
 use crate::error::Result;
 use crate::log::{Address, LogError, REMOTE, is_address, random_id, sibling};
 
@@ -273,12 +275,12 @@ impl Workspace {
 
     /// The checkout's id. Until [`Workspace::create_checkout_id`] has stored a random one, which survives a move,
     /// it is derived from the path.
-    pub fn checkout(&self) -> String {
+    pub fn checkout(&self) -> CheckoutId {
         let stored =
             self.own_dir.as_ref().and_then(|dir| fs::read_to_string(dir.join("checkout")).ok());
         match stored.as_deref().map(str::trim) {
-            Some(id) if id.len() == 16 && hex::decode(id).is_ok() => id.to_owned(),
-            _ => blake3::hash(self.root.as_os_str().as_encoded_bytes()).to_hex()[..16].to_owned(),
+            Some(id) if id.len() == 16 && hex::decode(id).is_ok() => id.into(),
+            _ => blake3::hash(self.root.as_os_str().as_encoded_bytes()).to_hex()[..16].into(),
         }
     }
 
@@ -304,7 +306,7 @@ impl Workspace {
         if on != self.hooks_are_off() {
             return Ok(());
         } else if let Some(dir) = self.barred() {
-            return Err(LogError::NotAdopted(dir.to_owned()));
+            return Err(LogError::Other(not_adopted(dir)));
         }
         self.create_checkout_id();
         let marker = self.beside_log("off");

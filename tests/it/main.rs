@@ -5,6 +5,7 @@ mod checks;
 mod claims;
 mod commands;
 mod corpus;
+mod engine;
 mod faults;
 mod fleet;
 mod format;

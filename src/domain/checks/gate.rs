@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::events::{Outcome, TaskFinished, TaskStarted};
 use super::rows::{Known, Latest, Receipt, latest_key};
-use crate::domain::{Actor, Event, State};
+use crate::domain::{Actor, Event, EventData, State};
 use crate::log::Seq;
 use crate::tasks::catalog::{Catalog, Task};
 use crate::tasks::snapshot::Snapshot;

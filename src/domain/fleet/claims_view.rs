@@ -127,7 +127,7 @@ impl<'a> ClaimsView<'a> {
     }
 
     pub fn is_here(&self, claim: &Claim) -> bool {
-        self.by.checkout.as_deref().unwrap_or_default() == claim.id.checkout
+        self.by.checkout.as_deref().unwrap_or_default() == &*claim.id.checkout
     }
 
     /// Every claim, lapsed or not, in the order of their paths.

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::{Actor, events};
+use crate::domain::{Actor, CheckoutId, events};
 use crate::workspace::presence::who;
 
 events!(FleetEvent {
@@ -31,7 +31,7 @@ pub struct File {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClaimId {
     pub file: File,
-    pub checkout: String,
+    pub checkout: CheckoutId,
     pub explicit: bool,
 }
 

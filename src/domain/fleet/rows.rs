@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::events::*;
 use crate::base::time::Time;
-use crate::domain::{Actor, Event, State};
+use crate::domain::{Actor, Event, SessionId, State};
 use crate::log::Result;
 
 const EDITORS_KEPT: usize = 48;
@@ -43,7 +43,7 @@ pub struct Tally {
 
 /// By checkout: the last sessions to have claimed a file there, oldest first.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Editors(pub Vec<String>);
+pub struct Editors(pub Vec<SessionId>);
 
 crate::log::tables! {
     Claim = "claim",

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::events::{CoverageItem, ImportedGoal, Progress, Proof};
 use crate::base::time::Time;
-use crate::domain::{Actor, TrackId};
+use crate::domain::{Actor, CheckoutId, TrackId};
 use crate::log::Seq;
 
 pub const DEFAULT_TRACK: &str = "default";
@@ -51,7 +51,7 @@ pub struct Track {
     /// Who recorded its first work.
     pub begun_by: Option<Actor>,
     /// The checkouts that asked to join.
-    pub joined: BTreeSet<String>,
+    pub joined: BTreeSet<CheckoutId>,
     /// The base and its addenda.
     pub documents: Vec<Document>,
     /// By goal: who has it. Exactly the active goals.
@@ -145,7 +145,7 @@ pub struct Goal {
     pub title: String,
     pub description: Option<String>,
     /// The checkout that added it or last started it.
-    pub checkout: Option<String>,
+    pub checkout: Option<CheckoutId>,
     /// HEAD when it was first started.
     pub start_commit: Option<String>,
     pub checks: Vec<String>,
@@ -197,7 +197,7 @@ pub struct Position {
 pub struct Stamp {
     pub seq: Seq,
     pub at: Time,
-    pub checkout: Option<String>,
+    pub checkout: Option<CheckoutId>,
     pub branch: Option<String>,
 }
 
@@ -260,8 +260,8 @@ pub fn session_key(id: &str) -> String {
 }
 
 pub fn branch_key(actor: &Actor) -> String {
-    let part = |text: &Option<String>| text.clone().unwrap_or_default();
-    format!("branch/{}/{}", part(&actor.checkout), part(&actor.branch))
+    let (checkout, branch) = (actor.checkout.as_deref(), actor.branch.as_deref());
+    format!("branch/{}/{}", checkout.unwrap_or_default(), branch.unwrap_or_default())
 }
 
 impl Status {

@@ -44,7 +44,8 @@ pub fn bound(state: &State, by: &Actor, renamed: &[String]) -> TrackId {
     let earlier = renamed.iter().map(|name| Actor { branch: Some(name.clone()), ..by.clone() });
     let branches: Vec<_> =
         [by.clone()].into_iter().chain(earlier).map(|it| branch_key(&it)).collect();
-    let sessions = by.id().into_iter().chain(by.session.clone()).map(|id| session_key(&id));
+    let sessions =
+        by.id().into_iter().chain(by.session.as_deref().map(Into::into)).map(|id| session_key(&id));
     let applies = |it: &Rc<Binding>| it.only_on.as_ref().is_none_or(|on| branches.contains(on));
     let binding = sessions.chain(branches.clone()).find_map(|key| state.find(key).filter(applies));
     let name = binding.as_ref().map_or(DEFAULT_TRACK, |binding| &binding.name);

@@ -58,7 +58,11 @@ impl Shell {
             None => audit::verify(&context, &valid)?,
         };
         let mut problem = verdict.damage.as_ref().map(|damage| {
-            if options.file.is_some() { damage.finding() } else { damage.diagnosis() }
+            if options.file.is_some() {
+                damage.to_string()
+            } else {
+                crate::error::diagnosis(&damage)
+            }
         });
         let mut redacted = BTreeSet::new();
         for (place, anchor) in &anchors {

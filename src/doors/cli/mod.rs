@@ -30,6 +30,7 @@ use crate::harness;
 use crate::harness::install::Direction;
 use crate::ops::Invocation;
 use crate::ops::operation::{Effect, Tool};
+use crate::views::styled::Show;
 use crate::workspace::Finder;
 
 /// What every command works with.
@@ -95,7 +96,8 @@ fn is_hook(arguments: &[OsString]) -> bool {
 }
 
 fn run(cli: Cli) -> Result<Passed> {
-    let mut invocation = Invocation { track: cli.track, ..Invocation::new(Finder::new(cli.db)) };
+    let mut invocation =
+        Invocation { track: cli.track, tools: TOOLS, ..Invocation::new(Finder::new(cli.db)) };
     let command = match cli.command {
         Some(_) if cli.status || cli.doctor => {
             return Err(Error::Usage(
@@ -171,6 +173,10 @@ impl Shell {
             Command::Demo => demo::run(&mut self.out)?,
         }
         Ok(true)
+    }
+
+    fn show(&mut self, reply: &impl Show) -> Result<()> {
+        Ok(if self.json { self.out.json(reply) } else { self.out.show(&reply.show()) }?)
     }
 
     /// Prints `data` with `--json`, and otherwise `words`.

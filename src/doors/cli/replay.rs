@@ -37,7 +37,7 @@ impl Shell {
                 let is_early = matches!(options.since, Some(SeqOrTime::Time(period)) if record.header.at < period.first);
                 let Some(event) = filter.select(&record)?.filter(|_| !is_early) else { return Ok(()) };
                 shown += 1;
-                if self.json { Ok(self.out.json(&Entry::new(&record, &event))?) } else { self.show(&event, options.full) }
+                if self.json { Ok(self.out.json(&Entry::new(&record, &event))?) } else { self.show_event(&event, options.full) }
             })?;
             if !options.follow
                 || is_past
@@ -63,7 +63,7 @@ impl Shell {
         self.report(&results, results.text("--before"))
     }
 
-    fn show(&mut self, event: &Event, full: bool) -> Result<()> {
+    fn show_event(&mut self, event: &Event, full: bool) -> Result<()> {
         let lines = history::describe(event, if full { usize::MAX } else { TEXT_SHOWN });
         let Some((headline, more)) = lines.split_first() else { return Ok(()) };
         self.out.put(BOLD, format!("{:>5}", event.seq))?;

@@ -140,6 +140,11 @@ impl Payload {
         // dsh gives a subagent a session of its own, and repeats that as its agent id.
         let agent =
             id(&self.agent_id).filter(|agent| session.as_ref().is_some_and(|it| it != agent));
-        Actor { harness: Some(harness.name().into()), session, agent, ..Actor::default() }
+        Actor {
+            harness: Some(harness.name().into()),
+            session: session.map(Into::into),
+            agent,
+            ..Actor::default()
+        }
     }
 }

@@ -130,7 +130,7 @@ impl PreTool<'_> {
         };
         let (given_id, given_workspace) =
             (given("session_id", "sessionId"), given("workspace", "workspace"));
-        let is_own = |given: &str| given == id || given == session;
+        let is_own = |given: &str| given == id || session == given;
         let Context { invocation, workspace: Workspace { root, .. }, .. } = self.context;
         // The shell may have wandered out of the session's project.
         let is_inside = invocation.finder.find(&invocation.folder).is_ok_and(|it| it.root == *root);

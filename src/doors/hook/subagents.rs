@@ -3,16 +3,17 @@
 
 use crate::base::time::{MINUTE, Time};
 use crate::domain::Actor;
-use crate::log::{Note, Result};
+use crate::error::Result;
+use crate::log::Note;
 use crate::ops::Context;
 
 const EXPECTED: &str = "dsh/expecting";
 
 pub fn expect_child(context: &Context) -> Result<()> {
-    context
+    Ok(context
         .log
         .store
-        .put_note(EXPECTED, context.by.session.as_deref().unwrap_or_default().as_bytes())
+        .put_note(EXPECTED, context.by.session.as_deref().unwrap_or_default().as_bytes())?)
 }
 
 /// The caller as its parent's subagent, if it is one.
@@ -28,8 +29,8 @@ pub fn as_subagent(context: &Context) -> Option<Actor> {
     };
     let parent = String::from_utf8(store.note(&key).or_else(adopt)?.bytes).ok()?;
     Some(Actor {
-        session: Some(parent),
-        agent: Some(child.clone()),
+        session: Some(parent.into()),
+        agent: Some(child.to_string()),
         ..context.invocation.by.clone()
     })
 }

@@ -87,9 +87,9 @@ impl Server {
             Some(text::line(context.meta.get(key)?.as_str()?, limits::ID))
                 .filter(|id| !id.is_empty())
         };
-        invocation.by.session = id("sessionId");
+        invocation.by.session = id("sessionId").map(Into::into);
         invocation.by.agent = id("threadId")
-            .filter(|thread| invocation.by.session.as_ref().is_some_and(|it| it != thread));
+            .filter(|thread| invocation.by.session.as_ref().is_some_and(|it| **it != **thread));
         invocation
     }
 }

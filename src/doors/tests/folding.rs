@@ -87,14 +87,14 @@ proptest! {
         let world = World::new();
         let (early, late) = steps.split_at(cut.index(steps.len()));
         early.iter().for_each(|step| play(&world, step));
-        let snapshot = world.store.0.borrow().rows.clone();
+        let snapshot = world.store.memory().rows.clone();
         late.iter().for_each(|step| play(&world, step));
         let context = world.context("a");
         let full = context.read_as_of(Some(u64::MAX), picture).unwrap();
         prop_assert_eq!(&context.read(picture).unwrap(), &full);
         prop_assert!(world.log().verify().unwrap().damage.is_none());
 
-        world.store.0.borrow_mut().rows = snapshot;
+        world.store.memory_mut().rows = snapshot;
         prop_assert_eq!(&context.read(picture).unwrap(), &full);
         prop_assert!(world.log().verify().unwrap().damage.is_none());
 
@@ -133,7 +133,7 @@ fn a_reader_stores_the_fold_of_a_long_tail() {
     for n in 0..600 {
         world.call("", "record_decision", json!({"text": n})).unwrap();
     }
-    world.store.0.borrow_mut().rows.clear();
+    world.store.memory_mut().rows.clear();
     assert!(world.call("", "status", json!({})).unwrap().contains("#600 599"));
     assert_eq!(world.log().heads().unwrap().1.unwrap().seq, 600);
 }

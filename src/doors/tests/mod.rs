@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use super::tools;
 use crate::base::testing::seeded;
-use crate::base::time::Time;
 use crate::domain::{Actor, Log, PROJECTION};
 use crate::error::Result;
 use crate::log::MemoryStore;
@@ -37,8 +36,7 @@ struct World {
 
 impl World {
     fn new() -> World {
-        let store = MemoryStore::default();
-        store.0.borrow_mut().now = Time(1_772_366_400_000);
+        let store = MemoryStore::stopped();
         World { store }
     }
 
@@ -47,8 +45,7 @@ impl World {
     }
 
     fn wait(&self, millis: i64) {
-        let mut memory = self.store.0.borrow_mut();
-        memory.now = memory.now.plus(millis);
+        self.store.wait(millis);
     }
 
     /// An empty session is an anonymous caller.

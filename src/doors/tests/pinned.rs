@@ -16,7 +16,7 @@ fn rewritten(event: &Event) -> Value {
     let typed = ProjectEvent::parse(event).unwrap().map(Draft::from);
     let typed = typed.or(crate::domain::fleet::FleetEvent::parse(event).unwrap().map(Draft::from));
     let typed = typed.or(crate::domain::checks::CheckEvent::parse(event).unwrap().map(Draft::from));
-    typed.map_or_else(|| event.data.clone(), |draft| draft.data)
+    typed.map_or_else(|| event.data.clone(), |draft| draft.data.unwrap())
 }
 
 fn seal(line: &Value) -> Record {
@@ -45,7 +45,7 @@ fn seal(line: &Value) -> Record {
         version: event.version,
         digest: [0; 32],
     };
-    Record::seal(&LOG_ID, header, [0xcc; 16], event.encode_body())
+    Record::seal(&LOG_ID, header, [0xcc; 16], event.encode_body().unwrap())
 }
 
 #[test]

@@ -158,7 +158,7 @@ fn a_write_by_a_clock_that_is_ahead_does_not_stop_time() {
     assert!(ask(&world, "a", "f", Intent::Claim { issue: "I-1", ttl_seconds: 2 }));
     assert!(edit(&world, "a", "g"));
     assert!(!edit(&world, "b", "f") && !edit(&world, "b", "g"));
-    let (then, seq) = (world.store.0.borrow().now, world.log().head().unwrap().seq);
+    let (then, seq) = (world.store.memory().now.unwrap(), world.log().head().unwrap().seq);
     world.wait(2 * SECOND);
     assert!(edit(&world, "b", "f"));
     world.wait(SILENCE);

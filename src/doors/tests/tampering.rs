@@ -22,7 +22,10 @@ fn decisions(count: u64) -> World {
 
 fn diagnosis(world: &World) -> (Option<u64>, String) {
     let verdict = world.log().verify().unwrap();
-    (verdict.first_bad_seq(), verdict.damage.map(|damage| damage.diagnosis()).unwrap_or_default())
+    (
+        verdict.first_bad_seq(),
+        verdict.damage.map(|damage| crate::error::diagnosis(&damage)).unwrap_or_default(),
+    )
 }
 
 #[track_caller]
@@ -40,7 +43,7 @@ proptest! {
         steps.iter().for_each(|step| play(&world, step));
         let seq = which.index(world.log().head().unwrap().seq as usize) as u64 + 1;
         {
-            let mut memory = world.store.0.borrow_mut();
+            let mut memory = world.store.memory_mut();
             let record = memory.records.get_mut(&seq).unwrap();
             let at = at.index(record.len());
             match how {
@@ -57,10 +60,10 @@ proptest! {
 #[test]
 fn every_bit_of_a_record_counts() {
     let world = decisions(3);
-    let length = world.store.0.borrow().records[&2].len();
+    let length = world.store.memory().records[&2].len();
     for bit in 0..length * 8 {
         let flip =
-            || world.store.0.borrow_mut().records.get_mut(&2).unwrap()[bit / 8] ^= 1 << (bit % 8);
+            || world.store.memory_mut().records.get_mut(&2).unwrap()[bit / 8] ^= 1 << (bit % 8);
         flip();
         assert_eq!(diagnosis(&world).0, Some(2), "bit {bit}");
         flip();
@@ -71,7 +74,7 @@ fn every_bit_of_a_record_counts() {
 fn each_kind_of_tampering_has_its_diagnosis() {
     let tampered = |change: &dyn Fn(&mut Records)| {
         let world = decisions(4);
-        change(&mut world.store.0.borrow_mut().records);
+        change(&mut world.store.memory_mut().records);
         world
     };
     assert_caught(
@@ -89,12 +92,12 @@ fn each_kind_of_tampering_has_its_diagnosis() {
     assert_caught(&tampered(&swap), Some(2), "event 3 is stored in its place");
     assert_caught(&tampered(&|log| _ = log.pop_last()), Some(4), "events were removed");
 
-    let fork = decisions(4).store.0.borrow().records[&2].clone();
+    let fork = decisions(4).store.memory().records[&2].clone();
     assert_caught(&tampered(&|log| _ = log.insert(2, fork.clone())), Some(2), "does not follow");
     let other = World::new();
-    other.store.0.borrow_mut().id = [7; 16];
+    other.store.memory_mut().id = [7; 16];
     other.call("", "record_decision", json!({"text": "decision 1"})).unwrap();
-    let foreign = other.store.0.borrow().records[&1].clone();
+    let foreign = other.store.memory().records[&1].clone();
     assert_caught(
         &tampered(&|log| _ = log.insert(1, foreign.clone())),
         Some(1),
@@ -107,7 +110,7 @@ fn each_kind_of_tampering_has_its_diagnosis() {
 fn tampering_is_caught_anywhere_in_a_long_log() {
     let world = decisions(400);
     let flip =
-        |seq| *world.store.0.borrow_mut().records.get_mut(&seq).unwrap().last_mut().unwrap() ^= 1;
+        |seq| *world.store.memory_mut().records.get_mut(&seq).unwrap().last_mut().unwrap() ^= 1;
     for seq in [1, 64, 65, 200, 399, 400] {
         flip(seq);
         assert_caught(&world, Some(seq), "body was altered");
@@ -120,23 +123,23 @@ fn tampering_is_caught_anywhere_in_a_long_log() {
 fn half_an_operation_is_caught_without_the_caches() {
     let world = World::new();
     world.call("", "init_project", json!({"objective": "x", "track": "t"})).unwrap();
-    world.store.0.borrow_mut().records.pop_last();
-    world.store.0.borrow_mut().rows.clear();
+    world.store.memory_mut().records.pop_last();
+    world.store.memory_mut().rows.clear();
     assert_caught(&world, Some(3), "ends inside an operation");
 }
 
 #[test]
 fn a_poisoned_cache_is_named_and_rebuilt() {
     let world = decisions(3);
-    let poison = decisions(2).store.0.borrow().rows["2/track/1"].clone();
-    world.store.0.borrow_mut().rows.insert("2/track/1".into(), poison);
+    let poison = decisions(2).store.memory().rows["2/track/1"].clone();
+    world.store.memory_mut().rows.insert("2/track/1".into(), poison);
     assert_caught(&world, None, "row 2/track/1 differs from a full fold");
-    world.store.0.borrow_mut().rows.remove("2/track/1");
+    world.store.memory_mut().rows.remove("2/track/1");
     assert_caught(&world, None, "row 2/track/1 is missing");
     world.log().rebuild().unwrap();
     assert_eq!(diagnosis(&world), (None, String::new()));
 
-    world.store.0.borrow_mut().rows.insert("2/track/1".into(), vec![255]);
+    world.store.memory_mut().rows.insert("2/track/1".into(), vec![255]);
     assert_eq!(
         world.call("", "record_decision", json!({"text": "x"})).unwrap(),
         "Decision #4 recorded."
@@ -146,19 +149,19 @@ fn a_poisoned_cache_is_named_and_rebuilt() {
 #[test]
 fn a_replaced_body_needs_a_redaction_that_commits_to_it() {
     let world = decisions(2);
-    let mut record = Record::open(&[0; 16], 1, &world.store.0.borrow().records[&1]).unwrap();
+    let mut record = Record::open(&[0; 16], 1, &world.store.memory().records[&1]).unwrap();
     record.body =
         codec::encode_tree(&json!({"by": {}, "data": {"number": 1, "text": "gone"}})).unwrap();
     let digest = body_digest(&record.salt, &record.body);
     record.replaced = Some(digest);
-    world.store.0.borrow_mut().records.insert(1, record.encode());
+    world.store.memory_mut().records.insert(1, record.encode());
     world.log().rebuild().unwrap();
     assert_caught(&world, Some(1), "no redaction accounts");
 
     let redact = |digest: &[u8]| {
         append(
             &world,
-            &crate::log::KINDS[0],
+            const { &<crate::log::RecordsRedacted as crate::log::EventData>::KIND },
             json!({"records": [{"seq": 1, "digest": hex::encode(digest)}]}),
         )
     };
@@ -168,21 +171,11 @@ fn a_replaced_body_needs_a_redaction_that_commits_to_it() {
     assert_eq!(diagnosis(&world), (None, String::new()));
 }
 
-const fn future(name: &'static str, version: u64, required: bool) -> Kind {
-    Kind { name, version, required, schema: |_| true.into() }
-}
-
 /// Appends as a later release would, with caches of its own.
 fn append(world: &World, kind: &'static Kind, data: serde_json::Value) {
-    static LATER: Projection = Projection {
-        version: 999,
-        kinds: &[&[
-            future("decision_recorded", 9, true),
-            future("novelty", 9, true),
-            future("records_redacted", 9, true),
-        ]],
-        apply: |_, _| Ok(()),
-    };
+    const KINDS: &[Kind] =
+        &[Kind::new("decision_recorded", 9, true), Kind::new("novelty", 9, true)];
+    static LATER: Projection<Actor> = Projection::new(999, &[KINDS], |_, _| Ok(()));
     let log = Log::new(world.store.clone(), &LATER);
     log.update(|update| update.emit(&Actor::default(), 1, [Draft::new(kind, &data)])).unwrap();
 }
@@ -190,10 +183,10 @@ fn append(world: &World, kind: &'static Kind, data: serde_json::Value) {
 #[test]
 fn what_a_newer_release_added_is_skipped_unless_it_is_required() {
     let world = decisions(1);
-    append(&world, const { &future("novelty", 1, false) }, json!({"anything": [1]}));
+    append(&world, const { &Kind::new("novelty", 1, false) }, json!({"anything": [1]}));
     append(
         &world,
-        const { &future("decision_recorded", 1, true) },
+        const { &Kind::new("decision_recorded", 1, true) },
         json!({"number": 2, "text": "newer", "extra": true}),
     );
     assert!(world.call("", "status", json!({})).unwrap().contains("#2 newer"));
@@ -203,7 +196,8 @@ fn what_a_newer_release_added_is_skipped_unless_it_is_required() {
     );
     assert_eq!(diagnosis(&world), (None, String::new()));
 
-    for kind in const { &[future("novelty", 1, true), future("decision_recorded", 2, true)] } {
+    for kind in const { &[Kind::new("novelty", 1, true), Kind::new("decision_recorded", 2, true)] }
+    {
         let world = decisions(1);
         append(&world, kind, json!({}));
         let error = world.call("", "record_decision", json!({"text": "x"})).unwrap_err();

@@ -10,7 +10,7 @@ use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
 use super::LocalStore;
-use crate::log::{Actor, Draft, Kind, Log, Projection};
+use crate::log::{Anonymous, Draft, Kind, Log, Projection};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -103,13 +103,13 @@ impl Disk {
     }
 }
 
-const FILLER: Kind = Kind { name: "filler", version: 1, required: false, schema: |_| true.into() };
-static PROJECTION: Projection = Projection { version: 1, kinds: &[], apply: |_, _| Ok(()) };
+const FILLER: Kind = Kind::new("filler", 1, false);
+static PROJECTION: Projection = Projection::new(1, &[], |_, _| Ok(()));
 
 /// Three events at a time, large enough to make the file grow.
 fn append_batch(log: &Log) -> crate::log::Result<()> {
     log.update(|update| {
-        update.emit(&Actor::default(), 1, [(); 3].map(|()| Draft::new(&FILLER, &"x".repeat(9_000))))
+        update.emit(&Anonymous {}, 1, [(); 3].map(|()| Draft::new(&FILLER, &"x".repeat(9_000))))
     })
 }
 

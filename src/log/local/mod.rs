@@ -113,7 +113,8 @@ impl LocalStore {
     /// Whether there is a log. Fails if something else is in its place.
     fn exists(&self) -> Result<bool> {
         let path = self.path.clone();
-        let foreign = |why| Err(LogError::Foreign { path: self.path.clone(), why });
+        let foreign =
+            |why| Err(LogError::Foreign { path: self.path.clone(), why, is_sqlite: false });
         match fs::metadata(&path) {
             Ok(metadata) if metadata.is_file() => {}
             Ok(_) => return foreign("it is a folder or a device. Name a file"),
@@ -134,10 +135,7 @@ impl LocalStore {
                 _ => Ok(true),
             }
         } else if start.starts_with(SQLITE_MAGIC) {
-            foreign(
-                "it is a SQLite database. Point SCOPE_DB at a new file, then run \
-                 `scope import` on this one to bring scope-mcp's state over",
-            )
+            Err(LogError::Foreign { path, why: "it is a SQLite database", is_sqlite: true })
         } else if start.is_empty() {
             Err(LogError::Damaged { path, why: "the file is empty".to_owned() })
         } else if sibling(&path, "lock").exists() {
@@ -191,8 +189,8 @@ impl LocalStore {
     }
 
     fn busy(&self) -> LogError {
-        let holders = holders::describe(&self.path);
-        LogError::Locked { path: self.path.clone(), waited: self.patience, holders }
+        let (place, advice) = (self.path.display().to_string(), holders::describe(&self.path));
+        LogError::Busy { place, waited: self.patience, advice }
     }
 
     /// Waits out a process that holds redb's lock without holding ours.
@@ -266,7 +264,7 @@ fn verb(mode: Mode) -> &'static str {
 impl Store for LocalStore {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
         if !self.exists()? {
-            return work(&Memory { now: Time::now(), ..Memory::default() });
+            return work(&Memory::default());
         }
         let deadline = deadline::after(self.patience);
         let _lock = self.lock(Mode::Read, deadline)?;
@@ -282,7 +280,7 @@ impl Store for LocalStore {
         let deadline = deadline::after(self.patience);
         let _lock = self.lock(Mode::Write, deadline)?;
         if !self.writes_if_connected && sibling(&self.path, REMOTE).exists() {
-            return Err(LogError::Reported(
+            return Err(LogError::Other(
                 "the log has just been moved to a database. Try again".into(),
             ));
         } else if !self.exists()? {

@@ -20,7 +20,10 @@ use crate::log::chain::Chain;
 use crate::log::record::LogId;
 use crate::log::store::Changes;
 use crate::log::verify::{Audit, RecordsRedacted, Replacement};
-use crate::log::{Actor, Draft, Event, Head, LogError, Projection, Record, Result, Seq, random_id};
+use crate::log::{
+    Anonymous, Author, Draft, Event, EventData, Head, LogError, Projection, Record, Result, Seq,
+    random_id,
+};
 
 /// In the leaf of the meta table the keys lie side by side, and then the values.
 const BEFORE_ID: &[u8] = b"formatid\x01";
@@ -55,7 +58,7 @@ impl LocalStore {
     }
 
     /// Puts the longest verifiable start of the history in the damaged file's place.
-    pub fn recover(&self, projection: &Projection) -> Result<Recovery> {
+    pub fn recover<A: Author>(&self, projection: &Projection<A>) -> Result<Recovery> {
         let _lock = self.lock(Mode::Write, Instant::now() + self.patience)?;
         let bytes = fs::read(&self.path).map_err(LogError::io("read", &self.path))?;
         let ids = (0..bytes.len())
@@ -120,10 +123,8 @@ fn redactions(records: &BTreeMap<Seq, Record>) -> Redactions {
     for (&by, record) in
         records.iter().filter(|(_, it)| it.header.kind == RecordsRedacted::KIND.name)
     {
-        let redaction: Option<RecordsRedacted> = Event::decode(record)
-            .and_then(|event| event.parse(&RecordsRedacted::KIND))
-            .ok()
-            .flatten();
+        let redaction: Option<RecordsRedacted> =
+            Event::<Anonymous>::decode(record).and_then(|event| event.parse()).ok().flatten();
         for named in redaction.into_iter().flat_map(|it| it.records) {
             let digest = records.get(&named.seq).and_then(|it| it.replaced).map(hex::encode);
             if named.seq < by && digest.as_ref() == Some(&named.digest) {
@@ -135,10 +136,10 @@ fn redactions(records: &BTreeMap<Seq, Record>) -> Redactions {
 }
 
 /// The length of the longest start that would pass `scope verify`, given its redactions.
-fn verifiable(
+fn verifiable<A: Author>(
     records: &BTreeMap<Seq, Record>,
     redactions: &Redactions,
-    projection: &Projection,
+    projection: &Projection<A>,
 ) -> Seq {
     let (mut chain, mut audit, mut kept) = (Chain::default(), Audit::default(), 0);
     for (seq, record) in (1..).map_while(|seq| records.get_key_value(&seq)) {
@@ -158,9 +159,7 @@ fn verifiable(
 fn repeat_redactions(id: &LogId, head: Head, redactions: &Redactions) -> Option<Record> {
     let stranded = redactions.range(..=head.seq).filter(|(_, (by, _))| *by > head.seq);
     let records: Vec<_> = stranded.map(|(_, (_, named))| named.clone()).collect();
-    (!records.is_empty()).then(|| {
-        Draft::new(&RecordsRedacted::KIND, &RecordsRedacted { records })
-            .placed(head.seq + 1, Time::now().max(head.at), 0, Actor::default())
-            .seal(id, head, random_id(), true)
-    })
+    let draft = (!records.is_empty()).then(|| Draft::of(&RecordsRedacted { records }))?;
+    let event = draft.placed(head.seq + 1, Time::now().max(head.at), 0, Anonymous {}).ok()?;
+    event.seal(id, head, random_id(), true).ok()
 }

@@ -100,7 +100,7 @@ impl<'a> Tables<'a> {
         let (meta, events) = match (txn.open_table(META), txn.open_table(EVENTS)) {
             (Err(TableDoesNotExist(_)), Err(TableDoesNotExist(_))) => {
                 let why = "it is another program's redb database. Choose another path";
-                return Err(LogError::Foreign { path: path.to_owned(), why });
+                return Err(LogError::Foreign { path: path.to_owned(), why, is_sqlite: false });
             }
             (meta, events) => (meta.reading(path)?, events),
         };

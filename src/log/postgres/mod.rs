@@ -83,10 +83,7 @@ impl PostgresStore {
 
     fn unreachable(&self, why: &str) -> LogError {
         let why = crate::base::text::line(why, 300);
-        LogError::Reported(format!(
-            "cannot use {}: {why}. Nothing is recorded locally in its place; check `scope remote status`",
-            self.address
-        ))
+        LogError::Unreachable { place: self.address.to_string(), why }
     }
 
     fn give_up(&self, why: String) -> LogError {
@@ -134,8 +131,11 @@ impl PostgresStore {
         }
         outcome.unwrap_or(Err(Fault::Silent)).map_err(|fault| {
             let error = match &fault {
+                Fault::Refused(SqlState::INSUFFICIENT_PRIVILEGE, why) => {
+                    LogError::Forbidden { place: self.address.to_string(), why: why.clone() }
+                }
                 Fault::Refused(_, why) => {
-                    LogError::Reported(format!("{} refused: {why}", self.address))
+                    LogError::Other(format!("{} refused: {why}", self.address))
                 }
                 Fault::Lost(why) => self.unreachable(why),
                 Fault::Silent => self.give_up(Fault::SILENT.into()),
@@ -162,7 +162,8 @@ impl PostgresStore {
     }
 
     fn busy(&self) -> LogError {
-        LogError::Busy { path: self.address.to_string().into(), waited: self.patience }
+        let advice = "Try again; if it lasts, resume or end the process that holds it".into();
+        LogError::Busy { place: self.address.to_string(), waited: self.patience, advice }
     }
 
     fn was_cut_off(&self) -> bool {
@@ -292,9 +293,7 @@ impl Store for PostgresStore {
         match found {
             Ok(true) => Ok(()),
             Err(error) if !self.was_refused(&SqlState::UNDEFINED_TABLE) => Err(error),
-            _ => self
-                .check(remembered, None)
-                .and_then(|()| work(&Memory { now: Time::now(), ..Memory::default() })),
+            _ => self.check(remembered, None).and_then(|()| work(&Memory::default())),
         }
     }
 
@@ -313,13 +312,7 @@ impl Store for PostgresStore {
             } else if !self.was_cut_off() || retries.next().is_none() {
                 let unsure =
                     sent.is_some() && !matches!(*self.fault.borrow(), Some(Fault::Refused(..)));
-                return Err(if unsure {
-                    LogError::Reported(format!(
-                        "{error}. The call may have been recorded: look before you repeat it"
-                    ))
-                } else {
-                    error
-                });
+                return Err(if unsure { LogError::Unsure(error.into()) } else { error });
             }
         }
     }

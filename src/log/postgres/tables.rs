@@ -33,7 +33,7 @@ pub struct Tables<'a> {
 
 pub fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
     row.try_get(index).map_err(|error| {
-        LogError::Reported(format!("the database's scope schema has been altered: {error}"))
+        LogError::Other(format!("the database's scope schema has been altered: {error}"))
     })
 }
 

@@ -63,8 +63,8 @@ pub fn plan<'a>(
         *reason = "the current goal needs checks, and its changes call for none".to_owned();
     }
     let tasks: Vec<_> = plan.tasks.iter().map(|(task, _)| *task).collect();
-    let content = inputs.snapshot.content_of_all(&inputs.catalog, &tasks);
-    Ok(Planned { digest: snapshot::digest(&(question.goal, content)), plan, changes })
+    let digest = inputs.snapshot.plan_digest(&inputs.catalog, &tasks, question.goal);
+    Ok(Planned { digest, plan, changes })
 }
 
 pub fn task_json(task: &Task) -> Value {

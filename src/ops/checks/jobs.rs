@@ -43,7 +43,7 @@ pub fn shut_down() {
 pub fn check_recordable(context: &Context) -> Result<()> {
     let workspace = &context.workspace;
     if let Err(cause) = private::check_writable(&workspace.log) {
-        return Err(LogError::Reported(format!(
+        return Err(LogError::Other(format!(
             "nothing was run, because its receipt could not be written to {}: {cause}. In a sandbox, use the \
              task_run tool, or let the sandbox write that folder (in Codex, add it to writable_roots). For a \
              new project, `scope init --here` keeps the log in the workspace",
@@ -96,7 +96,7 @@ pub fn start(
     match answer {
         Answer::Job(job) => Ok(Asked { job, runner }),
         Answer::Refused(why) => refuse!(CannotRun, "{why}"),
-        Answer::StoreFailed(why) => Err(LogError::Reported(why).into()),
+        Answer::StoreFailed(why) => Err(LogError::Other(why).into()),
     }
 }
 

@@ -96,7 +96,7 @@ pub fn settle(context: &Context, job: Seq) -> Result<Option<Job>> {
         Ok((Some(found), is_left))
     });
     let (found, was_left) = settled.map_err(|error| match file(context, job).exists() {
-        true => LogError::Reported(format!(
+        true => LogError::Other(format!(
             "{error}. The receipt of job {job} is kept, and counts once the log can be written"
         ))
         .into(),

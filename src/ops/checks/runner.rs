@@ -78,7 +78,7 @@ pub fn main(mut invocation: Invocation) -> Result<()> {
     let started = invocation.open().and_then(|context| Ok((start(&context, &order)?, context)));
     let answer = match &started {
         Ok((Ok(Started { job, .. }) | Err(job), _)) => Answer::Job(*job),
-        Err(Error::Store(error)) => Answer::StoreFailed(error.to_string()),
+        Err(error @ Error::Store(_)) => Answer::StoreFailed(error.to_string()),
         Err(error) => Answer::Refused(error.to_string()),
     };
     // If the caller has gone, the job finds that out for itself.

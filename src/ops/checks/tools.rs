@@ -11,7 +11,6 @@ use super::{CheckInputs, Since, gate, jobs};
 use crate::base::text;
 use crate::domain::checks::gate::{Job, Verdict};
 use crate::domain::refuse;
-use crate::doors::tools::TOOLS;
 use crate::error::Result;
 use crate::log::LogError;
 use crate::ops::arguments::{Id, Text};
@@ -284,7 +283,8 @@ impl Operation for CapabilitySearch {
             let about = format!("{:?} {} {}", task.purpose, task.package_name.as_deref().unwrap_or_default(), task.description.as_deref().unwrap_or_default());
             (score(&task.id, &about), json!({"kind": "task", "id": task.id, "purpose": task.purpose, "automatic": task.automatic}))
         });
-        let tools = TOOLS.iter().filter(|tool| context.invocation.offers(tool.name));
+        let tools =
+            context.invocation.tools.iter().filter(|tool| context.invocation.offers(tool.name));
         let tools = tools.map(|tool| {
             (
                 score(tool.name, tool.about),

@@ -9,11 +9,11 @@ use indexmap::IndexSet;
 use super::messages;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::Actor;
 use crate::domain::fleet::events::{ClaimId, File};
 use crate::domain::fleet::rules::DEFAULT_TTL_SECONDS;
 use crate::domain::fleet::{Claim, ClaimsView, Editors, UnclaimedDenials};
 use crate::domain::project::TrackView;
+use crate::domain::{Actor, SessionId};
 use crate::log::Note;
 use crate::ops::Context;
 
@@ -57,7 +57,7 @@ pub fn edited_since_written(view: &TrackView, goal: Option<&str>) -> Vec<String>
     let Some(written) = view.position(goal).written.clone() else { return Vec::new() };
     let hold = goal.and_then(|goal| view.track.holds.get(goal));
     let checkout = hold.map_or(&written.checkout, |hold| &hold.by.checkout).as_deref();
-    let is_elsewhere = |session: &String| {
+    let is_elsewhere = |session: &SessionId| {
         let holds =
             |hold: &crate::domain::project::rows::Hold| hold.by.session.as_ref() == Some(session);
         !hold.is_some_and(holds) && view.track.holds.values().any(holds)
@@ -75,7 +75,7 @@ pub fn edited_since_written(view: &TrackView, goal: Option<&str>) -> Vec<String>
 pub fn unclaimed(view: &ClaimsView, any_case: bool) -> Vec<Rc<Claim>> {
     let checkout = view.by.checkout.clone().unwrap_or_default();
     let editors = view.state.get::<Editors>(&checkout);
-    let of_session = |session: &String| {
+    let of_session = |session: &SessionId| {
         let edits = parse(view.state.note(&key(Some(&checkout), session)));
         edits.into_iter().map(|(at, path)| (at, path, session.clone())).collect::<Vec<_>>()
     };

@@ -81,7 +81,7 @@ pub fn record(tx: &mut Tx, choice: Option<&str>, work: &Work) -> Result<Report> 
 
 fn emit(tx: &mut Tx, report: &mut Report, events: impl IntoIterator<Item = Dated>) -> Result<()> {
     for (happened, event) in events {
-        let draft = Draft { happened, ..event.into() };
+        let draft = Draft::from(event).happened(happened);
         report.events += 1;
         *report.recorded.entry(draft.kind.name).or_default() += 1;
         tx.update.emit(&tx.by, tx.track, [draft])?;

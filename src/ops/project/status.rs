@@ -50,7 +50,7 @@ impl Operation for Status {
 
 /// What the user should know about where the log is.
 pub fn hints(context: &Context) -> String {
-    let ignored = context.workspace.ignored.clone().map(crate::log::LogError::NotAdopted);
+    let ignored = context.workspace.ignored.as_deref().map(crate::workspace::not_adopted);
     ignored.map(|why| format!("Note: {why}.\n")).unwrap_or_default()
         + &crate::ops::import::hint(context).unwrap_or_default()
 }

@@ -27,7 +27,7 @@ pub fn gather(context: &Context) -> Result<Report> {
     let verdict = context.log.verify()?;
     // A report is passed around, so it does not say where the log is.
     let path = format!(" {}", context.workspace.log.display());
-    let damage = verdict.damage.as_ref().map(|it| it.diagnosis().replace(&path, ""));
+    let damage = verdict.damage.as_ref().map(|it| crate::error::diagnosis(&it).replace(&path, ""));
     let checkout =
         if verdict.head.seq > 0 { Checkout::take(context)? } else { Checkout::default() };
     // The caches of a damaged log prove nothing, so its state is folded from the events that passed.

@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::domain::fleet::{FleetEvent, WHOLE_PROJECT};
 use crate::domain::project::events::GoalCompleted;
-use crate::domain::{Actor, Event, TrackId};
+use crate::domain::{Actor, Event, EventData, TrackId};
 use crate::error::{Error, Result};
 use crate::log::Seq;
 use crate::ops::{Context, history};

@@ -6,8 +6,9 @@ mod hashes;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env::consts::{ARCH, OS};
 
-use super::catalog::{Catalog, Task};
+use super::catalog::{Catalog, Goal, Task};
 use crate::domain::checks::events::TaskStarted;
+use crate::log::codec::Writer;
 use crate::workspace::Workspace;
 
 /// A file's name from the top of the project, and the hash of its content and kind.
@@ -38,9 +39,9 @@ impl Snapshot {
         for entry in hashes::of(workspace, names, &known)? {
             grouped.entry(catalog.part(&entry.0).unwrap_or(".")).or_default().push(entry);
         }
-        let parts = grouped
-            .into_iter()
-            .map(|(part, files)| (part.to_owned(), Part { digest: digest(&files), files }));
+        let parts = grouped.into_iter().map(|(part, files)| {
+            (part.to_owned(), Part { digest: digest_of_files(&files), files })
+        });
         Ok(Snapshot { parts: parts.collect() })
     }
 
@@ -52,15 +53,25 @@ impl Snapshot {
 
     /// The digest that a receipt of `task` needs in order to count for this content.
     pub fn content(&self, catalog: &Catalog, task: &Task) -> String {
-        digest(&(&task.id, &task.manifest_digest, platform(), self.digests(catalog.inputs(task))))
+        digest(|out| {
+            [&*task.id, &task.manifest_digest, &platform()].iter().for_each(|text| out.text(text));
+            write_pairs(out, &self.digests(catalog.inputs(task)));
+        })
     }
 
-    /// A digest that changes when that of any of `tasks` does. It reads each part once, however
-    /// many of them depend on it.
-    pub fn content_of_all(&self, catalog: &Catalog, tasks: &[&Task]) -> String {
-        let definitions: Vec<_> = tasks.iter().map(|it| (&it.id, &it.manifest_digest)).collect();
-        let parts = self.digests(catalog.inputs_of_any(tasks.iter().copied()));
-        digest(&(definitions, platform(), parts))
+    /// A digest that changes when the purpose of a plan or the content of any of its `tasks` does.
+    /// It reads each part once, however many of them depend on it.
+    pub fn plan_digest(&self, catalog: &Catalog, tasks: &[&Task], goal: Goal) -> String {
+        let definitions: Vec<_> = tasks.iter().map(|it| (&*it.id, &*it.manifest_digest)).collect();
+        let content = digest(|out| {
+            write_pairs(out, &definitions);
+            out.text(&platform());
+            write_pairs(out, &self.digests(catalog.inputs_of_any(tasks.iter().copied())));
+        });
+        digest(|out| {
+            out.uint(goal as u64);
+            out.text(&content);
+        })
     }
 
     /// What a run of `task` on this content would be bound to.
@@ -81,9 +92,27 @@ fn platform() -> String {
     format!("{OS}-{ARCH}")
 }
 
-/// 128 bits of BLAKE3, in hexadecimal.
-pub fn digest(value: &impl serde::Serialize) -> String {
-    blake3::hash(&crate::log::codec::encode_row(value)).to_hex()[..32].to_owned()
+/// 128 bits of BLAKE3, in hexadecimal. Receipts store these, so the bytes that `write` gives are
+/// part of the log's format.
+fn digest(write: impl FnOnce(&mut Writer)) -> String {
+    let mut bytes = Writer::default();
+    write(&mut bytes);
+    blake3::hash(&bytes.0).to_hex()[..32].to_owned()
+}
+
+fn digest_of_files(files: &[Entry]) -> String {
+    digest(|out| {
+        out.uint(files.len() as u64);
+        for (name, hash) in files {
+            out.text(name);
+            out.bytes(hash);
+        }
+    })
+}
+
+fn write_pairs(out: &mut Writer, pairs: &[(&str, &str)]) {
+    out.uint(pairs.len() as u64);
+    pairs.iter().flat_map(|(name, value)| [name, value]).for_each(|text| out.text(text));
 }
 
 /// The names of the files that were added, removed or changed.

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use self::cluster::{Cluster, PASSWORD, cutting_proxy, url_at};
+use crate::engine;
 use crate::support::{Project, has, together};
 
 /// A clone in a home of its own.
@@ -381,4 +382,14 @@ fn an_address_in_the_wrong_place_or_spelling_is_no_path_and_shows_no_password() 
         has!(project.run(&[command, "postgres://a:swordfish@127.0.0.1:1/d"]).fails(1); not "swordfish");
     }
     assert_eq!(project.files(), files);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_engine_conforms() {
+    let (cluster, memory) = (Cluster::start(), tempfile::tempdir().unwrap());
+    let open =
+        |name| scope::log::Log::connect(&cluster.url(), name, memory.path(), &engine::SUM).unwrap();
+    engine::conforms(&open("alone"));
+    engine::conforms_when_shared(|| open("shared"));
 }
