@@ -1,4 +1,4 @@
-//! Times the release binary beside its baselines, and prints Markdown. See docs/speed.md.
+//! Times the release binary beside its baselines, and prints Markdown. See docs/reference/speed.md.
 
 mod bulk;
 mod generate;

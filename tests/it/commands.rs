@@ -88,7 +88,7 @@ fn every_command_has_help_with_an_example_and_a_line_in_the_manual() {
     assert!(commands.contains(&"replay"));
     for command in commands.into_iter().filter(|command| !["", "help"].contains(command)) {
         has!(project.run(&[command, "--help"]).ok(), "Example:\n");
-        has!(include_str!("../../docs/commands.md"), format!("`scope {command}"));
+        has!(include_str!("../../docs/reference/commands.md"), format!("`scope {command}"));
     }
 }
 

@@ -56,7 +56,7 @@ fn the_events_match_their_schema() {
     }
 }
 
-/// Follows docs/log-format.md, and shares no code with `scope`.
+/// Follows docs/reference/log-format.md, and shares no code with `scope`.
 #[test]
 fn the_documented_format_is_enough_to_verify_a_log() {
     fn take<'a>(bytes: &mut &'a [u8], length: usize) -> &'a [u8] {

@@ -300,7 +300,7 @@ fn the_documented_role_can_append_but_not_alter_and_a_changed_history_is_reporte
     let cluster = Cluster::start();
     let owner = client(&cluster.url());
     cluster.sql(
-        include_str!("../../../docs/postgres.md")
+        include_str!("../../../docs/reference/postgres.md")
             .split("```sql")
             .nth(1)
             .unwrap()
