@@ -5,6 +5,8 @@ mod checks;
 mod claims;
 mod commands;
 mod corpus;
+#[cfg(unix)]
+mod docs;
 mod faults;
 mod fleet;
 mod format;
