@@ -18,7 +18,7 @@ use crate::integrations::beads;
 use crate::log::{Head, Header, MemoryStore, Record, codec, export};
 use crate::ops::operation::Effect;
 use crate::ops::{Context, Invocation, import};
-use crate::tasks::catalog::{Catalog, Goal};
+use crate::tasks::catalog::{Catalog, PlanGoal};
 use crate::workspace::{Finder, Workspace, shell};
 
 const LOG_ID: [u8; 16] = [0; 16];
@@ -260,7 +260,7 @@ pub fn discovery(data: &[u8]) {
     let changes = ["p/a/x", "x", "Cargo.lock"].map(|file| [file.to_owned()]);
     for changed in changes.iter().map(|files| Some(&files[..])).chain([None]) {
         let mut earlier = Vec::new();
-        for (task, _) in catalog.plan(changed, Goal::All).tasks {
+        for (task, _) in catalog.plan(changed, PlanGoal::All).tasks {
             assert!(task.depends_on.iter().all(|id| earlier.contains(&id)), "{}", task.id);
             assert!(!earlier.contains(&&task.id), "{}", task.id);
             assert!(task.unrunnable.is_some() || !task.command.is_empty(), "{}", task.id);

@@ -2,6 +2,7 @@
 
 pub mod deadline;
 pub mod fixed;
+pub mod graph;
 pub mod json;
 pub mod limits;
 pub mod panics;

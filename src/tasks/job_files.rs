@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::snapshot::{Entry, Part};
+use super::snapshot::{HashedFile, HashedPart};
 use crate::base::private;
 use crate::log::{Secret, Seq, codec};
 use crate::workspace::Workspace;
@@ -82,7 +82,7 @@ impl JobFiles {
         hex::decode(digest).ok().map(|_| self.dir.join(format!("{digest}.list")))
     }
 
-    pub fn keep_list(&self, part: &Part) {
+    pub fn keep_list(&self, part: &HashedPart) {
         let Some(path) = self.list_file(&part.digest) else { return };
         // A list that is used again counts as new, or it would be the first to go.
         let known = File::options().write(true).open(&path);
@@ -91,7 +91,7 @@ impl JobFiles {
         }
     }
 
-    pub fn list(&self, digest: &str) -> Option<Vec<Entry>> {
+    pub fn list(&self, digest: &str) -> Option<Vec<HashedFile>> {
         codec::decode_row(&fs::read(self.list_file(digest)?).ok()?)
     }
 

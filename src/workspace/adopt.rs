@@ -24,10 +24,8 @@ pub fn is_trusted(dir: &Path, git: Option<&Git>) -> bool {
     }
     // A copy or a chmod can spoil the marker. What git does not track did not come with a clone.
     let untracked = |git: &Git| {
-        let mut listing = git.command();
-        listing.current_dir(dir.parent().unwrap_or(dir)).args(["ls-files", "--", ".scope"]);
-        crate::base::deadline::output(&mut listing)
-            .is_ok_and(|output| output.status.success() && output.stdout.is_empty())
+        let tracked = git.entries(dir.parent().unwrap_or(dir), &["ls-files", "--", ".scope"]);
+        tracked.is_ok_and(|files| files.is_empty())
     };
     marker(dir).is_some() || git.is_none_or(untracked)
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::base::deadline;
+use crate::base::{deadline, text};
 
 /// What git tells its hooks about their repository, which would turn a git that runs elsewhere
 /// on that one. With [`SETTINGS`] these cover `git rev-parse --local-env-vars`, old and new.
@@ -39,6 +39,13 @@ pub struct Git {
     pub dir: PathBuf,
     /// The directory that all worktrees share.
     pub common: PathBuf,
+}
+
+pub struct GitFile {
+    pub name: Vec<u8>,
+    pub is_tracked: bool,
+    /// A submodule, or a repository inside this one.
+    pub is_repository: bool,
 }
 
 impl Git {
@@ -178,7 +185,37 @@ impl Git {
         REPOSITORY.into_iter().chain(SETTINGS)
     }
 
-    pub fn command(&self) -> Command {
+    /// The tracked files under `folder`, and the untracked ones that are not ignored.
+    pub fn files(&self, folder: &Path) -> Result<Vec<GitFile>, String> {
+        let listing = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"];
+        let file = |entry: Vec<u8>| {
+            // "? NAME" if untracked, and otherwise "H MODE OBJECT STAGE\tNAME".
+            let untracked = entry.strip_prefix(b"? ");
+            let name = untracked.or_else(|| entry.splitn(2, |byte| *byte == b'\t').nth(1))?;
+            let is_repository =
+                untracked.map_or(entry[2..].starts_with(b"160000 "), |it| it.ends_with(b"/"));
+            Some(GitFile { name: name.to_vec(), is_tracked: untracked.is_none(), is_repository })
+        };
+        Ok(self.entries(folder, &listing)?.into_iter().filter_map(file).collect())
+    }
+
+    /// What git printed in `folder`, split at each NUL.
+    pub fn entries(&self, folder: &Path, args: &[&str]) -> Result<Vec<Vec<u8>>, String> {
+        let output = deadline::output(self.command().current_dir(folder).args(args));
+        let output = output.map_err(|error| format!("git cannot be run: {error}"))?;
+        if !output.status.success() {
+            let why = text::line(&String::from_utf8_lossy(&output.stderr), 300);
+            return Err(format!("git cannot list the files: {why}"));
+        }
+        Ok(output
+            .stdout
+            .split(|byte| *byte == 0)
+            .filter(|it| !it.is_empty())
+            .map(Vec::from)
+            .collect())
+    }
+
+    fn command(&self) -> Command {
         let mut git = Command::new("git");
         git.args(["--no-optional-locks", "--literal-pathspecs"]).current_dir(&self.root);
         for variable in REPOSITORY.into_iter().chain(PATHSPECS) {

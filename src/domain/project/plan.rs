@@ -1,6 +1,6 @@
 //! Setting the list of goals.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -227,7 +227,8 @@ fn check_dependencies(
         }
         graph.insert(id, needs);
     }
-    if let Some(cycle) = find_cycle(all, &graph) {
+    let needs = |id| graph.get(id).copied().unwrap_or_default().iter().map(|it| &**it);
+    if let Some(cycle) = crate::base::graph::depth_first(all.iter().copied(), needs).cycle {
         let shown: Vec<_> =
             cycle.iter().take(50).chain(cycle.first()).map(|id| text::name(id)).collect();
         refuse!(
@@ -239,28 +240,4 @@ fn check_dependencies(
         );
     }
     Ok(())
-}
-
-/// A depth-first search with its own stack, since a chain can be 50,000 goals long.
-fn find_cycle<'a>(
-    all: &IndexSet<&'a str>,
-    graph: &HashMap<&'a str, &'a [String]>,
-) -> Option<Vec<&'a str>> {
-    let needs = |id: &str| graph.get(id).copied().unwrap_or_default().iter();
-    let mut cleared = HashSet::new();
-    for &start in all {
-        let mut path = IndexMap::from([(start, needs(start))]);
-        while let Some((&id, rest)) = path.last_mut() {
-            let Some(next) = rest.map(String::as_str).find(|next| !cleared.contains(next)) else {
-                cleared.insert(id);
-                path.pop();
-                continue;
-            };
-            if let Some(index) = path.get_index_of(next) {
-                return Some(path.keys().skip(index).copied().collect());
-            }
-            path.insert(next, needs(next));
-        }
-    }
-    None
 }

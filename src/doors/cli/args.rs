@@ -8,7 +8,7 @@ use crate::harness::Harness;
 use crate::log::Anchor;
 use crate::ops::history::SeqOrTime;
 use crate::ops::operation::Group;
-use crate::tasks::catalog::Goal;
+use crate::tasks::catalog::PlanGoal;
 
 /// Durable project state for coding agents, in one hash-chained log.
 #[derive(Default, Parser)]
@@ -419,5 +419,5 @@ pub struct Changes {
 
     /// Tests, lints and type checks; builds; or both
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub goal: Goal,
+    pub goal: PlanGoal,
 }

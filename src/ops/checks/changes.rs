@@ -55,21 +55,8 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
         }
     };
     let names = |arguments: &[&str]| {
-        let output = git?
-            .command()
-            .current_dir(&context.workspace.root)
-            .args(arguments)
-            .output()
-            .ok()
-            .filter(|it| it.status.success())?;
-        let listing = String::from_utf8_lossy(&output.stdout);
-        Some(
-            listing
-                .split('\0')
-                .filter(|name| !name.is_empty())
-                .map(str::to_owned)
-                .collect::<BTreeSet<_>>(),
-        )
+        let names = git?.entries(&context.workspace.root, arguments).ok()?;
+        Some(BTreeSet::from_iter(names.iter().map(|it| String::from_utf8_lossy(it).into_owned())))
     };
     let changed = commit.filter(|commit| hex::decode(commit).is_ok()).and_then(|commit| {
         let mut changed = names(&[

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::Context;
 use crate::ops::project::status;
-use crate::tasks::catalog::{Diagnostic, Goal, Plan, Task};
+use crate::tasks::catalog::{CheckPlan, Diagnostic, PlanGoal, Task};
 use crate::tasks::snapshot;
 
 /// What to plan for.
@@ -25,11 +25,11 @@ pub struct Question {
     /// The caller's own list. Without one, git is asked.
     pub changed: Option<Vec<String>>,
     pub since: Since,
-    pub goal: Goal,
+    pub goal: PlanGoal,
 }
 
 pub struct Planned<'a> {
-    pub plan: Plan<'a>,
+    pub plan: CheckPlan<'a>,
     /// Where the changed files came from.
     pub changes: String,
     pub digest: String,
@@ -49,7 +49,7 @@ pub fn plan<'a>(
     });
     let is_for_goal = question.changed.is_none()
         && matches!(question.since, Since::Goal)
-        && question.goal != Goal::Build;
+        && question.goal != PlanGoal::Build;
     let of_goal =
         |view: &TrackView| Ok(status::current_goal(view).map(|it| view.goal(&it).checks.clone()));
     let checks = if is_for_goal { context.read(of_goal)?.unwrap_or_default() } else { Vec::new() };
@@ -90,7 +90,7 @@ pub fn task_json(task: &Task) -> Value {
 
 impl Planned<'_> {
     /// With the tasks from `offset` on.
-    pub fn json(&self, inputs: &CheckInputs, goal: Goal, offset: usize) -> Value {
+    pub fn json(&self, inputs: &CheckInputs, goal: PlanGoal, offset: usize) -> Value {
         let task = |(task, reason): &(&Task, String)| {
             let Task { id, purpose, workspace, manifest_digest, depends_on, .. } = task;
             json!({"id": id, "purpose": purpose, "workspace": workspace, "manifest_digest": manifest_digest, "depends_on": depends_on, "reason": reason})

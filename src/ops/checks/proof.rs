@@ -14,7 +14,7 @@ use crate::domain::project::goals::Findings;
 use crate::domain::project::rows::{AFFECTED, Basis, Status};
 use crate::error::{Error, Result};
 use crate::ops::Context;
-use crate::tasks::catalog::Goal;
+use crate::tasks::catalog::PlanGoal;
 
 /// The facts that a completion is judged by, gathered before the log is locked.
 #[derive(Default)]
@@ -103,7 +103,7 @@ impl RequiredChecks {
             }
             let (changed, _) = changes::from_git(context, &Since::Commit(commit))?;
             let plan =
-                inputs.catalog.plan(inputs.catalog.affecting(changed).as_deref(), Goal::Verify);
+                inputs.catalog.plan(inputs.catalog.affecting(changed).as_deref(), PlanGoal::Verify);
             if plan.tasks.is_empty() {
                 self.objections
                     .push("the project has no checks. Declare one in scope.toml".to_owned());

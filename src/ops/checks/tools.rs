@@ -16,7 +16,7 @@ use crate::log::LogError;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::operation::{Effect, Group, Operation};
 use crate::ops::{Context, doctor};
-use crate::tasks::catalog::{Catalog, Goal};
+use crate::tasks::catalog::{Catalog, PlanGoal};
 use crate::tasks::job_files::JobFiles;
 use crate::views::reply::json_reply;
 use crate::workspace::presence::who;
@@ -52,7 +52,7 @@ impl Operation for TaskList {
     }
 }
 
-fn question(changed: Option<Vec<Text>>, base: Option<Id>, goal: Option<Goal>) -> Question {
+fn question(changed: Option<Vec<Text>>, base: Option<Id>, goal: Option<PlanGoal>) -> Question {
     Question {
         changed: changed
             .filter(|files| !files.is_empty())
@@ -66,7 +66,7 @@ fn question(changed: Option<Vec<Text>>, base: Option<Id>, goal: Option<Goal>) ->
 pub struct TaskPlan {
     changed_files: Option<Vec<Text>>,
     base: Option<Id>,
-    goal: Option<Goal>,
+    goal: Option<PlanGoal>,
     offset: Option<usize>,
 }
 
@@ -212,7 +212,7 @@ impl Operation for TaskCollect {
 pub struct VerificationGate {
     changed_files: Option<Vec<Text>>,
     base: Option<Id>,
-    goal: Option<Goal>,
+    goal: Option<PlanGoal>,
     plan_digest: Option<Id>,
     receipts: Option<Vec<GivenReceipt>>,
 }

@@ -3,7 +3,6 @@
 //! A reader (`scope_mcp`, `beads`) turns a file into [`Work`] and never sees the log. `record`
 //! then turns that into ordinary project events, in one transaction.
 
-mod dependencies;
 pub mod record;
 
 use std::fs::{self, File};

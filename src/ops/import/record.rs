@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::dependencies::closing_edges;
+use crate::base::graph::depth_first;
 use crate::base::{limits, text};
 use crate::domain::project::events::*;
 use crate::domain::project::rows::{FIRST_TRACK, Imported, Status, Track};
@@ -213,7 +213,10 @@ fn compare<'w>(view: &TrackView, work: &'w Work, report: &mut Report) -> Result<
     for item in changes.moved.iter().filter(|item| item.status == Status::Completed) {
         graph.insert(&item.spec.id, &[]);
     }
-    for (id, on) in closing_edges(&graph) {
+    let needs = |id| graph.get(id).copied().unwrap_or_default().iter().map(|it| &**it);
+    let closing = depth_first(graph.keys().copied(), needs).closing;
+    for (id, on) in Vec::from_iter(closing.iter().map(|(id, on)| (id.to_string(), on.to_string())))
+    {
         lose(edge(&id, &on), "the dependency closes a cycle");
         let current = || (None, plan::current_spec(view, &plan, &id).unwrap_or_default());
         specs.entry(id.clone()).or_insert_with(current).1.depends_on.retain(|it| *it != on);

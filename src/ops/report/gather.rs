@@ -1,7 +1,5 @@
 //! Filling the model from the log and the checkout.
 
-use std::collections::BTreeSet;
-
 use super::concerns::{self, Checkout};
 use super::model::*;
 use super::timeline;
@@ -87,28 +85,11 @@ fn of_board(view: &TrackView, checkout: &Checkout) -> Report {
 
 /// The plan's own order, except that each goal comes after those it depends on.
 fn order(plan: &Plan) -> Vec<usize> {
-    let mut dependents = vec![Vec::new(); plan.0.len()];
-    let mut awaited = vec![0; plan.0.len()];
-    for (at, step) in plan.0.values().enumerate() {
-        for earlier in step.depends_on.iter().filter_map(|id| plan.0.get_index_of(id)) {
-            dependents[earlier].push(at);
-            awaited[at] += 1;
-        }
-    }
-    let mut ready: BTreeSet<_> = (0..awaited.len()).filter(|at| awaited[*at] == 0).collect();
-    let mut order = Vec::new();
-    while let Some(at) = ready.pop_first() {
-        order.push(at);
-        for &later in &dependents[at] {
-            awaited[later] -= 1;
-            if awaited[later] == 0 {
-                ready.insert(later);
-            }
-        }
-    }
-    // Only a log from another writer could hold a cycle. Its goals are still listed.
-    order.extend((0..awaited.len()).filter(|at| awaited[*at] > 0));
-    order
+    let needs = plan
+        .0
+        .values()
+        .map(|step| step.depends_on.iter().filter_map(|id| plan.0.get_index_of(id)).collect());
+    crate::base::graph::in_turn(&needs.collect::<Vec<_>>())
 }
 
 fn goals(view: &TrackView) -> Vec<Goal> {

@@ -1,29 +1,22 @@
 //! What a repository declares: its members, their dependencies and their tasks.
 
-mod calls;
-mod cargo;
+mod discovery;
+mod ecosystems;
 mod files;
 mod globs;
-mod go;
-mod graph;
-mod hazards;
-mod just;
-mod make;
-mod node;
+mod members;
 mod plan;
-mod python;
 mod scripts;
 mod settings;
-mod shell;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use discovery::Discovery;
 use files::Files;
 use globs::Paths;
-use hazards::Hazards;
 use serde::{Deserialize, Serialize};
 
 const ROOT: &str = ".";
@@ -55,16 +48,38 @@ pub struct Catalog {
 pub struct Member {
     /// From the top of the project, with `/` between its parts. The root is `.`.
     pub dir: String,
-    pub ecosystem: Ecosystem,
+    pub ecosystem: &'static Profile,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ecosystem {
-    Node,
-    Cargo,
-    Python,
-    Go,
+/// What plans need to know of an ecosystem. Its lists have spaces between their items.
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct Profile {
+    pub name: &'static str,
+    #[serde(skip)]
+    manifests: &'static str,
+    /// At the root, these affect only the ecosystem's own members.
+    #[serde(skip)]
+    lockfiles: &'static str,
+    #[serde(skip)]
+    sight: Sight,
+}
+
+/// Which members' files a task reads, besides those of its dependencies.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Sight {
+    Own,
+    /// Its own and those nested in it.
+    Beneath,
+    /// The same, and at the root every lockfile too, since it can run any tool.
+    #[default]
+    Anything,
+}
+
+impl Profile {
+    /// For a tool that runs commands in any language.
+    const RUNNER: Profile =
+        Profile { name: "scope", manifests: "", lockfiles: "", sight: Sight::Anything };
 }
 
 #[derive(Clone, Debug)]
@@ -73,8 +88,9 @@ pub struct Task {
     pub id: String,
     pub name: String,
     pub description: Option<String>,
-    /// `node`, `make`, `just`, `cargo`, `python`, `go` or `scope`.
+    /// The name of its ecosystem, or `scope`.
     pub source: &'static str,
+    ecosystem: &'static Profile,
     /// The file that declares it, from the top of the project.
     pub manifest: String,
     /// The member that it belongs to and runs in.
@@ -127,48 +143,40 @@ pub struct Diagnostic {
     clap::ValueEnum,
 )]
 #[serde(rename_all = "snake_case")]
-pub enum Goal {
+pub enum PlanGoal {
     #[default]
     Verify,
     Build,
     All,
 }
 
-pub struct Plan<'a> {
+pub struct CheckPlan<'a> {
     /// Sorted.
     pub affected_workspaces: Vec<String>,
     /// Prerequisites first, each with why it is here.
     pub tasks: Vec<(&'a Task, String)>,
 }
 
-/// A member as its manifest describes it.
-struct Package {
-    dir: String,
-    ecosystem: Ecosystem,
-    /// Directories that it depends on, each with whether it has to be built first.
-    needs: Vec<(String, bool)>,
-}
-
 impl Catalog {
     /// Reads the manifests under `root`, and executes nothing.
     pub fn discover(root: &Path) -> Catalog {
-        let mut catalog = Catalog::default();
-        let mut files = Files::new(root);
-        let mut hazards = Hazards::default();
-        let mut packages = node::discover(&mut files, &mut catalog, &mut hazards);
-        packages.extend(cargo::discover(&mut files, &mut catalog.tasks));
-        packages.extend(python::discover(&mut files, &mut catalog.tasks));
-        packages.extend(go::discover(&mut files, &mut catalog.tasks));
-        catalog.tasks.extend(make::discover(&mut files, &mut hazards));
-        catalog.tasks.extend(just::discover(&mut files, &mut hazards));
+        let mut found = Discovery {
+            files: Files::new(root),
+            packages: Vec::new(),
+            tasks: Vec::new(),
+            hazards: Default::default(),
+            fan_outs: HashMap::new(),
+        };
+        ecosystems::ALL.iter().for_each(|ecosystem| ecosystem.read(&mut found));
+        let Discovery { mut files, mut packages, tasks, hazards, fan_outs } = found;
+        let mut catalog = Catalog { tasks, fan_outs, ..Catalog::default() };
         hazards.rule_out(&mut catalog.tasks);
         (catalog.tasks.chunk_by_mut(|a, b| (a.source, &a.workspace) == (b.source, &b.workspace)))
-            .filter(|tasks| ["node", "make", "just"].contains(&tasks[0].source))
+            .filter(|tasks| tasks[0].ecosystem.sight == Sight::Anything)
             .for_each(scripts::prefer_usual_names);
-        packages.sort_by(|a, b| (&a.dir, a.ecosystem).cmp(&(&b.dir, b.ecosystem)));
+        packages.sort_by(|a, b| a.dir.cmp(&b.dir));
         catalog.link(&packages);
         let declared = settings::apply(&mut files, &mut catalog);
-        catalog.order_builds(&mut files, &packages);
         for id in catalog.sort_tasks().iter().filter(|id| declared.contains(*id)) {
             files.report(
                 crate::workspace::config::FILE,
@@ -192,13 +200,21 @@ impl Catalog {
 }
 
 impl Task {
-    fn new(source: &'static str, name: &str, dir: &str, manifest: &str, purpose: Purpose) -> Task {
+    fn new(
+        ecosystem: &'static Profile,
+        name: &str,
+        dir: &str,
+        manifest: &str,
+        purpose: Purpose,
+    ) -> Task {
+        let source = ecosystem.name;
         let place = if dir == ROOT { String::new() } else { format!("@{dir}") };
         Task {
             id: format!("{source}:{name}{place}"),
             name: name.into(),
             description: None,
             source,
+            ecosystem,
             manifest: manifest.into(),
             workspace: dir.into(),
             package_name: None,

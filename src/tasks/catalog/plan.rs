@@ -1,43 +1,32 @@
 //! From changed files to tasks, and from a task to the files that it can depend on.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
-use super::graph::{reach, reversed, walk};
-use super::{Catalog, Ecosystem, Goal, Plan, Purpose, ROOT, Task};
+use super::scripts::words::is_among;
+use super::{Catalog, CheckPlan, PlanGoal, Profile, Purpose, ROOT, Sight, Task, ecosystems};
+use crate::base::graph::{reach, reversed};
 
-/// Each ecosystem with its tasks' source, the part that its root lockfiles form, and their names.
-const LOCKS: [(Ecosystem, &str, &str, &[&str]); 4] = [
-    (
-        Ecosystem::Node,
-        "node",
-        "lock:node",
-        &[
-            "package-lock.json",
-            "npm-shrinkwrap.json",
-            "yarn.lock",
-            "pnpm-lock.yaml",
-            "bun.lock",
-            "bun.lockb",
-        ],
-    ),
-    (Ecosystem::Cargo, "cargo", "lock:cargo", &["Cargo.lock"]),
-    (Ecosystem::Python, "python", "lock:python", &["uv.lock", "poetry.lock"]),
-    (Ecosystem::Go, "go", "lock:go", &["go.sum", "go.work.sum"]),
-];
-const MANIFESTS: [&str; 6] =
-    ["package.json", "pnpm-workspace.yaml", "Cargo.toml", "pyproject.toml", "go.mod", "go.work"];
+/// The ecosystems that have lockfiles, each with the part that those at the root form.
+static LOCKS: LazyLock<Vec<(&Profile, String)>> = LazyLock::new(|| {
+    let locking =
+        ecosystems::ALL.iter().map(|it| it.profile()).filter(|it| !it.lockfiles.is_empty());
+    locking.map(|it| (it, format!("lock:{}", it.name))).collect()
+});
 
 impl Catalog {
     /// The part of the project that a file belongs to, or `None` if it affects nothing.
     pub fn part(&self, file: &str) -> Option<&str> {
         // A deleted manifest was not read, so it is known only by its name.
-        let named = || MANIFESTS.contains(&file.rsplit('/').next().unwrap_or(file));
+        let name = file.rsplit('/').next().unwrap_or(file);
+        let named = || LOCKS.iter().any(|(it, _)| is_among(it.manifests, name));
         let inert = self.outputs.has(file) || (self.ignored.has(file) && !named());
         if inert && file != crate::workspace::config::FILE && !self.manifests.contains(file) {
             return None;
         }
-        let lock =
-            || LOCKS.iter().find(|(.., names)| names.contains(&file)).map_or(ROOT, |lock| lock.2);
+        let lock = || {
+            LOCKS.iter().find(|(it, _)| is_among(it.lockfiles, file)).map_or(ROOT, |lock| &lock.1)
+        };
         Some(self.owners(file).first().map_or_else(lock, |at| &self.members[*at].dir))
     }
 
@@ -45,16 +34,13 @@ impl Catalog {
     fn seen_by(&self, task: &Task) -> Option<Vec<usize>> {
         let dir = task.workspace.as_str();
         let here = self.by_dir.get(dir).map_or(&[][..], Vec::as_slice);
-        if matches!(task.source, "cargo" | "go") {
-            let own = |at: &usize| {
-                LOCKS
-                    .iter()
-                    .any(|lock| (lock.0, lock.1) == (self.members[*at].ecosystem, task.source))
-            };
+        if task.ecosystem.sight == Sight::Own {
+            let own = |at: &usize| self.members[*at].ecosystem == task.ecosystem;
             return Some(here.iter().copied().filter(own).collect());
         }
         if dir == ROOT {
-            return (task.source == "python").then(|| (0..self.members.len()).collect());
+            return (task.ecosystem.sight == Sight::Beneath)
+                .then(|| (0..self.members.len()).collect());
         }
         if here.is_empty() {
             return None;
@@ -83,7 +69,8 @@ impl Catalog {
         }
         starts.extend((0..self.members.len()).take_while(|_| sees_all));
         // Members are in the order of their folders, and numbers sort faster than names.
-        let mut reached = walk(&self.edges, starts, |_| true);
+        let mut reached: Vec<_> =
+            reach(starts, |at| self.edges[at].iter().copied()).map(|(at, _)| at).collect();
         reached.sort_unstable();
         let mut parts: Vec<_> = reached.iter().map(|at| self.members[*at].dir.as_str()).collect();
         for other in others {
@@ -96,16 +83,21 @@ impl Catalog {
     /// The changes that a goal's `affected` goes by. An empty plan would vouch for nothing, so
     /// where they call for no check they count as unknown, which calls for all.
     pub fn affecting(&self, changed: Option<Vec<String>>) -> Option<Vec<String>> {
-        changed.filter(|files| !self.plan(Some(files), Goal::Verify).tasks.is_empty())
+        changed.filter(|files| !self.plan(Some(files), PlanGoal::Verify).tasks.is_empty())
     }
 
     /// `changed` is `None` if it is not known what changed.
-    pub fn plan(&self, changed: Option<&[String]>, goal: Goal) -> Plan<'_> {
+    pub fn plan(&self, changed: Option<&[String]>, goal: PlanGoal) -> CheckPlan<'_> {
         self.plan_with(changed, goal, &[])
     }
 
     /// Also plans the tasks that the current goal names as its `checks`.
-    pub fn plan_with(&self, changed: Option<&[String]>, goal: Goal, checks: &[String]) -> Plan<'_> {
+    pub fn plan_with(
+        &self,
+        changed: Option<&[String]>,
+        goal: PlanGoal,
+        checks: &[String],
+    ) -> CheckPlan<'_> {
         let files = changed.unwrap_or_default();
         let parts: BTreeSet<_> = files.iter().filter_map(|file| self.part(file)).collect();
         let everything = match changed {
@@ -117,14 +109,15 @@ impl Catalog {
                 .map(|file| format!("{file} changed")),
         };
         let starts = parts.iter().filter_map(|part| self.by_dir.get(*part)).flatten().copied();
-        let affected = reach(&reversed(self.edges.iter()), starts);
+        let dependents = reversed(self.edges.iter());
+        let affected: HashMap<_, _> = reach(starts, |at| dependents[at].iter().copied()).collect();
         let why = |task: &Task| {
             let Some(seen) = self.seen_by(task) else {
                 return everything.clone().or_else(|| parts.first().map(|part| changed_part(part)));
             };
             let through = seen
                 .iter()
-                .find_map(|at| Some((*at, affected[*at]?)))
+                .find_map(|at| Some((*at, *affected.get(at)?)))
                 .filter(|(at, from)| at != from || self.members[*at].dir != ROOT);
             let member =
                 through.map(|(at, from)| match (at == from, self.members[from].dir.as_str()) {
@@ -154,14 +147,14 @@ impl Catalog {
             }
         }
         let locked =
-            |ecosystem| LOCKS.iter().any(|lock| lock.0 == ecosystem && parts.contains(lock.2));
-        let workspaces: BTreeSet<_> = (self.members.iter().zip(&affected))
-            .filter(|(member, from)| {
-                everything.is_some() || from.is_some() || locked(member.ecosystem)
+            |ecosystem| LOCKS.iter().any(|lock| lock.0 == ecosystem && parts.contains(&*lock.1));
+        let workspaces: BTreeSet<_> = (self.members.iter().zip(0..))
+            .filter(|(member, at)| {
+                everything.is_some() || affected.contains_key(at) || locked(member.ecosystem)
             })
             .map(|(member, _)| member.dir.clone())
             .collect();
-        Plan {
+        CheckPlan {
             affected_workspaces: workspaces.into_iter().collect(),
             tasks: self
                 .tasks
@@ -191,10 +184,8 @@ impl Catalog {
 /// The lock parts of `task`. A declared task can run any ecosystem's tools.
 fn locks<'a>(task: &Task, all: bool) -> impl Iterator<Item = &'a str> + use<'a> {
     let source = task.source;
-    LOCKS
-        .into_iter()
-        .filter(move |lock| all || source == "scope" || source == lock.1)
-        .map(|lock| lock.2)
+    let is_its = move |name| all || source == "scope" || source == name;
+    LOCKS.iter().filter(move |lock| is_its(lock.0.name)).map(|lock| lock.1.as_str())
 }
 
 fn changed_part(part: &str) -> String {
@@ -204,12 +195,14 @@ fn changed_part(part: &str) -> String {
     }
 }
 
-impl Goal {
+impl PlanGoal {
     fn wants(self, purpose: Purpose) -> bool {
         match self {
-            Goal::Verify => matches!(purpose, Purpose::Test | Purpose::Lint | Purpose::Typecheck),
-            Goal::Build => purpose == Purpose::Build,
-            Goal::All => true,
+            PlanGoal::Verify => {
+                matches!(purpose, Purpose::Test | Purpose::Lint | Purpose::Typecheck)
+            }
+            PlanGoal::Build => purpose == Purpose::Build,
+            PlanGoal::All => true,
         }
     }
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::files::{Files, join};
 use super::globs::{self, Paths};
-use super::{Catalog, Purpose, ROOT, Task, shell};
+use super::scripts::words;
+use super::{Catalog, Purpose, ROOT, Task};
 use crate::workspace::config;
 use crate::workspace::config::FILE;
 
@@ -46,7 +47,7 @@ impl TryFrom<String> for Variable {
 #[serde(deny_unknown_fields)]
 struct Declared {
     name: String,
-    command: Command,
+    command: CommandLine,
     #[serde(deserialize_with = "in_any_case")]
     purpose: Purpose,
     workspace: Option<String>,
@@ -63,7 +64,7 @@ fn in_any_case<'de, D: Deserializer<'de>>(word: D) -> Result<Purpose, D::Error> 
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a command must be a string or a list of strings")]
-enum Command {
+enum CommandLine {
     Shell(String),
     Words(Vec<String>),
 }
@@ -107,12 +108,12 @@ fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
         .filter(|dir| files.root.join(dir).is_dir())
         .ok_or("has a workspace that is not a folder of the project")?;
     let (command, idle) = match &declared.command {
-        Command::Words(words) => (words.clone(), shell::idle(words)),
-        Command::Shell(text) => {
+        CommandLine::Words(words) => (words.clone(), words::idle(words)),
+        CommandLine::Shell(text) => {
             let runner = if cfg!(windows) { ["cmd", "/C", text] } else { ["sh", "-c", text] };
             (
                 runner.map(String::from).to_vec(),
-                shell::commands(text).iter().all(|words| shell::idle(words)),
+                words::commands(text).iter().all(|words| words::idle(words)),
             )
         }
     };
@@ -121,7 +122,8 @@ fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
         unrunnable: idle.then_some("it runs nothing"),
         timeout_seconds: declared.timeout_seconds.map(Into::into),
         env: declared.env.iter().map(|name| name.0.clone()).collect(),
-        ..Task::new("scope", &declared.name, &dir, FILE, declared.purpose).running(&command, "")
+        ..Task::new(&super::Profile::RUNNER, &declared.name, &dir, FILE, declared.purpose)
+            .running(&command, "")
     })
 }
 

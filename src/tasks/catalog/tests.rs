@@ -10,7 +10,7 @@ fn catalog(files: &[(&str, &str)]) -> Catalog {
     Catalog::discover(root.path())
 }
 
-fn planned(catalog: &Catalog, file: &str, goal: Goal) -> String {
+fn planned(catalog: &Catalog, file: &str, goal: PlanGoal) -> String {
     let plan = catalog.plan(Some(&[file.into()]), goal);
     plan.tasks.iter().map(|(task, _)| task.id.as_str()).collect::<Vec<_>>().join(" ")
 }
@@ -32,9 +32,9 @@ fn node_plans_dependents_in_place_of_a_fan_out() {
         ("p/x/package.json", "broken"),
     ]);
     assert_eq!(found.diagnostics, []);
-    assert_eq!(planned(&found, "p/b/i.js", Goal::Verify), "node:test@p/a");
-    assert_eq!(planned(&found, "p/c/i.js", Goal::Verify), "node:test");
-    assert_eq!(planned(&found, "p/a/i.js", Goal::Build), "node:build@p/b node:build@p/a");
+    assert_eq!(planned(&found, "p/b/i.js", PlanGoal::Verify), "node:test@p/a");
+    assert_eq!(planned(&found, "p/c/i.js", PlanGoal::Verify), "node:test");
+    assert_eq!(planned(&found, "p/a/i.js", PlanGoal::Build), "node:build@p/b node:build@p/a");
     assert_eq!(found.task("node:test").unwrap().command, ["yarn", "run", "test"]);
     assert!(found.task("node:test@p/b").unwrap().unrunnable.is_some());
 }
@@ -43,7 +43,7 @@ fn node_plans_dependents_in_place_of_a_fan_out() {
 fn hazards_are_found_through_calls_by_whole_words() {
     let scripts = r#"{"scripts":{"test":"npm run w","w":"jest --watch","test-watchman":"ng test --watch false","test:e2e:ui":"x","test-release-workflow":"x","lint":"eslint","prelint":"prettier --write .","typecheck":"npm run typecheck"}}"#;
     assert_eq!(
-        planned(&catalog(&[("package.json", scripts)]), "a", Goal::All),
+        planned(&catalog(&[("package.json", scripts)]), "a", PlanGoal::All),
         "node:test-watchman"
     );
 }
@@ -54,7 +54,7 @@ fn make_follows_includes_and_forces_recipes() {
     let text =
         ".PHONY: test check build\ninclude a.mk\ntest: unit\nlint: fmt\n\tx\nbuild:\n\t@echo hi\n";
     let found = catalog(&[("Makefile", text), ("a.mk", rules)]);
-    assert_eq!(planned(&found, "a", Goal::All), "make:test");
+    assert_eq!(planned(&found, "a", PlanGoal::All), "make:test");
     let test = found.task("make:test").unwrap();
     assert_eq!(test.command, ["make", "-B", "test"]);
     let saved = catalog(&[("Makefile", &text.replace('\n', "\r\n\r\n")), ("a.mk", rules)]);
@@ -64,7 +64,7 @@ fn make_follows_includes_and_forces_recipes() {
 #[test]
 fn just_runs_recipes_with_optional_parameters() {
     let text = "x := 'a:b'\ntest f='a: b' *rest:\n  t\nlint file:\n  l\nbuild: w\n  b\nw:\n  cargo watch\n";
-    assert_eq!(planned(&catalog(&[("justfile", text)]), "a", Goal::All), "just:test");
+    assert_eq!(planned(&catalog(&[("justfile", text)]), "a", PlanGoal::All), "just:test");
 }
 
 #[test]
@@ -79,11 +79,11 @@ fn ecosystems_mix_and_plans_agree_with_inputs() {
         ("pyproject.toml", "[tool.uv.workspace]\nmembers=['y']"),
         ("y/pyproject.toml", "[dependency-groups]\ndev=['pytest>=8']"),
     ]);
-    assert_eq!(planned(&found, "b/x", Goal::Build), "cargo:build@a cargo:build@b");
-    assert_eq!(planned(&found, "h/x", Goal::Build), "go:build@g go:build@h");
-    assert_eq!(planned(&found, "uv.lock", Goal::All), "python:pytest@y");
+    assert_eq!(planned(&found, "b/x", PlanGoal::Build), "cargo:build@a cargo:build@b");
+    assert_eq!(planned(&found, "h/x", PlanGoal::Build), "go:build@g go:build@h");
+    assert_eq!(planned(&found, "uv.lock", PlanGoal::All), "python:pytest@y");
     for file in ["a/x", "b/x", "g/x", "h/x", "y/x", "x", "Cargo.lock", "go.sum"] {
-        let plan = planned(&found, file, Goal::All);
+        let plan = planned(&found, file, PlanGoal::All);
         for task in &found.tasks {
             let input = found.inputs(task).contains(&found.part(file).unwrap());
             assert_eq!(input, plan.split(' ').any(|id| id == task.id), "{file} {}", task.id);
@@ -95,8 +95,8 @@ fn ecosystems_mix_and_plans_agree_with_inputs() {
 fn settings_declare_require_and_ignore() {
     let text = "[tasks]\nrequire=['scope:a']\nignore=['*.md','*.toml']\n[[tasks.declare]]\nname='a'\ncommand='x'\npurpose='test'\n[[tasks.declare]]\nname='b'\ncommand=['y']\npurpose='lint'";
     let found = catalog(&[("scope.toml", text)]);
-    assert_eq!(planned(&found, "a.md", Goal::Verify), "scope:a");
-    assert_eq!(planned(&found, "scope.toml", Goal::Verify), "scope:b scope:a");
+    assert_eq!(planned(&found, "a.md", PlanGoal::Verify), "scope:a");
+    assert_eq!(planned(&found, "scope.toml", PlanGoal::Verify), "scope:b scope:a");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn diagnostics_name_the_file_and_quote_no_command() {
 fn long_chains_are_followed() {
     let chain: String = (0..10_000).map(|at| format!("t{at}: t{}\n", at + 1)).collect();
     let found = catalog(&[("Makefile", &format!("test: t0\n{chain}t10000: test\n\tx\n"))]);
-    assert_eq!(planned(&found, "a", Goal::All), "make:test");
+    assert_eq!(planned(&found, "a", PlanGoal::All), "make:test");
 }
 
 fn workspace(test: &str) -> Catalog {
@@ -133,7 +133,7 @@ fn workspace(test: &str) -> Catalog {
 #[test]
 fn a_root_script_is_dropped_only_if_it_just_fans_out_to_all() {
     for test in ["npm test --workspaces", "pnpm -r test", "echo go && turbo run test"] {
-        assert_eq!(planned(&workspace(test), "p/a/x", Goal::Verify), "node:test@p/a", "{test}");
+        assert_eq!(planned(&workspace(test), "p/a/x", PlanGoal::Verify), "node:test@p/a", "{test}");
     }
     for test in [
         "npm test --workspaces && npm test --prefix e2e",
@@ -146,7 +146,7 @@ fn a_root_script_is_dropped_only_if_it_just_fans_out_to_all() {
         "nx test b",
         "cd e2e && pnpm -r test",
     ] {
-        let plan = planned(&workspace(test), "p/a/x", Goal::Verify);
+        let plan = planned(&workspace(test), "p/a/x", PlanGoal::Verify);
         assert_eq!(plan, "node:test node:test@p/a", "{test}");
     }
 }
@@ -206,7 +206,10 @@ fn hazards_are_found_across_tools_and_folders() {
 #[test]
 fn a_longer_name_stands_in_for_one_that_another_tool_makes_hazardous() {
     let scripts = r#"{"scripts":{"test":"make deploy","test:unit":"jest"}}"#;
-    assert_eq!(planned(&catalog(&[("package.json", scripts)]), "a", Goal::All), "node:test:unit");
+    assert_eq!(
+        planned(&catalog(&[("package.json", scripts)]), "a", PlanGoal::All),
+        "node:test:unit"
+    );
 }
 
 #[test]
@@ -236,8 +239,8 @@ fn letter_case_in_scope_toml_means_nothing() {
         std::fs::write(root.path().join("scope.toml"), text).unwrap();
         let found = Catalog::discover(root.path());
         assert_eq!(found.diagnostics, []);
-        assert_eq!(planned(&found, "docs/a", Goal::Verify), "scope:A");
-        assert_eq!(planned(&found, "Docs/a", Goal::Verify), "");
+        assert_eq!(planned(&found, "docs/a", PlanGoal::Verify), "scope:A");
+        assert_eq!(planned(&found, "Docs/a", PlanGoal::Verify), "");
         assert_eq!(Vec::from_iter(found.variables(&found.tasks[0])), ["Url", "key"]);
         assert_eq!(crate::workspace::config::needed_variables(root.path()), ["Url", "key"]);
         crate::tasks::settings::read(root.path())
@@ -287,7 +290,7 @@ fn globs_of_ids_choose_exclude_and_order() {
     let text = "[tasks]\nexclude=['[','make:l*']\nrequire=['make:{lint,test}']\n\
                 [[tasks.declare]]\nname='a'\ncommand='x'\npurpose='test'\ndepends_on=['*:build']";
     let found = catalog(&[("scope.toml", text), ("Makefile", "build lint test:\n\tx\n")]);
-    assert_eq!(planned(&found, "a", Goal::Verify), "make:build make:test scope:a");
+    assert_eq!(planned(&found, "a", PlanGoal::Verify), "make:build make:test scope:a");
     assert!(found.task("make:test").unwrap().required);
     let messages: Vec<_> = found.diagnostics.iter().map(|it| &it.message).collect();
     assert_eq!(messages, ["\"[\" is not a valid glob"]);
@@ -303,7 +306,7 @@ fn a_rule_that_links_many_to_many_is_refused() {
 #[test]
 fn a_prerequisite_is_made_by_the_first_pattern_rule_that_fits() {
     let text = "test: a.out\nlint: éb.x\né%.x:\n\tcargo publish\n%.out:\n\tx\na%:\n\tnpm publish\n";
-    assert_eq!(planned(&catalog(&[("Makefile", text)]), "a", Goal::All), "make:test");
+    assert_eq!(planned(&catalog(&[("Makefile", text)]), "a", PlanGoal::All), "make:test");
 }
 
 #[test]

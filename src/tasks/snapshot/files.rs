@@ -57,40 +57,16 @@ fn list_in_git(
     depth: usize,
     names: &mut Vec<OsString>,
 ) -> Result<(), String> {
-    let mut command = git.command();
-    command.current_dir(workspace.root.join(prefix)).args([
-        "ls-files",
-        "-z",
-        "--stage",
-        "--others",
-        "--exclude-standard",
-        "-t",
-    ]);
-    let output = command.output().map_err(|error| format!("git cannot be run: {error}"))?;
-    if !output.status.success() {
-        return Err(format!(
-            "git cannot list the files: {}",
-            crate::base::text::line(&String::from_utf8_lossy(&output.stderr), 300)
-        ));
-    }
-    for entry in output.stdout.split(|byte| *byte == 0).filter(|entry| !entry.is_empty()) {
-        // "? NAME" if untracked, and otherwise "H MODE OBJECT STAGE\tNAME".
-        let untracked = entry.strip_prefix(b"? ");
-        let name =
-            untracked.or_else(|| entry.splitn(2, |byte| *byte == b'\t').nth(1)).unwrap_or_default();
-        let name = [prefix.as_bytes(), name].concat();
+    for file in git.files(&workspace.root.join(prefix))? {
+        let name = [prefix.as_bytes(), &file.name].concat();
         let text = String::from_utf8_lossy(&name);
-        if untracked.is_some() && is_by_product(workspace, &text) {
+        if !file.is_tracked && is_by_product(workspace, &text) {
             continue;
-        } else if !name.ends_with(b"/")
-            && !entry
-                .get(2..)
-                .is_some_and(|rest| rest.starts_with(b"160000 ") && untracked.is_none())
-        {
+        } else if !file.is_repository {
             names.push(os_string(name));
             continue;
         }
-        // A submodule, or a repository inside this one. Another worktree of this one is not content.
+        // Another worktree of this repository is not content.
         let folder = format!("{}/", text.trim_end_matches('/'));
         if let Some(inner) = Git::at(&workspace.root.join(&folder))
             .filter(|inner| inner.common != git.common && depth < MAX_NESTING)

@@ -5,7 +5,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::Entry;
+use super::HashedFile;
 use crate::base::private;
 use crate::base::time::{SECOND, Time};
 use crate::workspace::Workspace;
@@ -15,20 +15,20 @@ const SETTLING: i64 = 2 * SECOND;
 
 /// What identifies one state of one file. Size and mtime can be kept through an edit, but no
 /// program can set the ctime.
-type Stamp = [u8; 40];
-type Hash = [u8; 32];
-const RECORD: usize = size_of::<Stamp>() + size_of::<Hash>();
+type FileStamp = [u8; 40];
+type FileHash = [u8; 32];
+const RECORD: usize = size_of::<FileStamp>() + size_of::<FileHash>();
 
 /// Stamps and hashes, sorted by stamp. It holds no names, so it loads without parsing.
 #[derive(Default)]
-pub struct Known(Vec<u8>);
+pub struct HashCache(Vec<u8>);
 
-impl Known {
+impl HashCache {
     fn records(&self) -> &[[u8; RECORD]] {
         self.0.as_chunks().0
     }
 
-    fn get(&self, stamp: &Stamp) -> Option<Hash> {
+    fn get(&self, stamp: &FileStamp) -> Option<FileHash> {
         let at = self.records().binary_search_by(|record| record[..stamp.len()].cmp(stamp)).ok()?;
         self.records()[at].last_chunk().copied()
     }
@@ -38,27 +38,27 @@ fn path(workspace: &Workspace) -> PathBuf {
     workspace.beside_log("tasks").join(format!("hashes-{}", workspace.checkout()))
 }
 
-pub fn load(workspace: &Workspace) -> Known {
+pub fn load(workspace: &Workspace) -> HashCache {
     let mut bytes = if workspace.barred().is_none() {
         fs::read(path(workspace)).unwrap_or_default()
     } else {
         Vec::new()
     };
-    let sum = bytes.split_off(bytes.len().saturating_sub(size_of::<Hash>()));
-    if blake3::hash(&bytes) == sum[..] { Known(bytes) } else { Known::default() }
+    let sum = bytes.split_off(bytes.len().saturating_sub(size_of::<FileHash>()));
+    if blake3::hash(&bytes) == sum[..] { HashCache(bytes) } else { HashCache::default() }
 }
 
 struct Seen {
-    entry: Entry,
-    stamp: Option<Stamp>,
+    entry: HashedFile,
+    stamp: Option<FileStamp>,
     was_known: bool,
 }
 
 pub fn of(
     workspace: &Workspace,
     mut names: Vec<OsString>,
-    known: &Known,
-) -> Result<Vec<Entry>, String> {
+    known: &HashCache,
+) -> Result<Vec<HashedFile>, String> {
     let (threads, now) = (std::thread::available_parallelism().map_or(1, usize::from), Time::now());
     let share = names.len().div_ceil(threads).max(256);
     let shares: Vec<_> = std::thread::scope(|scope| {
@@ -94,7 +94,7 @@ pub fn of(
 }
 
 /// `None` if there is no such file any more.
-fn see(root: &Path, name: OsString, known: &Known, now: Time) -> Result<Option<Seen>, String> {
+fn see(root: &Path, name: OsString, known: &HashCache, now: Time) -> Result<Option<Seen>, String> {
     let path = root.join(&name);
     let name = name.into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
     let seen = fs::symlink_metadata(&path).and_then(|metadata| {
@@ -115,7 +115,7 @@ fn see(root: &Path, name: OsString, known: &Known, now: Time) -> Result<Option<S
 }
 
 /// A symlink counts for where it points and, if that is a file, for what it holds.
-fn hash(path: &Path, metadata: &Metadata) -> io::Result<Hash> {
+fn hash(path: &Path, metadata: &Metadata) -> io::Result<FileHash> {
     let mut hasher = blake3::Hasher::new();
     hasher.update(&[metadata.is_symlink().into(), is_executable(metadata).into()]);
     if metadata.is_symlink() {
@@ -128,7 +128,7 @@ fn hash(path: &Path, metadata: &Metadata) -> io::Result<Hash> {
 }
 
 #[cfg(unix)]
-fn stamp(metadata: &Metadata, now: Time) -> Option<Stamp> {
+fn stamp(metadata: &Metadata, now: Time) -> Option<FileStamp> {
     use std::os::unix::fs::MetadataExt;
     let nanoseconds =
         |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest) as u64;
@@ -147,7 +147,7 @@ fn stamp(metadata: &Metadata, now: Time) -> Option<Stamp> {
 
 /// With no ctime nothing proves a file unchanged, so each is hashed every time.
 #[cfg(not(unix))]
-fn stamp(_: &Metadata, _: Time) -> Option<Stamp> {
+fn stamp(_: &Metadata, _: Time) -> Option<FileStamp> {
     None
 }
 

@@ -6,24 +6,24 @@ mod hashes;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env::consts::{ARCH, OS};
 
-use super::catalog::{Catalog, Goal, Task};
+use super::catalog::{Catalog, PlanGoal, Task};
 use crate::domain::checks::events::TaskStarted;
 use crate::log::codec::Writer;
 use crate::workspace::Workspace;
 
 /// A file's name from the top of the project, and the hash of its content and kind.
-pub type Entry = (String, [u8; 32]);
+pub type HashedFile = (String, [u8; 32]);
 
 #[derive(Default)]
 pub struct Snapshot {
-    pub parts: HashMap<String, Part>,
+    pub parts: HashMap<String, HashedPart>,
 }
 
 #[derive(Default)]
-pub struct Part {
+pub struct HashedPart {
     pub digest: String,
     /// In the order of their names.
-    pub files: Vec<Entry>,
+    pub files: Vec<HashedFile>,
 }
 
 impl Snapshot {
@@ -35,12 +35,12 @@ impl Snapshot {
         });
         let mut names = names?;
         names.retain(|name| catalog.part(&name.to_string_lossy()).is_some());
-        let mut grouped = BTreeMap::<&str, Vec<Entry>>::new();
+        let mut grouped = BTreeMap::<&str, Vec<HashedFile>>::new();
         for entry in hashes::of(workspace, names, &known)? {
             grouped.entry(catalog.part(&entry.0).unwrap_or(".")).or_default().push(entry);
         }
         let parts = grouped.into_iter().map(|(part, files)| {
-            (part.to_owned(), Part { digest: digest_of_files(&files), files })
+            (part.to_owned(), HashedPart { digest: digest_of_files(&files), files })
         });
         Ok(Snapshot { parts: parts.collect() })
     }
@@ -61,7 +61,7 @@ impl Snapshot {
 
     /// A digest that changes when the purpose of a plan or the content of any of its `tasks` does.
     /// It reads each part once, however many of them depend on it.
-    pub fn plan_digest(&self, catalog: &Catalog, tasks: &[&Task], goal: Goal) -> String {
+    pub fn plan_digest(&self, catalog: &Catalog, tasks: &[&Task], goal: PlanGoal) -> String {
         let definitions: Vec<_> = tasks.iter().map(|it| (&*it.id, &*it.manifest_digest)).collect();
         let content = digest(|out| {
             write_pairs(out, &definitions);
@@ -100,7 +100,7 @@ fn digest(write: impl FnOnce(&mut Writer)) -> String {
     blake3::hash(&bytes.0).to_hex()[..32].to_owned()
 }
 
-fn digest_of_files(files: &[Entry]) -> String {
+fn digest_of_files(files: &[HashedFile]) -> String {
     digest(|out| {
         out.uint(files.len() as u64);
         for (name, hash) in files {
@@ -116,7 +116,7 @@ fn write_pairs(out: &mut Writer, pairs: &[(&str, &str)]) {
 }
 
 /// The names of the files that were added, removed or changed.
-pub fn difference<'a>(then: &'a [Entry], now: &'a [Entry]) -> BTreeSet<&'a str> {
+pub fn difference<'a>(then: &'a [HashedFile], now: &'a [HashedFile]) -> BTreeSet<&'a str> {
     let (then, now): (BTreeSet<_>, BTreeSet<_>) = (then.iter().collect(), now.iter().collect());
     then.symmetric_difference(&now).map(|(name, _)| name.as_str()).collect()
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::{Arguments, Shell, Word};
+use super::{Arguments, Interpreter, Word};
 use crate::domain::fleet::rules::Sweep;
 use crate::workspace::file::Target;
 use crate::workspace::{Git, file};
 
-impl Shell<'_> {
+impl Interpreter<'_> {
     pub(super) fn git(&mut self, mut words: &[Word]) {
         let outer = self.folder.clone();
         loop {

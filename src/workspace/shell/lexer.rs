@@ -3,16 +3,15 @@
 //! It knows only enough to tell what is certain. It does not recurse, so no input can overflow the
 //! stack of a hook that has to exit 0.
 
-use std::iter::Peekable;
-use std::str::Chars;
-
 /// What comes after this many is not read, which bounds a hook's time and memory.
 const MAX_TOKENS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
-    /// `None` if its value depends on a variable, a glob or another command.
-    Word(Option<String>),
+    /// A word without its quotes.
+    Word(String),
+    /// A word whose value depends on a variable, a glob or another command, which are as written.
+    Uncertain(String),
     /// `>`, `>>` and the like. The next word is the file.
     WriteTo,
     /// Any other redirection. The next word is its operand.
@@ -25,8 +24,29 @@ pub enum Token {
     Close,
 }
 
+/// What is left to read.
+struct Cursor<'a>(&'a str);
+
+impl Iterator for Cursor<'_> {
+    type Item = char;
+
+    fn next(&mut self) -> Option<char> {
+        self.next_if(|_| true)
+    }
+}
+
+impl Cursor<'_> {
+    fn peek(&self) -> Option<char> {
+        self.0.chars().next()
+    }
+
+    fn next_if(&mut self, wanted: impl Fn(&char) -> bool) -> Option<char> {
+        self.peek().filter(wanted).inspect(|c| self.0 = &self.0[c.len_utf8()..])
+    }
+}
+
 struct Lexer<'a> {
-    chars: Peekable<Chars<'a>>,
+    chars: Cursor<'a>,
     tokens: Vec<Token>,
     /// The end markers of here-documents whose text starts on the next line.
     documents: Vec<String>,
@@ -35,13 +55,9 @@ struct Lexer<'a> {
 
 /// `None` if the command is malformed, and so would not run.
 pub fn lex(command: &str, home: Option<&str>) -> Option<Vec<Token>> {
-    let mut lexer = Lexer {
-        chars: command.chars().peekable(),
-        tokens: Vec::new(),
-        documents: Vec::new(),
-        home,
-    };
-    while let Some(&next) = lexer.chars.peek().filter(|_| lexer.tokens.len() < MAX_TOKENS) {
+    let mut lexer =
+        Lexer { chars: Cursor(command), tokens: Vec::new(), documents: Vec::new(), home };
+    while let Some(next) = lexer.chars.peek().filter(|_| lexer.tokens.len() < MAX_TOKENS) {
         lexer.step(next)?;
     }
     Some(lexer.tokens)
@@ -49,7 +65,7 @@ pub fn lex(command: &str, home: Option<&str>) -> Option<Vec<Token>> {
 
 impl Lexer<'_> {
     fn eat(&mut self, wanted: char) -> bool {
-        self.chars.next_if_eq(&wanted).is_some()
+        self.chars.next_if(|c| *c == wanted).is_some()
     }
 
     fn step(&mut self, next: char) -> Option<()> {
@@ -75,10 +91,12 @@ impl Lexer<'_> {
             '|' if self.eat('|') => Token::Then,
             '&' | '|' => Token::Apart,
             // Arithmetic, where `>` compares, and process substitution.
-            '(' if self.chars.peek() == Some(&'(') => {
-                self.skip_nested('(', ')').map(|()| Token::Word(None))?
+            '(' if self.chars.peek() == Some('(') => {
+                self.skip_nested('(', ')').map(|()| Token::Uncertain("()".into()))?
             }
-            '<' | '>' if self.eat('(') => self.skip_nested('(', ')').map(|()| Token::Word(None))?,
+            '<' | '>' if self.eat('(') => {
+                self.skip_nested('(', ')').map(|()| Token::Uncertain("()".into()))?
+            }
             '(' => Token::Open,
             ')' => Token::Close,
             '>' if self.eat('&') => Token::Redirect,
@@ -107,7 +125,7 @@ impl Lexer<'_> {
         }
         // A line continuation between words leaves nothing.
         if !is_descriptor && (!word.is_empty() || !is_certain) {
-            self.tokens.push(Token::Word(is_certain.then_some(word)));
+            self.tokens.push(if is_certain { Token::Word(word) } else { Token::Uncertain(word) });
         }
         Some(())
     }
@@ -116,9 +134,9 @@ impl Lexer<'_> {
     fn word(&mut self) -> Option<(String, bool)> {
         let (mut word, mut is_certain, mut in_quotes) = (String::new(), true, false);
         if self.eat('~') {
-            let is_home = self.chars.peek().is_none_or(|c| " \t\n;/".contains(*c));
+            let is_home = self.chars.peek().is_none_or(|c| " \t\n;/".contains(c));
             is_certain = is_home && self.home.is_some();
-            word += self.home.unwrap_or_default();
+            word += self.home.unwrap_or("~");
         }
         while let Some(c) = self.chars.next_if(|c| in_quotes || !" \t\r\n;&|()<>".contains(*c)) {
             match c {
@@ -142,7 +160,10 @@ impl Lexer<'_> {
                 },
                 '$' | '`' => {
                     is_certain = false;
+                    let before = self.chars.0;
                     self.skip_expansion(c, in_quotes)?;
+                    word.push(c);
+                    word += &before[..before.len() - self.chars.0.len()];
                 }
                 _ => {
                     is_certain &= in_quotes || !"*?[{".contains(c);
@@ -185,7 +206,7 @@ impl Lexer<'_> {
                     && self
                         .chars
                         .peek()
-                        .is_some_and(|c| "-'\"".contains(*c) || c.is_ascii_uppercase()) =>
+                        .is_some_and(|c| "-'\"".contains(c) || c.is_ascii_uppercase()) =>
                 {
                     self.eat('-');
                     let marker = std::iter::from_fn(|| self.chars.next_if(|c| !c.is_whitespace()));

@@ -2,7 +2,7 @@
 //! depends on a variable, a glob or another program is passed over.
 
 mod git;
-mod lexer;
+pub mod lexer;
 mod programs;
 
 use std::path::{Path, PathBuf};
@@ -39,7 +39,7 @@ pub struct Effects {
 /// An argument, if its value is certain.
 type Word = Option<String>;
 
-struct Shell<'a> {
+struct Interpreter<'a> {
     /// `None` once it is no longer certain.
     folder: Option<Rc<Path>>,
     home: Option<&'a str>,
@@ -49,7 +49,7 @@ struct Shell<'a> {
 
 pub fn effects(command: &str, folder: &Path, home: Option<&Path>) -> Effects {
     let mut effects = Effects::default();
-    Shell {
+    Interpreter {
         folder: Some(folder.into()),
         home: home.and_then(Path::to_str),
         depth: 0,
@@ -59,18 +59,19 @@ pub fn effects(command: &str, folder: &Path, home: Option<&Path>) -> Effects {
     effects
 }
 
-impl Shell<'_> {
+impl Interpreter<'_> {
     fn script(&mut self, script: &str) {
         let mut tokens =
             lexer::lex(script, self.home).unwrap_or_default().into_iter().chain([Token::Then]);
         let (mut words, mut outer, mut is_apart) = (Vec::new(), Vec::new(), false);
         while let Some(token) = tokens.next() {
             match token {
-                Token::Word(word) => words.push(word),
+                Token::Word(word) => words.push(Some(word)),
+                Token::Uncertain(_) => words.push(None),
                 Token::Redirect => _ = tokens.next(),
                 Token::WriteTo => {
                     if let Some(Token::Word(word)) = tokens.next() {
-                        self.write_through(&word);
+                        self.write_through(&Some(word));
                     }
                 }
                 // A function's body does not run where it is defined, nor an array's.
@@ -121,7 +122,7 @@ impl Shell<'_> {
                     && ["-c", "-lc", "-ec"].contains(&flags.as_str())
                     && self.depth < MAX_SHELLS
                 {
-                    Shell {
+                    Interpreter {
                         folder: self.folder.clone(),
                         home: self.home,
                         depth: self.depth + 1,

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Arguments, Shell, Word};
+use super::{Arguments, Interpreter, Word};
 use crate::base::limits;
 
 /// With one of these a program may change nothing.
 const CAUTIOUS: &[&str] =
     &["-n", "--no-clobber", "-i", "--interactive", "-u", "--update", "--help", "--dry-run"];
 
-impl Shell<'_> {
+impl Interpreter<'_> {
     pub(super) fn program(&mut self, program: &str, words: &[Word]) {
         match program {
             "tee" => Arguments::parse(words, &[])

@@ -1,29 +1,29 @@
 //! What the words of a command or a task's name say about it.
 
-use super::Purpose;
+use crate::tasks::catalog::Purpose;
+use crate::workspace::shell::lexer::{Token, lex};
 
-/// The simple commands in `text` as words, without leading assignments. Nothing is expanded.
+pub const NODE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+
+/// The simple commands in `text` as words, without leading assignments or redirections. Nothing is
+/// expanded. Each bracket of a subshell is a command of its own.
 pub fn commands(text: &str) -> Vec<Vec<String>> {
     let mut all = Vec::new();
     for line in text.replace("\\\n", " ").lines() {
-        let (mut words, mut word, mut quote, mut last) = (Vec::new(), String::new(), None, ' ');
-        for c in line.trim().trim_start_matches(['@', '-', '+']).chars() {
-            match c {
-                _ if quote == Some(c) => quote = None,
-                _ if quote.is_some() => word.push(c),
-                '"' | '\'' => quote = Some(c),
-                '#' if word.is_empty() => break,
-                '&' if last == '>' => word.push(c),
-                ' ' | '\t' => words.push(std::mem::take(&mut word)),
-                ';' | '&' | '|' => {
-                    words.push(std::mem::take(&mut word));
-                    all.push(std::mem::take(&mut words));
-                }
-                _ => word.push(c),
+        let line = line.trim().trim_start_matches(['@', '-', '+']);
+        // A recipe is not yet shell, so a line that no shell would take may still run.
+        let by_spaces = || line.split_whitespace().map(|word| Token::Word(word.into())).collect();
+        let mut tokens = lex(line, None).unwrap_or_else(by_spaces).into_iter();
+        let mut words = Vec::new();
+        while let Some(token) = tokens.next() {
+            match token {
+                Token::Word(word) | Token::Uncertain(word) => words.push(word),
+                Token::WriteTo | Token::Redirect => _ = tokens.next(),
+                Token::Then | Token::Apart => all.push(std::mem::take(&mut words)),
+                Token::Open => all.extend([std::mem::take(&mut words), vec!["(".into()]]),
+                Token::Close => all.extend([std::mem::take(&mut words), vec![")".into()]]),
             }
-            last = c;
         }
-        words.push(word);
         all.push(words);
     }
     let prefix = |word: &String| {
@@ -39,9 +39,16 @@ pub fn commands(text: &str) -> Vec<Vec<String>> {
 
 /// Whether a command checks nothing.
 pub fn idle(words: &[String]) -> bool {
-    let idle =
-        ["echo", "printf", "true", ":", "exit", "cd", "set", "export", "$(info", "$(warning"];
-    words.first().is_none_or(|first| idle.contains(&first.as_str()))
+    words.first().is_none_or(|first| {
+        is_among("echo printf true : exit cd set export ( )", first)
+            || first.starts_with("$(info")
+            || first.starts_with("$(warning")
+    })
+}
+
+/// Whether `word` is one of `list`, which has spaces between them.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|one| one == word)
 }
 
 /// Whether a command watches, rewrites sources, publishes or waits for a person.
@@ -57,34 +64,25 @@ pub fn hazardous(words: &[String]) -> bool {
             word.rsplit_once("bin/").map_or(word, |(_, name)| name).trim_end_matches("=true")
         })
         .collect();
-    let any = |wanted: &str| all.iter().any(|word| wanted.split(' ').any(|one| one == *word));
+    let any = |wanted: &str| all.iter().any(|word| is_among(wanted, word));
     let pair = |first: &str, second: &str| {
-        all.windows(2).any(|two| {
-            first.split(' ').any(|one| one == two[0]) && second.split(' ').any(|one| one == two[1])
-        })
+        all.windows(2).any(|two| is_among(first, two[0]) && is_among(second, two[1]))
     };
     let runs = |programs: &str, wanted: &str| {
-        (0..all.len()).any(|at| {
-            programs.split(' ').any(|one| one == all[at])
-                && subcommand(&all[at + 1..])
-                    .is_some_and(|name| wanted.split(' ').any(|one| one == name))
-        })
+        let starts = (0..all.len()).filter(|at| is_among(programs, all[*at]));
+        starts.filter_map(|at| subcommand(&all[at + 1..])).any(|name| is_among(wanted, name))
     };
     let formats = pair("cargo go deno ruff", "fmt format")
         || any("rustfmt black isort oxfmt")
         || pair("dprint terraform", "fmt")
         || (any("cargo") && any("fmt"));
     !idle(words)
-        && (any(
-            "--watch --watchAll --watch-all --looponfail nodemon watchexec entr cargo-watch ptw bacon",
-        ) || any(
-            "--fix --fix-only --write --apply --apply-unsafe --in-place --updateSnapshot --bless",
-        ) || any(
-            "--ui --open --headed --interactive --inspect-brk --pdb semantic-release release-it",
-        ) || (any("-w")
-            && any(
-                "tsc rollup webpack vitest mocha tsup ava babel gofmt goimports gofumpt prettier shfmt",
-            ))
+        && (any("--watch --watchAll --watch-all --looponfail")
+            || any("nodemon watchexec entr cargo-watch ptw bacon semantic-release release-it")
+            || any("--fix --fix-only --write --apply --apply-unsafe --in-place --updateSnapshot")
+            || any("--bless --ui --open --headed --interactive --inspect-brk --pdb")
+            || (any("-w") && any("tsc rollup webpack vitest mocha tsup ava babel"))
+            || (any("-w") && any("gofmt goimports gofumpt prettier shfmt"))
             || (any("-u --update") && any("jest vitest"))
             || (formats && !any("--check --check-only --diff -check --list-different install add"))
             || all.first() == Some(&"watch")
@@ -100,12 +98,13 @@ pub fn hazardous(words: &[String]) -> bool {
 
 /// The first of a program's arguments that is neither an option nor the value of one.
 fn subcommand<'a>(arguments: &[&'a str]) -> Option<&'a str> {
-    let valued = "-C -c --git-dir --work-tree --prefix --dir --directory --cwd --filter -F --workspace --context -H -R";
+    let valued = "-C -c --git-dir --work-tree --prefix --dir --directory --cwd \
+                  --filter -F --workspace --context -H -R";
     // The limit keeps a very long command linear.
     let mut words = arguments.iter().copied().take(32);
     loop {
         let word = words.next()?;
-        if valued.split(' ').any(|option| option == word) {
+        if is_among(valued, word) {
             words.next();
         } else if !word.starts_with(['-', '+']) {
             return Some(word);

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::files::{Files, inside, join};
-use super::hazards::Hazards;
-use super::scripts::{self, Script};
-use super::{Purpose, ROOT, Task, digest, shell};
+use super::Ecosystem;
+use crate::tasks::catalog::discovery::Discovery;
+use crate::tasks::catalog::files::{Files, inside, join};
+use crate::tasks::catalog::scripts::{self, Script, words};
+use crate::tasks::catalog::{Profile, Purpose, ROOT, Task, digest};
 
 const INCLUDES: usize = 1_000;
 /// How many bytes variables may add in all, since they can double at each step.
@@ -139,78 +140,90 @@ fn included(files: &Files, word: &str) -> BTreeSet<String> {
         .collect()
 }
 
-pub fn discover(files: &mut Files, hazards: &mut Hazards) -> Vec<Task> {
-    let Some(file) = files.first(&["GNUmakefile", "makefile", "Makefile"]) else {
-        return Vec::new();
-    };
-    let mut make = Makefile::default();
-    make.read(files, file, 0);
-    let definition = digest(make.texts.values().map(String::as_str));
-    let recipes: Vec<_> =
-        std::mem::take(&mut make.recipes).iter().map(|text| make.expand(text, 0)).collect();
-    let rules = &make.rules;
-    let phony: BTreeSet<_> =
-        rules.get(".PHONY").into_iter().flat_map(|rule| &rule.prerequisites).collect();
-    // Pattern rules by what comes before and after their `%`, and the lengths that those have.
-    let patterns: HashMap<_, _> =
-        rules.keys().zip(0..).filter_map(|(name, at)| Some((name.split_once('%')?, at))).collect();
-    let lengths: BTreeSet<_> =
-        patterns.keys().map(|(start, end)| (start.len(), end.len())).collect();
-    let first_pattern = patterns.values().min().copied();
-    let find = |name: &str| {
-        let fitting = |&(start, end): &(usize, usize)| {
-            let ends = (name.get(..start)?, name.get(name.len().checked_sub(end)?..)?);
-            patterns.get(&ends).copied()
+pub struct Make;
+
+static PROFILE: Profile = Profile { name: "make", ..Profile::RUNNER };
+
+impl Ecosystem for Make {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read(&self, found: &mut Discovery) {
+        let Discovery { files, hazards, tasks, .. } = found;
+        let Some(file) = files.first(&["GNUmakefile", "makefile", "Makefile"]) else {
+            return;
         };
-        rules.get_index_of(name).or_else(|| match name.contains('$') {
-            true => first_pattern,
-            false => lengths.iter().filter_map(fitting).min(),
-        })
-    };
-    let plain = |name: &str| {
-        !name.starts_with(['.', '-'])
-            && name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
-    };
-    let (mut scripts, mut skippable) = (Vec::new(), Vec::new());
-    for (name, rule) in rules {
-        let mut script = Script::new(name);
-        script.hazardous &= !name.contains('.');
-        script.calls.extend(rule.prerequisites.iter().filter_map(|name| find(name)));
-        for at in &rule.recipes {
-            script.read(&recipes[*at], &["make", "$(MAKE)", "${MAKE}"], |name| {
-                rules.get_index_of(name)
-            });
-        }
-        // Make skips such a recipe if a file has its name. This does not look whether one does,
-        // because a run could create it and so change the command.
-        let makes_file = name.contains(['.', '/'])
-            || !rule.prerequisites.is_empty()
-            || rule.recipes.iter().any(|at| recipes[*at].contains("$@"));
-        skippable.push(
-            !phony.contains(name) && (shell::purpose(name).0 != Purpose::Other || !makes_file),
-        );
-        scripts.push(script);
-    }
-    scripts::settle(&mut scripts);
-    let forced = scripts::beneath(&scripts, |at| skippable[at]);
-    let mut tasks = Vec::new();
-    for (at, (name, rule)) in rules.iter().enumerate() {
-        if plain(name) && (phony.contains(name) || !name.contains(['.', '/'])) {
-            let command: &[&str] = if forced[at] || !phony.contains(name) {
-                &["make", "-B", name]
-            } else {
-                &["make", name]
+        let mut make = Makefile::default();
+        make.read(files, file, 0);
+        let definition = digest(make.texts.values().map(String::as_str));
+        let recipes: Vec<_> =
+            std::mem::take(&mut make.recipes).iter().map(|text| make.expand(text, 0)).collect();
+        let rules = &make.rules;
+        let phony: BTreeSet<_> =
+            rules.get(".PHONY").into_iter().flat_map(|rule| &rule.prerequisites).collect();
+        // Pattern rules by what comes before and after their `%`, and the lengths that those have.
+        let patterns: HashMap<_, _> = rules
+            .keys()
+            .zip(0..)
+            .filter_map(|(name, at)| Some((name.split_once('%')?, at)))
+            .collect();
+        let lengths: BTreeSet<_> =
+            patterns.keys().map(|(start, end)| (start.len(), end.len())).collect();
+        let first_pattern = patterns.values().min().copied();
+        let find = |name: &str| {
+            let fitting = |&(start, end): &(usize, usize)| {
+                let ends = (name.get(..start)?, name.get(name.len().checked_sub(end)?..)?);
+                patterns.get(&ends).copied()
             };
-            let mut task = Task::new("make", name, ROOT, &rule.file, shell::purpose(name).0)
-                .running(command, &definition);
-            scripts[at].judge(&mut task);
-            tasks.push(task);
+            rules.get_index_of(name).or_else(|| match name.contains('$') {
+                true => first_pattern,
+                false => lengths.iter().filter_map(fitting).min(),
+            })
+        };
+        let plain = |name: &str| {
+            !name.starts_with(['.', '-'])
+                && name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
+        };
+        let (mut scripts, mut skippable) = (Vec::new(), Vec::new());
+        for (name, rule) in rules {
+            let mut script = Script::new(name);
+            script.hazardous &= !name.contains('.');
+            script.calls.extend(rule.prerequisites.iter().filter_map(|name| find(name)));
+            for at in &rule.recipes {
+                script.read(&recipes[*at], &["make", "$(MAKE)", "${MAKE}"], |name| {
+                    rules.get_index_of(name)
+                });
+            }
+            // Make skips such a recipe if a file has its name. This does not look whether one does,
+            // because a run could create it and so change the command.
+            let makes_file = name.contains(['.', '/'])
+                || !rule.prerequisites.is_empty()
+                || rule.recipes.iter().any(|at| recipes[*at].contains("$@"));
+            skippable.push(
+                !phony.contains(name) && (words::purpose(name).0 != Purpose::Other || !makes_file),
+            );
+            scripts.push(script);
         }
+        scripts::settle(&mut scripts);
+        let forced = scripts::beneath(&scripts, |at| skippable[at]);
+        for (at, (name, rule)) in rules.iter().enumerate() {
+            if plain(name) && (phony.contains(name) || !name.contains(['.', '/'])) {
+                let command: &[&str] = if forced[at] || !phony.contains(name) {
+                    &["make", "-B", name]
+                } else {
+                    &["make", name]
+                };
+                let mut task = Task::new(&PROFILE, name, ROOT, &rule.file, words::purpose(name).0)
+                    .running(command, &definition);
+                scripts[at].judge(&mut task);
+                tasks.push(task);
+            }
+        }
+        let default = match make.variables.get(".DEFAULT_GOAL") {
+            Some(name) => rules.get_index_of(name),
+            None => rules.keys().position(|name| !name.starts_with('.') && !name.contains('%')),
+        };
+        hazards.add("make", scripts, |_| ROOT, default);
     }
-    let default = match make.variables.get(".DEFAULT_GOAL") {
-        Some(name) => rules.get_index_of(name),
-        None => rules.keys().position(|name| !name.starts_with('.') && !name.contains('%')),
-    };
-    hazards.add("make", scripts, |_| ROOT, default);
-    tasks
 }

@@ -4,60 +4,81 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::files::{Files, entries, inside, join};
-use super::hazards::Hazards;
-use super::scripts::{self, Script};
-use super::{Catalog, Ecosystem, Package, ROOT, Task, calls, digest, shell};
+use super::Ecosystem;
+use crate::base::graph;
+use crate::tasks::catalog::discovery::Discovery;
+use crate::tasks::catalog::files::{Files, entries, inside, join};
+use crate::tasks::catalog::members::Package;
+use crate::tasks::catalog::scripts::words::{self, NODE_MANAGERS};
+use crate::tasks::catalog::scripts::{self, Script, calls};
+use crate::tasks::catalog::{Profile, Purpose, ROOT, Sight, Task, digest};
 
 const FILE: &str = "package.json";
 const PNPM: &str = "pnpm-workspace.yaml";
-pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// Past this many called scripts, a digest covers them all, which keeps long chains linear.
 const FOLLOWED: usize = 64;
 
-pub fn discover(files: &mut Files, catalog: &mut Catalog, hazards: &mut Hazards) -> Vec<Package> {
-    let (root, pnpm) = (files.table(FILE), files.table(PNPM));
-    if root.is_none() && pnpm.is_none() {
-        return Vec::new();
+pub struct Node;
+
+static PROFILE: Profile = Profile {
+    name: "node",
+    manifests: "package.json pnpm-workspace.yaml",
+    lockfiles: "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml \
+                bun.lock bun.lockb",
+    sight: Sight::Anything,
+};
+
+impl Ecosystem for Node {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
-    let root = root.unwrap_or_default();
-    let (file, list) = match (&pnpm, &root["workspaces"]) {
-        (Some(pnpm), _) if !pnpm["packages"].is_null() => (PNPM, &pnpm["packages"]),
-        (_, table) if table.is_object() => (FILE, &table["packages"]),
-        (_, list) => (FILE, list),
-    };
-    let (mut dirs, mut excluded) = (BTreeSet::new(), BTreeSet::from([ROOT.to_owned()]));
-    for pattern in files.patterns(file, list) {
-        match pattern.strip_prefix('!').filter(|rest| !rest.starts_with('(')) {
-            Some(pattern) => excluded.extend(files.expand(file, pattern)),
-            None => dirs.extend(files.expand(file, pattern)),
+
+    fn read(&self, found: &mut Discovery) {
+        let files = &mut found.files;
+        let (root, pnpm) = (files.table(FILE), files.table(PNPM));
+        if root.is_none() && pnpm.is_none() {
+            return;
         }
+        let root = root.unwrap_or_default();
+        let (file, list) = match (&pnpm, &root["workspaces"]) {
+            (Some(pnpm), _) if !pnpm["packages"].is_null() => (PNPM, &pnpm["packages"]),
+            (_, table) if table.is_object() => (FILE, &table["packages"]),
+            (_, list) => (FILE, list),
+        };
+        let (mut dirs, mut excluded) = (BTreeSet::new(), BTreeSet::from([ROOT.to_owned()]));
+        for pattern in files.patterns(file, list) {
+            match pattern.strip_prefix('!').filter(|rest| !rest.starts_with('(')) {
+                Some(pattern) => excluded.extend(files.expand(file, pattern)),
+                None => dirs.extend(files.expand(file, pattern)),
+            }
+        }
+        let manager = manager(files, &root);
+        let mut members = vec![(ROOT.to_owned(), root.clone())];
+        for dir in dirs.difference(&excluded) {
+            if let Some(manifest) = files.table(&inside(dir, FILE))
+                && files.admit(dir, file)
+            {
+                members.push((dir.clone(), manifest));
+            }
+        }
+        let mut named: HashMap<&str, Vec<&str>> = HashMap::new();
+        for (dir, manifest) in &members {
+            if let Some(name) = manifest["name"].as_str() {
+                named.entry(name).or_default().push(dir);
+            }
+            if !manifest["scripts"].is_null() && !manifest["scripts"].is_object() {
+                files.report(&inside(dir, FILE), "its scripts are not an object");
+            }
+        }
+        add_tasks(found, &members, manager);
+        let package = |(dir, manifest): &(String, Value)| Package {
+            dir: dir.clone(),
+            ecosystem: &PROFILE,
+            needs: needs(&mut found.files, dir, manifest, &named),
+        };
+        found.packages.extend(members.iter().map(package));
+        order_builds(found);
     }
-    let manager = manager(files, &root);
-    let mut members = vec![(ROOT.to_owned(), root.clone())];
-    for dir in dirs.difference(&excluded) {
-        if let Some(manifest) = files.table(&inside(dir, FILE))
-            && files.admit(dir, file)
-        {
-            members.push((dir.clone(), manifest));
-        }
-    }
-    let mut named: HashMap<&str, Vec<&str>> = HashMap::new();
-    for (dir, manifest) in &members {
-        if let Some(name) = manifest["name"].as_str() {
-            named.entry(name).or_default().push(dir);
-        }
-        if !manifest["scripts"].is_null() && !manifest["scripts"].is_object() {
-            files.report(&inside(dir, FILE), "its scripts are not an object");
-        }
-    }
-    add_tasks(files, &members, manager, catalog, hazards);
-    let package = |(dir, manifest): &(String, Value)| Package {
-        dir: dir.clone(),
-        ecosystem: Ecosystem::Node,
-        needs: needs(files, dir, manifest, &named),
-    };
-    members.iter().map(package).collect()
 }
 
 fn manager(files: &Files, root: &Value) -> &'static str {
@@ -70,7 +91,7 @@ fn manager(files: &Files, root: &Value) -> &'static str {
         ("yarn.lock", "yarn"),
     ];
     let found = || signs.into_iter().find(|(file, _)| files.has(file)).map(|(_, name)| name);
-    MANAGERS.into_iter().find(|name| Some(*name) == declared).or_else(found).unwrap_or("npm")
+    NODE_MANAGERS.into_iter().find(|name| Some(*name) == declared).or_else(found).unwrap_or("npm")
 }
 
 fn needs(
@@ -120,7 +141,7 @@ fn fans_out(words: &[String]) -> bool {
         "workspaces",
         "workspace",
     ];
-    let managed = MANAGERS.contains(&words[0].as_str());
+    let managed = NODE_MANAGERS.contains(&words[0].as_str());
     let runner = words
         .iter()
         .take(if managed { 3 } else { 1 })
@@ -147,7 +168,7 @@ fn called(words: &[String], own: &BTreeMap<&str, usize>) -> Vec<usize> {
         "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" | "concurrently" => arguments
             .map(|word| {
                 word.split_once(':')
-                    .filter(|(manager, _)| MANAGERS.contains(manager))
+                    .filter(|(manager, _)| NODE_MANAGERS.contains(manager))
                     .map_or(word, |(_, name)| name)
             })
             .flat_map(|word| match word.split_once('*') {
@@ -168,7 +189,7 @@ fn called(words: &[String], own: &BTreeMap<&str, usize>) -> Vec<usize> {
         // This is bun's own test runner, not the script.
         "bun" if words.get(1).is_some_and(|word| word == "test") => Vec::new(),
         first
-            if MANAGERS.contains(&first)
+            if NODE_MANAGERS.contains(&first)
                 || (first == "node" && words.iter().any(|word| word == "--run")) =>
         {
             let name = arguments.find(|word| !["run", "run-script"].contains(word));
@@ -179,13 +200,8 @@ fn called(words: &[String], own: &BTreeMap<&str, usize>) -> Vec<usize> {
 }
 
 /// `members` starts with the root.
-fn add_tasks(
-    files: &mut Files,
-    members: &[(String, Value)],
-    manager: &str,
-    catalog: &mut Catalog,
-    hazards: &mut Hazards,
-) {
+fn add_tasks(found: &mut Discovery, members: &[(String, Value)], manager: &str) {
+    let Discovery { files, tasks, hazards, fan_outs, .. } = found;
     let (mut scripts, mut bodies, mut owned) = (Vec::new(), Vec::new(), Vec::new());
     let mut dirs = Vec::new();
     let mut in_members: HashMap<&str, Vec<usize>> = HashMap::new();
@@ -214,11 +230,11 @@ fn add_tasks(
                 ["pre", "post"].iter().filter_map(|hook| own.get(format!("{hook}{name}").as_str())),
             );
             let mut moved = false;
-            for words in shell::commands(bodies[at]) {
-                script.hazardous |= shell::hazardous(&words);
+            for words in words::commands(bodies[at]) {
+                script.hazardous |= words::hazardous(&words);
                 moved |= words[0] == "cd";
                 let elsewhere = moved || calls::names_folder(&words);
-                let optional = MANAGERS.contains(&words[0].as_str())
+                let optional = NODE_MANAGERS.contains(&words[0].as_str())
                     && !elsewhere
                     && words.iter().any(|word| word == "--if-present");
                 if member == 0 && members.len() > 1 && fans_out(&words) {
@@ -245,7 +261,7 @@ fn add_tasks(
                 let calls =
                     if elsewhere || fans_out(&words) { Vec::new() } else { called(&words, own) };
                 let skipped = optional && !fans_out(&words);
-                script.works |= !shell::idle(&words)
+                script.works |= !words::idle(&words)
                     && !skipped
                     && (calls.is_empty() || words[0] == "concurrently");
                 if !files.admit_links(FILE, calls.len()) {
@@ -270,16 +286,17 @@ fn add_tasks(
                 }
                 None => everything.clone(),
             };
-            let mut task = Task::new("node", name, dir, &inside(dir, FILE), shell::purpose(name).0)
-                .running(&[manager, "run", name], &definition);
+            let mut task =
+                Task::new(&PROFILE, name, dir, &inside(dir, FILE), words::purpose(name).0)
+                    .running(&[manager, "run", name], &definition);
             task.package_name = manifest["name"].as_str().map(Into::into);
             scripts[at].judge(&mut task);
             if dir == ROOT && !does_more[at] {
                 let names =
                     reached.iter().flatten().chain([&at]).flat_map(|at| fanned[*at].clone());
-                catalog.fan_outs.insert(task.id.clone(), names.collect());
+                fan_outs.insert(task.id.clone(), names.collect());
             }
-            catalog.tasks.push(task);
+            tasks.push(task);
         }
     }
     hazards.add("node", scripts, |at| dirs[at], None);
@@ -287,12 +304,41 @@ fn add_tasks(
 
 /// A script and all that it calls, unless they are too many.
 fn followed(scripts: &[Script], start: usize) -> Option<BTreeSet<usize>> {
-    let (mut seen, mut open) = (BTreeSet::from([start]), vec![start]);
-    while let Some(at) = open.pop() {
-        open.extend(scripts[at].calls.iter().filter(|next| seen.insert(**next)).take(FOLLOWED));
-        if seen.len() > FOLLOWED {
-            return None;
+    let reached = graph::reach([start], |at| scripts[at].calls.iter().copied());
+    let reached: BTreeSet<_> = reached.map(|(at, _)| at).take(FOLLOWED + 1).collect();
+    (reached.len() <= FOLLOWED).then_some(reached)
+}
+
+/// Puts each build after those that it requires.
+fn order_builds(Discovery { files, packages, tasks, .. }: &mut Discovery) {
+    let is_member = |it: &&Package| it.ecosystem == &PROFILE && it.dir != ROOT;
+    let members: Vec<_> = packages.iter().filter(is_member).collect();
+    let index: HashMap<_, usize> = members.iter().map(|it| &it.dir).zip(0..).collect();
+    let required = |member: &&Package| {
+        let needs = member.needs.iter().filter(|(_, is_required)| *is_required);
+        needs.filter_map(|(dir, _)| index.get(dir).copied()).collect()
+    };
+    let edges: Vec<Vec<_>> = members.iter().map(required).collect();
+    let mut builds = vec![Vec::new(); members.len()];
+    for (at, task) in tasks.iter().enumerate() {
+        if (task.source, task.purpose, task.automatic) == ("node", Purpose::Build, true)
+            && let Some(member) = index.get(&task.workspace)
+        {
+            builds[*member].push(at);
         }
     }
-    Some(seen)
+    let builds = &builds;
+    for (member, own) in builds.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+        let onward = |at: usize| {
+            edges[at].iter().copied().filter(move |_| at == member || builds[at].is_empty())
+        };
+        let first = graph::reach([member], onward).skip(1).flat_map(|(at, _)| &builds[at]);
+        let first: Vec<_> = first.map(|at| tasks[*at].id.clone()).collect();
+        if !files.admit_links("package.json", first.len() * own.len()) {
+            return;
+        }
+        for at in own {
+            tasks[*at].depends_on = first.clone();
+        }
+    }
 }

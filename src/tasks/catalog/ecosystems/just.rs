@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::files::{Files, join};
-use super::hazards::Hazards;
-use super::scripts::{self, Script};
-use super::{ROOT, Task, digest, shell};
+use super::Ecosystem;
+use crate::tasks::catalog::discovery::Discovery;
+use crate::tasks::catalog::files::join;
+use crate::tasks::catalog::scripts::{self, Script, words};
+use crate::tasks::catalog::{Profile, ROOT, Task, digest};
 
 #[derive(Default)]
 struct Recipe {
@@ -94,49 +95,58 @@ fn parse(file: &str, text: &str, recipes: &mut IndexMap<String, Recipe>) -> Vec<
     imports
 }
 
-pub fn discover(files: &mut Files, hazards: &mut Hazards) -> Vec<Task> {
-    let first = files.first(&["justfile", "Justfile", "JUSTFILE", ".justfile"]);
-    let mut open: Vec<String> = first.into_iter().map(String::from).collect();
-    let (mut seen, mut texts, mut recipes) = (BTreeSet::new(), Vec::new(), IndexMap::new());
-    while let Some(file) = open.pop() {
-        if seen.insert(file.clone())
-            && let Some(text) = files.read(&file)
+pub struct Just;
+
+static PROFILE: Profile = Profile { name: "just", ..Profile::RUNNER };
+
+impl Ecosystem for Just {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read(&self, found: &mut Discovery) {
+        let Discovery { files, hazards, tasks, .. } = found;
+        let first = files.first(&["justfile", "Justfile", "JUSTFILE", ".justfile"]);
+        let mut open: Vec<String> = first.into_iter().map(String::from).collect();
+        let (mut seen, mut texts, mut recipes) = (BTreeSet::new(), Vec::new(), IndexMap::new());
+        while let Some(file) = open.pop() {
+            if seen.insert(file.clone())
+                && let Some(text) = files.read(&file)
+            {
+                open.extend(parse(&file, &text, &mut recipes));
+                texts.push(digest([text.as_str()]));
+            }
+        }
+        let definition = digest(texts.iter().map(String::as_str));
+        let find = |name: &str| recipes.get_index_of(name);
+        let mut scripts = Vec::new();
+        for (name, recipe) in &recipes {
+            let mut script = Script::new(name);
+            script.hazardous |= recipe.asks;
+            script.calls.extend(recipe.needs.split([' ', '\t', '(', ')', '&']).filter_map(find));
+            // A recipe of a module, which is not read.
+            script.works = recipe.needs.contains("::");
+            script.read(
+                &recipe.body.replace("{{ just_executable() }}", "just"),
+                &["just", "{{just_executable()}}", "{{just}}"],
+                find,
+            );
+            scripts.push(script);
+        }
+        scripts::settle(&mut scripts);
+        for ((name, recipe), script) in recipes
+            .iter()
+            .zip(&scripts)
+            .filter(|((name, recipe), _)| !recipe.private && !name.starts_with('-'))
         {
-            open.extend(parse(&file, &text, &mut recipes));
-            texts.push(digest([text.as_str()]));
+            let mut task = Task::new(&PROFILE, name, ROOT, &recipe.file, words::purpose(name).0)
+                .running(&["just", name], &definition);
+            script.judge(&mut task);
+            if recipe.needs_arguments {
+                (task.automatic, task.unrunnable) = (false, Some("it needs arguments"));
+            }
+            tasks.push(task);
         }
+        hazards.add("just", scripts, |_| ROOT, (!recipes.is_empty()).then_some(0));
     }
-    let definition = digest(texts.iter().map(String::as_str));
-    let find = |name: &str| recipes.get_index_of(name);
-    let mut scripts = Vec::new();
-    for (name, recipe) in &recipes {
-        let mut script = Script::new(name);
-        script.hazardous |= recipe.asks;
-        script.calls.extend(recipe.needs.split([' ', '\t', '(', ')', '&']).filter_map(find));
-        // A recipe of a module, which is not read.
-        script.works = recipe.needs.contains("::");
-        script.read(
-            &recipe.body.replace("{{ just_executable() }}", "just"),
-            &["just", "{{just_executable()}}", "{{just}}"],
-            find,
-        );
-        scripts.push(script);
-    }
-    scripts::settle(&mut scripts);
-    let mut tasks = Vec::new();
-    for ((name, recipe), script) in recipes
-        .iter()
-        .zip(&scripts)
-        .filter(|((name, recipe), _)| !recipe.private && !name.starts_with('-'))
-    {
-        let mut task = Task::new("just", name, ROOT, &recipe.file, shell::purpose(name).0)
-            .running(&["just", name], &definition);
-        script.judge(&mut task);
-        if recipe.needs_arguments {
-            (task.automatic, task.unrunnable) = (false, Some("it needs arguments"));
-        }
-        tasks.push(task);
-    }
-    hazards.add("just", scripts, |_| ROOT, (!recipes.is_empty()).then_some(0));
-    tasks
 }

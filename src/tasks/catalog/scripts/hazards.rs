@@ -3,16 +3,16 @@
 
 use std::collections::HashMap;
 
-use super::calls::{Call, Workspace};
-use super::scripts::{self, Script};
-use super::{ROOT, Task, shell};
+use super::calls::{RunsIn, ScriptCall};
+use super::{Script, beneath, words};
+use crate::tasks::catalog::{ROOT, Task};
 
 /// The scripts, targets and recipes of every manifest, as one graph.
 #[derive(Default)]
 pub struct Hazards {
     scripts: Vec<Script>,
     /// What each call runs.
-    index: HashMap<Call, usize>,
+    index: HashMap<ScriptCall, usize>,
 }
 
 impl Hazards {
@@ -26,17 +26,17 @@ impl Hazards {
         default: Option<usize>,
     ) {
         let first = self.scripts.len();
-        let call = |workspace, name: &str| Call { source, workspace, name: name.into() };
+        let call = |workspace, name: &str| ScriptCall { source, workspace, name: name.into() };
         let mut in_members = Vec::new();
         for (at, mut script) in scripts.into_iter().enumerate() {
             script.calls.iter_mut().for_each(|callee| *callee += first);
-            self.index.insert(call(Workspace::Folder(dir(at).into()), &script.name), first + at);
+            self.index.insert(call(RunsIn::Folder(dir(at).into()), &script.name), first + at);
             if dir(at) != ROOT {
-                in_members.push((call(Workspace::Members, &script.name), first + at));
+                in_members.push((call(RunsIn::Members, &script.name), first + at));
             }
             self.scripts.push(script);
         }
-        self.index.extend(default.map(|at| (call(Workspace::Folder(ROOT.into()), ""), first + at)));
+        self.index.extend(default.map(|at| (call(RunsIn::Folder(ROOT.into()), ""), first + at)));
         // One script stands for all the members' scripts of a name, which keeps the edges few.
         for (call, at) in in_members {
             let all = *self.index.entry(call).or_insert_with(|| {
@@ -52,14 +52,14 @@ impl Hazards {
             for call in &script.asks_for {
                 match self.index.get(call) {
                     Some(at) => script.calls.push(*at),
-                    None => script.hazardous |= shell::hazardous_unread(&call.name),
+                    None => script.hazardous |= words::hazardous_unread(&call.name),
                 }
             }
         }
-        let hazardous = scripts::beneath(&self.scripts, |at| self.scripts[at].hazardous);
+        let hazardous = beneath(&self.scripts, |at| self.scripts[at].hazardous);
         for task in tasks {
-            let workspace = Workspace::Folder(task.workspace.clone());
-            let call = Call { source: task.source, workspace, name: task.name.clone() };
+            let workspace = RunsIn::Folder(task.workspace.clone());
+            let call = ScriptCall { source: task.source, workspace, name: task.name.clone() };
             task.automatic &= !self.index.get(&call).is_some_and(|at| hazardous[*at]);
         }
     }

@@ -1,8 +1,7 @@
 //! The scripts, targets and recipes that a command asks a tool to run, in any folder.
 
-use super::files::join;
-use super::node::MANAGERS;
-use super::shell;
+use super::words::{self, NODE_MANAGERS};
+use crate::tasks::catalog::files::join;
 
 /// `sh -c` within `sh -c`, and no deeper.
 const SHELLS: usize = 3;
@@ -14,7 +13,7 @@ const FILES: [&str; 5] = ["-f", "--file", "--makefile", "--justfile", "--working
 const SELECTORS: [&str; 5] = ["--workspace", "workspace", "--filter", "-F", "--scope"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Workspace {
+pub enum RunsIn {
     /// From the top of the project.
     Folder(String),
     /// Any of the Node members.
@@ -23,27 +22,27 @@ pub enum Workspace {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Call {
+pub struct ScriptCall {
     pub source: &'static str,
-    pub workspace: Workspace,
+    pub workspace: RunsIn,
     /// Empty for the default target or recipe.
     pub name: String,
 }
 
-impl Workspace {
-    fn enter(&self, path: &str) -> Workspace {
+impl RunsIn {
+    fn enter(&self, path: &str) -> RunsIn {
         match self {
-            Workspace::Folder(dir) => join(dir, path).map_or(Workspace::Unknown, Workspace::Folder),
-            _ => Workspace::Unknown,
+            RunsIn::Folder(dir) => join(dir, path).map_or(RunsIn::Unknown, RunsIn::Folder),
+            _ => RunsIn::Unknown,
         }
     }
 }
 
 /// The calls in `body`, each of whose lines starts in `dir`.
-pub fn found(body: &str, dir: &str) -> Vec<Call> {
+pub fn found(body: &str, dir: &str) -> Vec<ScriptCall> {
     let mut calls = Vec::new();
     for line in body.replace("\\\n", " ").lines() {
-        read(line, Workspace::Folder(dir.into()), 0, &mut calls);
+        read(line, RunsIn::Folder(dir.into()), 0, &mut calls);
     }
     calls
 }
@@ -54,17 +53,17 @@ pub fn names_folder(words: &[String]) -> bool {
     own.any(|word| FOLDERS.contains(&word.split('=').next().unwrap_or("")))
 }
 
-fn read(line: &str, mut workspace: Workspace, depth: usize, calls: &mut Vec<Call>) {
-    let mut outside = None;
-    for command in shell::commands(line) {
-        if command[0].starts_with('(') {
-            outside = Some(workspace.clone());
-        }
-        let words: Vec<_> = command.iter().map(|word| bare(word)).collect();
-        let words = &words[usize::from(words[0].is_empty())..];
-        if let ["cd" | "pushd", rest @ ..] = words {
-            workspace = rest.first().map_or(Workspace::Unknown, |path| workspace.enter(path));
-        } else if !shell::idle(&command) {
+fn read(line: &str, mut workspace: RunsIn, depth: usize, calls: &mut Vec<ScriptCall>) {
+    let mut outside = Vec::new();
+    for command in words::commands(line) {
+        let words = &command.iter().map(|word| bare(word)).collect::<Vec<_>>()[..];
+        if words == ["("] {
+            outside.push(workspace.clone());
+        } else if words == [")"] {
+            workspace = outside.pop().unwrap_or(workspace);
+        } else if let ["cd" | "pushd", rest @ ..] = words {
+            workspace = rest.first().map_or(RunsIn::Unknown, |path| workspace.enter(path));
+        } else if !words::idle(&command) {
             // Wrappers such as `timeout` and `pnpm exec` may come before the tool.
             let is_tool = |at: &usize| {
                 source(words[*at]).is_some()
@@ -80,17 +79,14 @@ fn read(line: &str, mut workspace: Workspace, depth: usize, calls: &mut Vec<Call
                 }
             }
         }
-        if command.last().is_some_and(|word| word.ends_with(')') && !word.contains("$(")) {
-            workspace = outside.take().unwrap_or(workspace);
-        }
     }
 }
 
-/// A word without the brackets of a subshell, or the folder of a program.
+/// A word without the folder of a program.
 fn bare(word: &str) -> &str {
-    match word.trim_start_matches('(') {
+    match word {
         "$(MAKE)" | "${MAKE}" => "make",
-        word => word.rsplit_once("bin/").map_or(word, |(_, name)| name).trim_end_matches(')'),
+        word => word.rsplit_once("bin/").map_or(word, |(_, name)| name),
     }
 }
 
@@ -99,12 +95,12 @@ fn source(program: &str) -> Option<&'static str> {
         "make" | "gmake" => Some("make"),
         "just" | "{{just_executable()}}" | "{{just}}" => Some("just"),
         "turbo" | "lerna" => Some("node"),
-        _ => MANAGERS.contains(&program).then_some("node"),
+        _ => NODE_MANAGERS.contains(&program).then_some("node"),
     }
 }
 
 /// `words` starts with the tool. If it does not lead its command, it may only be mentioned.
-fn called(words: &[&str], mut workspace: Workspace, leads: bool, calls: &mut Vec<Call>) {
+fn called(words: &[&str], mut workspace: RunsIn, leads: bool, calls: &mut Vec<ScriptCall>) {
     let Some(source) = source(words[0]) else { return };
     let is_node = source == "node";
     let mut names = Vec::new();
@@ -119,21 +115,20 @@ fn called(words: &[&str], mut workspace: Workspace, leads: bool, calls: &mut Vec
             workspace = workspace.enter(value());
         } else if !is_node && FILES.contains(&option) {
             value();
-            workspace = Workspace::Unknown;
+            workspace = RunsIn::Unknown;
         } else if is_node && (SELECTORS.contains(&option) || (words[0], option) == ("npm", "-w")) {
             value();
-            workspace = Workspace::Members;
+            workspace = RunsIn::Members;
         } else if is_node
             && ["-r", "--recursive", "-ws", "--workspaces", "workspaces"].contains(&option)
         {
-            workspace = Workspace::Members;
+            workspace = RunsIn::Members;
         } else if word.starts_with('-') {
             // What follows is for the recipe.
             if source == "just" && !names.is_empty() {
                 break;
             }
         } else if joined.is_none()
-            && !word.contains(['>', '<'])
             && word.parse::<u32>().is_err()
             && !(is_node && ["run", "run-script", "foreach"].contains(&word))
         {
@@ -143,14 +138,14 @@ fn called(words: &[&str], mut workspace: Workspace, leads: bool, calls: &mut Vec
     let runners = ["turbo", "lerna"];
     if is_node && runners.iter().any(|runner| words[0] == *runner || names.first() == Some(runner))
     {
-        workspace = Workspace::Members;
+        workspace = RunsIn::Members;
     } else if is_node {
         // `bun test` is bun's own test runner.
         names.truncate(usize::from(!words.starts_with(&["bun", "test"])));
     } else if names.is_empty() && leads {
         names.push("");
     }
-    calls.extend(names.iter().map(|name| Call {
+    calls.extend(names.iter().map(|name| ScriptCall {
         source,
         workspace: workspace.clone(),
         name: (*name).into(),
