@@ -256,7 +256,7 @@ pub fn discovery(data: &[u8]) {
             fs::write(root.path().join(&*name), content).unwrap();
         }
     }
-    let catalog = Catalog::discover(root.path());
+    let catalog = Catalog::discover(&Workspace::imaginary(root.path().to_str().unwrap()));
     let changes = ["p/a/x", "x", "Cargo.lock"].map(|file| [file.to_owned()]);
     for changed in changes.iter().map(|files| Some(&files[..])).chain([None]) {
         let mut earlier = Vec::new();

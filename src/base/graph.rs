@@ -66,6 +66,19 @@ pub fn reversed<'a>(edges: impl ExactSizeIterator<Item = &'a Vec<usize>>) -> Vec
     reversed
 }
 
+/// For each node, a number that it shares with just those that are on a cycle with it.
+pub fn components(edges: &[Vec<usize>]) -> Vec<usize> {
+    let (backwards, mut found) = (reversed(edges.iter()), vec![None; edges.len()]);
+    let order = depth_first(0..edges.len(), |at| edges[at].iter().copied()).order;
+    for start in order.into_iter().rev() {
+        let is_new = |at: &usize| found[*at].is_none();
+        let next = |at: usize| backwards[at].iter().copied().filter(is_new);
+        let component = Vec::from_iter(reach(Some(start).filter(is_new), next));
+        component.into_iter().for_each(|(at, _)| found[at] = Some(start));
+    }
+    found.into_iter().flatten().collect()
+}
+
 /// The nodes in their own order, except that each waits for those it `needs`. Any that a cycle
 /// holds up come last.
 pub fn in_turn(needs: &[Vec<usize>]) -> Vec<usize> {
@@ -95,6 +108,7 @@ mod tests {
         assert_eq!(Vec::from_iter(reach([0], next)), [(0, 0), (1, 0), (3, 0), (2, 1)]);
         let DepthFirst { order, closing, cycle } = depth_first(0..5, next);
         assert_eq!((order, closing, cycle), (vec![2, 1, 3, 0, 4], vec![(2, 1)], Some(vec![1, 2])));
+        assert_eq!(components(&edges), [0, 1, 1, 3, 4]);
         assert_eq!(in_turn(&edges), [3, 4, 0, 1, 2]);
     }
 }

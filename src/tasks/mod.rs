@@ -3,6 +3,8 @@
 pub mod catalog;
 pub mod environment;
 pub mod job_files;
+mod listing;
 pub mod make_output;
+pub mod mtimes;
 pub mod settings;
 pub mod snapshot;

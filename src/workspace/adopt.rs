@@ -23,10 +23,7 @@ pub fn is_trusted(dir: &Path, git: Option<&Git>) -> bool {
         return marker(dir).is_some_and(|links| links.lines().any(|link| Path::new(link) == dir));
     }
     // A copy or a chmod can spoil the marker. What git does not track did not come with a clone.
-    let untracked = |git: &Git| {
-        let tracked = git.entries(dir.parent().unwrap_or(dir), &["ls-files", "--", ".scope"]);
-        tracked.is_ok_and(|files| files.is_empty())
-    };
+    let untracked = |git: &Git| git.tracks_nothing(dir.parent().unwrap_or(dir), ".scope");
     marker(dir).is_some() || git.is_none_or(untracked)
 }
 

@@ -41,11 +41,25 @@ pub struct Git {
     pub common: PathBuf,
 }
 
+/// Repositories within repositories, and no deeper.
+pub const MAX_NESTING: usize = 8;
+
 pub struct GitFile {
     pub name: Vec<u8>,
+    pub kind: FileKind,
     pub is_tracked: bool,
+    /// The id of its content in the index, if git has been told not to look at the file.
+    pub unwatched: Option<String>,
+    /// Whether it has the bit by which a sparse checkout leaves a file out.
+    pub is_skipped: bool,
+}
+
+#[derive(PartialEq)]
+pub enum FileKind {
+    Plain,
+    Link,
     /// A submodule, or a repository inside this one.
-    pub is_repository: bool,
+    Repository,
 }
 
 impl Git {
@@ -187,32 +201,106 @@ impl Git {
 
     /// The tracked files under `folder`, and the untracked ones that are not ignored.
     pub fn files(&self, folder: &Path) -> Result<Vec<GitFile>, String> {
-        let listing = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"];
-        let file = |entry: Vec<u8>| {
-            // "? NAME" if untracked, and otherwise "H MODE OBJECT STAGE\tNAME".
-            let untracked = entry.strip_prefix(b"? ");
-            let name = untracked.or_else(|| entry.splitn(2, |byte| *byte == b'\t').nth(1))?;
-            let is_repository =
-                untracked.map_or(entry[2..].starts_with(b"160000 "), |it| it.ends_with(b"/"));
-            Some(GitFile { name: name.to_vec(), is_tracked: untracked.is_none(), is_repository })
-        };
-        Ok(self.entries(folder, &listing)?.into_iter().filter_map(file).collect())
+        let tracked = || self.output(folder, &["ls-files", "-z", "-v", "--stage"]);
+        let untracked =
+            || self.output(folder, &["ls-files", "-z", "--others", "--exclude-standard"]);
+        let (tracked, untracked) = std::thread::scope(|threads| {
+            let untracked = threads.spawn(untracked);
+            let tracked = tracked().map(|it| entries(&it).filter_map(GitFile::tracked).collect());
+            (tracked, untracked.join().unwrap_or_else(|_| Err("git cannot be run".into())))
+        });
+        let mut files: Vec<_> = tracked?;
+        files.extend(entries(&untracked?).map(|name| {
+            let kind = match folder.join(&*String::from_utf8_lossy(name)) {
+                _ if name.ends_with(b"/") => FileKind::Repository,
+                path if path.is_symlink() => FileKind::Link,
+                _ => FileKind::Plain,
+            };
+            GitFile {
+                name: name.into(),
+                kind,
+                is_tracked: false,
+                unwatched: None,
+                is_skipped: false,
+            }
+        }));
+        Ok(files)
     }
 
-    /// What git printed in `folder`, split at each NUL.
-    pub fn entries(&self, folder: &Path, args: &[&str]) -> Result<Vec<Vec<u8>>, String> {
+    /// Whether git tracks nothing at `name` in `folder`.
+    pub fn tracks_nothing(&self, folder: &Path, name: &str) -> bool {
+        self.output(folder, &["ls-files", "--", name]).is_ok_and(|files| files.is_empty())
+    }
+
+    /// The repository in `folder`, unless that is only another worktree of this one.
+    pub fn inner(&self, folder: &Path) -> Option<Git> {
+        Git::at(folder).filter(|inner| inner.common != self.common)
+    }
+
+    /// The content that has this id, if it is here. A partial clone does not go and fetch it.
+    pub fn object(&self, id: &str) -> Option<Vec<u8>> {
+        let mut git = self.command();
+        git.env("GIT_NO_LAZY_FETCH", "1").args(["cat-file", "blob", id]);
+        deadline::output(&mut git).ok().filter(|it| it.status.success()).map(|it| it.stdout)
+    }
+
+    /// The files under `folder` that differ from `commit`, each with whether git tracks it. These
+    /// include what `git diff` passes over: work in a submodule, and files it was told not to watch.
+    pub fn changed_since(&self, folder: &Path, commit: &str) -> Option<Vec<(String, bool)>> {
+        hex::decode(commit).ok()?;
+        self.changes(folder, commit, 0)
+    }
+
+    fn changes(&self, folder: &Path, commit: &str, depth: usize) -> Option<Vec<(String, bool)>> {
+        let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
+        let options = "diff --name-only -z --no-renames --no-ext-diff --ignore-submodules=dirty";
+        let diff: Vec<_> = options.split(' ').chain(["--relative", commit, "--"]).collect();
+        let diff = self.output(folder, &diff).ok()?;
+        let mut changed: Vec<_> = entries(&diff).map(|name| (text(name), true)).collect();
+        let is_sparse = std::cell::LazyCell::new(|| {
+            self.line(&["config", "--bool", "core.sparseCheckout"]).is_some_and(|it| it == "true")
+        });
+        let mut unwatched = Vec::new();
+        for file in self.files(folder).ok()? {
+            let name = text(&file.name);
+            if !file.is_tracked {
+                changed.push((name, false));
+            } else if file.kind == FileKind::Repository {
+                let path = folder.join(&name);
+                if let Some(inner) = self.inner(&path).filter(|_| depth < MAX_NESTING) {
+                    let within = inner.changes(&path, "HEAD", depth + 1)?.into_iter();
+                    changed.extend(
+                        within.map(|(file, is_tracked)| (format!("{name}/{file}"), is_tracked)),
+                    );
+                }
+            } else if let Some(object) = file.unwatched {
+                match folder.join(&name).symlink_metadata() {
+                    Ok(found) if found.is_file() => unwatched.push((name, object)),
+                    Err(_) if file.is_skipped && *is_sparse => {}
+                    _ => changed.push((name, true)),
+                }
+            }
+        }
+        // Few enough for any system's command line.
+        for files in unwatched.chunks(100) {
+            let names = files.iter().map(|(name, _)| name.as_str());
+            let hash: Vec<_> = ["hash-object", "--"].into_iter().chain(names).collect();
+            let ids = text(&self.output(folder, &hash).ok()?);
+            let differing = files.iter().zip(ids.lines()).filter(|((_, then), now)| then != now);
+            changed.extend(differing.map(|((name, _), _)| (name.clone(), true)));
+        }
+        Some(changed)
+    }
+
+    /// What git printed in `folder`.
+    fn output(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, String> {
         let output = deadline::output(self.command().current_dir(folder).args(args));
         let output = output.map_err(|error| format!("git cannot be run: {error}"))?;
         if !output.status.success() {
             let why = text::line(&String::from_utf8_lossy(&output.stderr), 300);
             return Err(format!("git cannot list the files: {why}"));
         }
-        Ok(output
-            .stdout
-            .split(|byte| *byte == 0)
-            .filter(|it| !it.is_empty())
-            .map(Vec::from)
-            .collect())
+        Ok(output.stdout)
     }
 
     fn command(&self) -> Command {
@@ -230,6 +318,27 @@ impl Git {
         let output = deadline::output(self.command().args(args)).ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
+}
+
+impl GitFile {
+    /// From "TAG MODE OBJECT STAGE\tNAME". The tag is in lower case if the file is assumed unchanged.
+    fn tracked(entry: &[u8]) -> Option<GitFile> {
+        let (about, name) = entry.split_at(entry.iter().position(|byte| *byte == b'\t')?);
+        let mut fields = str::from_utf8(about).ok()?.split(' ');
+        let (tag, mode, object) = (fields.next()?, fields.next()?, fields.next()?);
+        let kind = match mode {
+            "160000" => FileKind::Repository,
+            "120000" => FileKind::Link,
+            _ => FileKind::Plain,
+        };
+        let is_skipped = tag.eq_ignore_ascii_case("s");
+        let unwatched = (is_skipped || tag == "h").then(|| object.to_owned());
+        Some(GitFile { name: name[1..].into(), kind, is_tracked: true, unwatched, is_skipped })
+    }
+}
+
+fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|entry| !entry.is_empty())
 }
 
 fn follow(from: &Path, link: &str) -> Option<PathBuf> {

@@ -4,7 +4,7 @@ mod adopt;
 mod barred;
 pub mod config;
 pub mod file;
-mod git;
+pub mod git;
 pub mod notes;
 pub mod presence;
 mod remote;

@@ -32,7 +32,7 @@ impl Shell {
     pub fn task(&mut self, command: Task) -> Result<Passed> {
         let context = &self.invocation.open()?;
         match command {
-            Task::List => self.list(&Catalog::discover(&context.workspace.root))?,
+            Task::List => self.list(&Catalog::discover(&context.workspace))?,
             Task::Plan(changes) => self.plan(context, &changes.into())?,
             Task::Run { ids, changes } => return self.run_tasks(context, ids, &changes.into()),
             Task::Gate(changes) => return self.gate(context, &changes.into()),

@@ -7,7 +7,7 @@ use crate::domain::refuse;
 use crate::error::Result;
 use crate::ops::Context;
 use crate::ops::project::status;
-use crate::tasks::snapshot::is_by_product;
+use crate::tasks::catalog::is_by_product;
 use crate::workspace::file;
 
 #[derive(Clone, Debug)]
@@ -54,25 +54,11 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
             }
         }
     };
-    let names = |arguments: &[&str]| {
-        let names = git?.entries(&context.workspace.root, arguments).ok()?;
-        Some(BTreeSet::from_iter(names.iter().map(|it| String::from_utf8_lossy(it).into_owned())))
-    };
-    let changed = commit.filter(|commit| hex::decode(commit).is_ok()).and_then(|commit| {
-        let mut changed = names(&[
-            "diff",
-            "--name-only",
-            "-z",
-            "--no-renames",
-            "--no-ext-diff",
-            "--relative",
-            &commit,
-            "--",
-        ])?;
-        let untracked = names(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let changed = git.zip(commit).and_then(|(git, commit)| {
+        let mut changed = git.changed_since(&context.workspace.root, &commit)?;
         changed
-            .extend(untracked.into_iter().filter(|name| !is_by_product(&context.workspace, name)));
-        Some(as_files(context, changed))
+            .retain(|(name, is_tracked)| *is_tracked || !is_by_product(&context.workspace, name));
+        Some(as_files(context, BTreeSet::from_iter(changed.into_iter().map(|(name, _)| name))))
     });
     let when = if changed.is_some() {
         when

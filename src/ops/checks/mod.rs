@@ -28,7 +28,7 @@ pub struct CheckInputs {
 
 impl CheckInputs {
     pub fn take(context: &Context) -> Result<CheckInputs> {
-        let catalog = Catalog::discover(&context.workspace.root);
+        let catalog = Catalog::discover(&context.workspace);
         // A folder with no tasks may be anything, even the whole home directory.
         let snapshot = if catalog.tasks.is_empty() {
             Ok(Snapshot::default())

@@ -25,7 +25,7 @@ use crate::log::{LogError, Seq};
 use crate::ops::{Context, Invocation, Tx};
 use crate::tasks::catalog::Task;
 use crate::tasks::job_files::JobFiles;
-use crate::tasks::{environment, make_output};
+use crate::tasks::{environment, make_output, mtimes};
 use crate::workspace::presence::Process;
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30 * 60;
@@ -139,6 +139,7 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
     receipts::discard(context, job);
     let parts = bound.parts.keys().filter_map(|part| inputs.snapshot.parts.get(part));
     parts.for_each(|part| inputs.job_files.keep_list(part));
+    mtimes::freshen(&context.workspace.root, &inputs.catalog, &inputs.snapshot, task);
     Ok(Ok(Started { job, task: task.clone(), event, lacking, variables, lock }))
 }
 

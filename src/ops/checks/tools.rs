@@ -46,7 +46,7 @@ impl Operation for TaskList {
 
     fn run(self, context: &Context) -> Result<String> {
         Ok(json_reply(
-            catalog_json(&Catalog::discover(&context.workspace.root), self.offset.unwrap_or(0)),
+            catalog_json(&Catalog::discover(&context.workspace), self.offset.unwrap_or(0)),
             MORE_TASKS,
         ))
     }
@@ -278,7 +278,7 @@ impl Operation for CapabilitySearch {
             };
             (3 * hits(name) + hits(about), std::cmp::Reverse(name.len()))
         };
-        let catalog = Catalog::discover(&context.workspace.root);
+        let catalog = Catalog::discover(&context.workspace);
         let tasks = catalog.tasks.iter().map(|task| {
             let about = format!("{:?} {} {}", task.purpose, task.package_name.as_deref().unwrap_or_default(), task.description.as_deref().unwrap_or_default());
             (score(&task.id, &about), json!({"kind": "task", "id": task.id, "purpose": task.purpose, "automatic": task.automatic}))

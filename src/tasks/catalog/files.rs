@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
-use std::io::{Error, ErrorKind};
+use std::io::{Error, ErrorKind, Read};
 use std::path::Path;
 
 use globset::Glob;
 use serde_json::Value;
 
-use super::{Diagnostic, MEMBERS, ROOT};
+use super::{Diagnostic, MEMBERS, ROOT, layout};
 use crate::base::{limits, text};
+use crate::tasks::listing::Listing;
+use crate::workspace::{Git, Workspace};
 
 const WILDCARD_PATTERNS: usize = 1_000;
 const LINKS: usize = 2_000_000;
@@ -17,18 +19,22 @@ const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '('];
 
 pub struct Files<'a> {
     pub root: &'a Path,
+    git: Option<&'a Git>,
+    listing: &'a Listing,
     pub diagnostics: Vec<Diagnostic>,
     /// Every manifest that was read.
     pub seen: BTreeSet<String>,
-    folders: HashMap<String, Vec<String>>,
+    folders: HashMap<String, BTreeSet<String>>,
     members: usize,
     links: usize,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(root: &'a Path) -> Self {
+    pub fn new(workspace: &'a Workspace, listing: &'a Listing) -> Self {
         Files {
-            root,
+            root: &workspace.root,
+            git: workspace.git.as_ref(),
+            listing,
             diagnostics: Vec::new(),
             seen: BTreeSet::new(),
             folders: HashMap::new(),
@@ -45,14 +51,77 @@ impl<'a> Files<'a> {
     }
 
     pub fn has(&self, file: &str) -> bool {
-        self.root.join(file).symlink_metadata().is_ok()
+        self.root.join(file).symlink_metadata().is_ok() || self.listing.sparse.contains_key(file)
     }
 
-    /// The first of `names` at the root, spelt as it is there even where case is ignored.
-    pub fn first(&self, names: &[&'static str]) -> Option<&'static str> {
-        let entries = fs::read_dir(self.root).ok()?.flatten();
-        let present: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-        names.iter().copied().find(|name| present.iter().any(|entry| entry == name))
+    /// Whether a sparse checkout leaves the file out. It is then read from git, so that what
+    /// depends on a change is known all the same.
+    pub fn is_left_out(&self, file: &str) -> bool {
+        self.listing.sparse.contains_key(file) && self.root.join(file).symlink_metadata().is_err()
+    }
+
+    /// The files that a sparse checkout may leave out of `dir`, named from there.
+    fn sparse_in(&self, dir: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let prefix = downwards(dir);
+        let later = self.listing.sparse.range(prefix.clone()..);
+        later.map_while(move |(name, _)| name.strip_prefix(&prefix))
+    }
+
+    /// The files of the project under `dir`, at any depth.
+    pub fn beneath(&self, dir: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.listing.starting(downwards(dir))
+    }
+
+    /// The names of what is in `dir`, spelt as they are there even where case is ignored.
+    pub fn names_in(&self, dir: &str) -> BTreeSet<String> {
+        let entries = fs::read_dir(self.root.join(dir)).into_iter().flatten().flatten();
+        let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        present.chain(self.sparse_in(dir).filter(|it| !it.contains('/')).map(Into::into)).collect()
+    }
+
+    /// The first of `names` that is in `dir`. The list has spaces between them.
+    pub fn first(&self, dir: &str, names: &str) -> Option<String> {
+        let present = self.names_in(dir);
+        names.split_whitespace().find(|name| present.contains(*name)).map(|name| inside(dir, name))
+    }
+
+    /// The way from `dir` to the nearest `name` in it or above it.
+    pub fn nearest(&self, dir: &str, name: &str) -> Option<String> {
+        let steps = upwards(dir).chain([ROOT]).position(|dir| self.has(&inside(dir, name)))?;
+        Some("../".repeat(steps) + name)
+    }
+
+    /// The dependency at `path` as seen from `dir`. One outside the project starts with `..`, and
+    /// has to be a file, or a folder that holds `manifest`.
+    pub fn locate(&self, dir: &str, path: &str, manifest: &str) -> Option<String> {
+        join(dir, path).filter(|_| !dir.starts_with("..")).or_else(|| {
+            let full = dunce::canonicalize(self.root.join(dir).join(path)).ok()?;
+            (full.is_file() || full.join(manifest).is_file()).then(|| self.way_to(&full))?
+        })
+    }
+
+    /// A real path as seen from the root.
+    fn way_to(&self, full: &Path) -> Option<String> {
+        let root = dunce::canonicalize(self.root).ok()?;
+        let mut above = root.ancestors().enumerate();
+        let (steps, rest) = above.find_map(|(at, dir)| Some((at, full.strip_prefix(dir).ok()?)))?;
+        let rest = rest.iter().map(|part| part.to_str());
+        let parts: Option<Vec<_>> = std::iter::repeat_n(Some(".."), steps).chain(rest).collect();
+        parts.map(|parts| if parts.is_empty() { ROOT.into() } else { parts.join("/") })
+    }
+
+    /// The symbolic links, each with the place in the project that it leads to in the end.
+    pub fn links(&self) -> Vec<(String, String)> {
+        let target = |link: &String| {
+            let real = dunce::canonicalize(self.root.join(link)).ok()?;
+            Some((link.clone(), join(ROOT, &self.way_to(&real)?)?))
+        };
+        self.listing
+            .links
+            .iter()
+            .filter(|link| !layout::is_prose(link))
+            .filter_map(target)
+            .collect()
     }
 
     /// Counts a member other than the root against the limit.
@@ -78,16 +147,44 @@ impl<'a> Files<'a> {
         self.links <= LINKS
     }
 
+    fn bytes(&self, file: &str) -> std::io::Result<Vec<u8>> {
+        let path = self.root.join(file);
+        let bytes = if let Some(git) = self.git.filter(|_| self.is_left_out(file)) {
+            let missing = || Error::other("it is not in this sparse checkout");
+            git.object(&self.listing.sparse[file]).ok_or_else(missing)?
+        } else if fs::metadata(&path)?.is_file() {
+            let mut bytes = Vec::new();
+            File::open(&path)?.take(limits::MANIFEST as u64 + 1).read_to_end(&mut bytes)?;
+            bytes
+        } else {
+            // Opening a FIFO would wait for a writer.
+            return Err(Error::other("it is not a regular file"));
+        };
+        Ok(bytes)
+    }
+
+    /// The text of a file that is only searched for words, or nothing if it cannot be had. Without
+    /// its NULs, UTF-16 can be searched too.
+    pub fn peek(&self, file: &str) -> String {
+        let bytes = self.bytes(file).unwrap_or_default();
+        text::without_bom(&String::from_utf8_lossy(&bytes)).replace(['\0', '\r'], "")
+    }
+
+    /// A JSON file that may have comments, or null if it cannot be had.
+    pub fn peek_json(&self, file: &str) -> Value {
+        jsonc_parser::parse_to_serde_value(&self.peek(file), &Default::default())
+            .unwrap_or_default()
+    }
+
+    /// Whether the file can be read, with a diagnostic if it cannot.
+    pub fn is_readable(&mut self, file: &str) -> bool {
+        self.bytes(file).is_ok_and(|bytes| bytes.len() <= limits::MANIFEST)
+            || self.read(file).is_some()
+    }
+
     /// `None` if the file is absent, or with a diagnostic if it cannot be read.
     pub fn read(&mut self, file: &str) -> Option<String> {
-        let path = self.root.join(file);
-        let content = fs::metadata(&path).and_then(|metadata| {
-            // Opening a FIFO would wait for a writer.
-            if !metadata.is_file() {
-                return Err(Error::other("it is not a regular file"));
-            }
-            limits::read_text(File::open(&path)?, limits::MANIFEST)
-        });
+        let content = self.bytes(file).and_then(|it| limits::read_text(&it[..], limits::MANIFEST));
         let why = match content {
             Ok(content) if content.contains('\0') => "it is not UTF-8 text".into(),
             Ok(content) => {
@@ -152,7 +249,7 @@ impl<'a> Files<'a> {
     }
 
     /// Symbolic links are left out, since they can loop.
-    fn folders(&mut self, dir: &str) -> Vec<String> {
+    fn folders(&mut self, dir: &str) -> BTreeSet<String> {
         if let Some(known) = self.folders.get(dir) {
             return known.clone();
         }
@@ -160,9 +257,11 @@ impl<'a> Files<'a> {
         if entries.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
             self.report(dir, "cannot be searched for members: permission denied");
         }
-        let names: Vec<_> = (entries.into_iter().flatten().flatten())
+        let sparse = self.sparse_in(dir).filter_map(|name| Some(name.split_once('/')?.0));
+        let names: BTreeSet<_> = (entries.into_iter().flatten().flatten())
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
             .filter_map(|entry| entry.file_name().into_string().ok())
+            .chain(BTreeSet::from_iter(sparse).into_iter().map(Into::into))
             .filter(|name| name != "node_modules" && name != ".git")
             .collect();
         self.folders.insert(dir.into(), names.clone());
@@ -171,7 +270,7 @@ impl<'a> Files<'a> {
 
     /// The directories that `pattern`, found in `file`, can name. Only those on the way are listed.
     pub fn expand(&mut self, file: &str, pattern: &str) -> BTreeSet<String> {
-        let Some(pattern) = join(ROOT, pattern) else { return BTreeSet::new() };
+        let Some(pattern) = join(layout::parent(file), pattern) else { return BTreeSet::new() };
         let mut dirs = BTreeSet::from([ROOT.to_owned()]);
         for segment in pattern.split('/') {
             if segment == "**" {
@@ -210,7 +309,10 @@ impl<'a> Files<'a> {
                 }
             } else {
                 dirs = dirs.iter().map(|dir| inside(dir, segment)).collect();
-                dirs.retain(|dir| segment != "node_modules" && self.root.join(dir).is_dir());
+                let is_dir = |dir: &str| {
+                    self.root.join(dir).is_dir() || self.sparse_in(dir).next().is_some()
+                };
+                dirs.retain(|dir| segment != "node_modules" && is_dir(dir));
             }
         }
         dirs
@@ -241,6 +343,30 @@ pub fn join(dir: &str, path: &str) -> Option<String> {
 pub fn upwards(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
         .filter(|dir| *dir != ROOT)
+}
+
+/// What the names of all that is under `dir` start with.
+pub fn downwards(dir: &str) -> String {
+    inside(dir, "")
+}
+
+/// Whether `path` is `dir`, or under it.
+pub fn holds(dir: &str, path: &str) -> bool {
+    dir == ROOT || path.strip_prefix(dir).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+}
+
+/// The paths in the project that the text of a manifest in `dir` names by going up. That is how
+/// every build tool names a neighbour, whatever its syntax.
+pub fn neighbours(dir: &str, text: &str) -> BTreeSet<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"./\\-_@+".contains(c));
+    let paths = words
+        .map(|word| word.trim_start_matches(['/', '\\']))
+        .filter(|word| word.starts_with(".."));
+    paths.filter(|it| !it.contains("node_modules")).filter_map(|path| join(dir, path)).collect()
+}
+
+pub fn is_installed(program: &str, folder: &Path) -> bool {
+    which::which_in(program, std::env::var_os("PATH"), folder).is_ok()
 }
 
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {

@@ -1,23 +1,41 @@
 //! What a repository declares: its members, their dependencies and their tasks.
+//!
+//! Each [`ecosystems::Ecosystem`] reads its manifests into a [`Discovery`], from which a [`Catalog`]
+//! is made. That answers which tasks a change calls for, what they depend on, and what they miss.
 
+mod by_products;
 mod discovery;
 mod ecosystems;
 mod files;
 mod globs;
+mod layout;
+mod local;
 mod members;
+mod order;
+mod parts;
 mod plan;
+mod profile;
 mod scripts;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use discovery::Discovery;
-use files::Files;
-use globs::Paths;
 use serde::{Deserialize, Serialize};
+
+pub use self::by_products::is_by_product;
+use self::discovery::Discovery;
+use self::files::Files;
+use self::globs::Paths;
+pub use self::members::Member;
+use self::members::Members;
+use self::profile::{Profile, Sight};
+pub use self::unchecked::Unchecked;
+use super::listing::Listing;
+use crate::workspace::{Workspace, config};
 
 const ROOT: &str = ".";
 const MEMBERS: usize = 10_000;
@@ -27,59 +45,26 @@ pub struct Catalog {
     pub members: Vec<Member>,
     /// In a stable order, with unique ids.
     pub tasks: Vec<Task>,
-    /// Any of these keeps the gate from passing.
+    /// Any of these keeps every gate from passing. A plan adds those of the projects it reaches.
     pub diagnostics: Vec<Diagnostic>,
+    /// The files that discovery saw, if it looked.
+    pub(super) listing: Option<Listing>,
+    root: PathBuf,
     /// Where each task is in `tasks`.
     by_id: HashMap<String, usize>,
-    /// The members in each directory. There is one for each ecosystem at most.
-    by_dir: HashMap<String, Vec<usize>>,
-    /// For each member, the members that it depends on in any way.
-    edges: Vec<Vec<usize>>,
-    /// For each root task that only fans out to all members, the names of the members' tasks that it runs.
-    fan_outs: HashMap<String, BTreeSet<String>>,
+    /// The members of the root's workspaces.
+    listed: Members,
+    /// Those and the local ones.
+    all: Members,
+    /// For each of `all`, its part. It is empty if no task is local.
+    local_parts: Vec<String>,
+    strays: Vec<(String, &'static Profile)>,
+    troubles: Vec<(Member, Diagnostic)>,
     manifests: BTreeSet<String>,
     outputs: Paths,
     ignored: Paths,
     /// The environment variables that every task needs.
     env: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Member {
-    /// From the top of the project, with `/` between its parts. The root is `.`.
-    pub dir: String,
-    pub ecosystem: &'static Profile,
-}
-
-/// What plans need to know of an ecosystem. Its lists have spaces between their items.
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(transparent)]
-pub struct Profile {
-    pub name: &'static str,
-    #[serde(skip)]
-    manifests: &'static str,
-    /// At the root, these affect only the ecosystem's own members.
-    #[serde(skip)]
-    lockfiles: &'static str,
-    #[serde(skip)]
-    sight: Sight,
-}
-
-/// Which members' files a task reads, besides those of its dependencies.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Sight {
-    Own,
-    /// Its own and those nested in it.
-    Beneath,
-    /// The same, and at the root every lockfile too, since it can run any tool.
-    #[default]
-    Anything,
-}
-
-impl Profile {
-    /// For a tool that runs commands in any language.
-    const RUNNER: Profile =
-        Profile { name: "scope", manifests: "", lockfiles: "", sight: Sight::Anything };
 }
 
 #[derive(Clone, Debug)]
@@ -105,13 +90,25 @@ pub struct Task {
     pub unrunnable: Option<&'static str>,
     /// The ids of the tasks that come first. These never form a cycle.
     pub depends_on: Vec<String>,
-    /// The program and its arguments. It never leaves this process.
+    /// The program and its arguments. It is never recorded.
     pub command: Vec<String>,
     /// Changes whenever what the task would run does. In hexadecimal.
     pub manifest_digest: String,
     pub timeout_seconds: Option<u32>,
     /// The environment variables that it needs, besides those that every task does.
     env: Vec<String>,
+    /// The folder of its member's workspace, or of its member if that has none.
+    top: String,
+    /// Whether it is planned only for the changes that reach it.
+    is_local: bool,
+    /// Whether a sparse checkout leaves out its manifest.
+    is_absent: bool,
+    /// The ecosystems whose tests it is seen to run in its own folder.
+    runs: Vec<&'static Profile>,
+    /// If it does nothing but run tasks in all members, their names.
+    fans_out: BTreeSet<String>,
+    /// The names of the tasks that it runs in all members, each after what that one needs.
+    orders: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -155,38 +152,52 @@ pub struct CheckPlan<'a> {
     pub affected_workspaces: Vec<String>,
     /// Prerequisites first, each with why it is here.
     pub tasks: Vec<(&'a Task, String)>,
+    /// Any of these keeps the gate from passing.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Catalog {
-    /// Reads the manifests under `root`, and executes nothing.
-    pub fn discover(root: &Path) -> Catalog {
-        let mut found = Discovery {
-            files: Files::new(root),
-            packages: Vec::new(),
-            tasks: Vec::new(),
-            hazards: Default::default(),
-            fan_outs: HashMap::new(),
-        };
-        ecosystems::ALL.iter().for_each(|ecosystem| ecosystem.read(&mut found));
-        let Discovery { mut files, mut packages, tasks, hazards, fan_outs } = found;
-        let mut catalog = Catalog { tasks, fan_outs, ..Catalog::default() };
-        hazards.rule_out(&mut catalog.tasks);
-        (catalog.tasks.chunk_by_mut(|a, b| (a.source, &a.workspace) == (b.source, &b.workspace)))
-            .filter(|tasks| tasks[0].ecosystem.sight == Sight::Anything)
-            .for_each(scripts::prefer_usual_names);
-        packages.sort_by(|a, b| a.dir.cmp(&b.dir));
-        catalog.link(&packages);
-        let declared = settings::apply(&mut files, &mut catalog);
-        for id in catalog.sort_tasks().iter().filter(|id| declared.contains(*id)) {
-            files.report(
-                crate::workspace::config::FILE,
-                format!("depends_on of {id} forms a cycle"),
-            );
+    /// Reads the project's manifests, and executes nothing of it.
+    pub fn discover(workspace: &Workspace) -> Catalog {
+        let root = &workspace.root;
+        // A home directory holds many projects, and is none.
+        let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+        let is_searched =
+            home.is_none_or(|home| !home.starts_with(root)) || workspace.git.is_some();
+        let listing = is_searched.then(|| Listing::take(workspace, is_by_product));
+        let nothing = Listing::default();
+        let mut found = Discovery::new(Files::new(workspace, listing.as_ref().unwrap_or(&nothing)));
+        let marked = discovery::marked(&found.files, &Vec::from_iter(ecosystems::profiles()));
+        for (ecosystem, marked) in ecosystems::all().zip(marked) {
+            found.search(ecosystem.profile(), marked, |found, top| ecosystem.read(found, top));
         }
+        found.choose();
+        let Discovery { mut files, members, tasks, strays, troubles, .. } = found;
+        let links = files.links();
+        let listed = Members::link(members.iter().filter(|it| !it.is_local).cloned(), &links);
+        let all = Members::link(members.into_iter(), &links);
+        let members = all.list.iter().filter(|it| !it.is_outside()).cloned().collect();
+        let root = root.clone();
+        let mut catalog =
+            Catalog { members, tasks, root, listed, all, strays, troubles, ..Catalog::default() };
+        let declared = settings::apply(&mut files, &mut catalog);
+        for id in order::sort(&mut catalog.tasks).iter().filter(|id| declared.contains(*id)) {
+            files.report(config::FILE, format!("depends_on of {id} forms a cycle"));
+        }
+        catalog.name_local_parts();
         catalog.by_id = catalog.tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
-        catalog.manifests = files.seen;
-        catalog.diagnostics = files.diagnostics;
-        catalog
+        (catalog.manifests, catalog.diagnostics) = (files.seen, files.diagnostics);
+        Catalog { listing, ..catalog }
+    }
+
+    /// What is wrong anywhere, whether or not a change reaches it.
+    pub fn all_diagnostics(&self) -> Vec<Diagnostic> {
+        self.diagnostics.iter().chain(self.troubles.iter().map(|(_, it)| it)).cloned().collect()
+    }
+
+    /// Whether any plan could verify anything.
+    pub fn has_checks(&self) -> bool {
+        self.tasks.iter().any(|task| task.required || (task.automatic && task.purpose.is_check()))
     }
 
     pub fn task(&self, id: &str) -> Option<&Task> {
@@ -196,6 +207,12 @@ impl Catalog {
     /// The names of the environment variables that `task` needs.
     pub fn variables(&self, task: &Task) -> BTreeSet<String> {
         self.env.iter().chain(&task.env).cloned().collect()
+    }
+}
+
+impl Purpose {
+    fn is_check(self) -> bool {
+        matches!(self, Purpose::Test | Purpose::Lint | Purpose::Typecheck)
     }
 }
 
@@ -227,7 +244,36 @@ impl Task {
             manifest_digest: String::new(),
             timeout_seconds: None,
             env: Vec::new(),
+            top: ROOT.into(),
+            is_local: false,
+            is_absent: false,
+            runs: Vec::new(),
+            fans_out: BTreeSet::new(),
+            orders: BTreeSet::new(),
         }
+    }
+
+    /// The command as one line, quoted for a POSIX shell.
+    pub fn command_line(&self) -> String {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_./:@+,=%".contains(c);
+        let quoted = |word: &String| match !word.is_empty() && word.chars().all(is_plain) {
+            true => word.clone(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        self.command.iter().map(quoted).collect::<Vec<_>>().join(" ")
+    }
+
+    fn is_chosen_test(&self) -> bool {
+        self.automatic && self.purpose == Purpose::Test
+    }
+
+    /// What the tasks called `name` have in common throughout this one's workspace.
+    fn in_workspace<'a>(&'a self, name: &'a str) -> [&'a str; 3] {
+        [self.source, &self.top, name]
+    }
+
+    fn can_start(&self, root: &Path) -> bool {
+        self.command.first().is_some_and(|it| files::is_installed(it, &root.join(&self.workspace)))
     }
 
     fn running(mut self, command: &[impl AsRef<str>], definition: &str) -> Task {

@@ -9,9 +9,11 @@ use serde::{Deserialize, Deserializer};
 use super::files::{Files, join};
 use super::globs::{self, Paths};
 use super::scripts::words;
-use super::{Catalog, Purpose, ROOT, Task};
+use super::{Catalog, Profile, Purpose, ROOT, Task};
 use crate::workspace::config;
 use crate::workspace::config::FILE;
+
+static DECLARED: Profile = Profile { name: "scope", ..Profile::RUNNER };
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -122,8 +124,7 @@ fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
         unrunnable: idle.then_some("it runs nothing"),
         timeout_seconds: declared.timeout_seconds.map(Into::into),
         env: declared.env.iter().map(|name| name.0.clone()).collect(),
-        ..Task::new(&super::Profile::RUNNER, &declared.name, &dir, FILE, declared.purpose)
-            .running(&command, "")
+        ..Task::new(&DECLARED, &declared.name, &dir, FILE, declared.purpose).running(&command, "")
     })
 }
 

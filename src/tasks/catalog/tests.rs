@@ -7,7 +7,7 @@ fn catalog(files: &[(&str, &str)]) -> Catalog {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
     }
-    Catalog::discover(root.path())
+    Catalog::discover(&Workspace::imaginary(root.path().to_str().unwrap()))
 }
 
 fn planned(catalog: &Catalog, file: &str, goal: PlanGoal) -> String {
@@ -237,7 +237,7 @@ fn letter_case_in_scope_toml_means_nothing() {
     let [clean, loud] = [clean, loud].map(|text| {
         let root = tempfile::tempdir().unwrap();
         std::fs::write(root.path().join("scope.toml"), text).unwrap();
-        let found = Catalog::discover(root.path());
+        let found = Catalog::discover(&Workspace::imaginary(root.path().to_str().unwrap()));
         assert_eq!(found.diagnostics, []);
         assert_eq!(planned(&found, "docs/a", PlanGoal::Verify), "scope:A");
         assert_eq!(planned(&found, "Docs/a", PlanGoal::Verify), "");

@@ -1,12 +1,13 @@
 //! The content of a checkout, hashed part by part.
 
-mod files;
 mod hashes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env::consts::{ARCH, OS};
+use std::ffi::OsString;
 
-use super::catalog::{Catalog, PlanGoal, Task};
+use super::catalog::{Catalog, PlanGoal, Task, is_by_product};
+use super::listing::Listing;
 use crate::domain::checks::events::TaskStarted;
 use crate::log::codec::Writer;
 use crate::workspace::Workspace;
@@ -29,15 +30,23 @@ pub struct HashedPart {
 impl Snapshot {
     /// Fails, naming the file, if one cannot be read: what is not seen cannot be vouched for.
     pub fn take(workspace: &Workspace, catalog: &Catalog) -> Result<Snapshot, String> {
-        let (names, known) = std::thread::scope(|threads| {
-            let known = threads.spawn(|| hashes::load(workspace));
-            (files::list(workspace), known.join().unwrap_or_default())
-        });
-        let mut names = names?;
-        names.retain(|name| catalog.part(&name.to_string_lossy()).is_some());
+        let own = catalog.listing.is_none().then(|| Listing::take(workspace, is_by_product));
+        let outside = catalog.outside().into_iter();
+        let outside: Vec<_> =
+            outside.map(|it| Listing::outside(workspace, it, is_by_product)).collect();
+        let mut names = Vec::new();
+        for listing in catalog.listing.iter().chain(&own).chain(&outside) {
+            listing.fault.clone().map_or(Ok(()), Err)?;
+            let counts = |name: &&OsString| catalog.parts(&name.to_string_lossy()).next().is_some();
+            names.extend(listing.names.iter().filter(counts).cloned());
+        }
+        names.sort();
+        names.dedup();
         let mut grouped = BTreeMap::<&str, Vec<HashedFile>>::new();
-        for entry in hashes::of(workspace, names, &known)? {
-            grouped.entry(catalog.part(&entry.0).unwrap_or(".")).or_default().push(entry);
+        for file in hashes::of(workspace, names, &hashes::load(workspace))? {
+            catalog
+                .parts(&file.0)
+                .for_each(|part| grouped.entry(part).or_default().push(file.clone()));
         }
         let parts = grouped.into_iter().map(|(part, files)| {
             (part.to_owned(), HashedPart { digest: digest_of_files(&files), files })
@@ -120,5 +129,3 @@ pub fn difference<'a>(then: &'a [HashedFile], now: &'a [HashedFile]) -> BTreeSet
     let (then, now): (BTreeSet<_>, BTreeSet<_>) = (then.iter().collect(), now.iter().collect());
     then.symmetric_difference(&now).map(|(name, _)| name.as_str()).collect()
 }
-
-pub use files::is_by_product;

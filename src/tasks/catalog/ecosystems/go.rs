@@ -1,12 +1,16 @@
 //! Go modules and `go.work`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
 use super::Ecosystem;
+use crate::base::limits;
 use crate::tasks::catalog::discovery::Discovery;
-use crate::tasks::catalog::files::{inside, join};
-use crate::tasks::catalog::members::Package;
-use crate::tasks::catalog::{Profile, Purpose, ROOT, Sight, Task};
+use crate::tasks::catalog::files::{Files, inside, join, upwards};
+use crate::tasks::catalog::members::is_outside;
+use crate::tasks::catalog::{Member, Profile, Purpose, ROOT, Sight, Task};
 
 /// The arguments of each `verb` directive, whether alone or in a block.
 fn directives<'a>(text: &'a str, verb: &str) -> Vec<&'a str> {
@@ -40,76 +44,152 @@ static PROFILE: Profile = Profile {
     name: "go",
     manifests: "go.mod go.work",
     lockfiles: "go.sum go.work.sum",
+    sources: "go c h s",
+    programs: "go gotestsum",
     sight: Sight::Own,
+    answers_for_root: true,
+    has_projects_among_tests: true,
+    ..Profile::PLAIN
 };
 
 impl Ecosystem for Go {
-    fn profile(&self) -> &'static Profile {
+    fn profile(&self) -> &Profile {
         &PROFILE
     }
 
-    fn read(&self, found: &mut Discovery) {
-        let Discovery { files, packages, tasks, .. } = found;
-        let work = files.read("go.work");
+    fn read(&self, found: &mut Discovery, top: &str) {
+        let work = found.files.read(&inside(top, "go.work"));
         let mut open: BTreeSet<_> = match &work {
             Some(work) => {
-                directives(work, "use").iter().filter_map(|dir| join(ROOT, first(dir))).collect()
+                directives(work, "use").iter().filter_map(|dir| join(top, first(dir))).collect()
             }
-            None if files.has("go.mod") => BTreeSet::from([ROOT.into()]),
+            None if found.files.has(&inside(top, "go.mod")) => BTreeSet::from([top.into()]),
             None => return,
         };
-        let (mut seen, mut dirs, mut modules) = (BTreeSet::new(), HashMap::new(), Vec::new());
+        let (mut seen, mut modules) = (BTreeSet::new(), Vec::new());
         while let Some(dir) = open.pop_first() {
-            let file = inside(&dir, "go.mod");
-            if !seen.insert(dir.clone()) {
-                continue;
-            }
-            if !files.has(&file) {
-                files.report(&file, "it is listed as a module but is missing");
-            }
-            let Some(text) = files.read(&file) else { continue };
-            let Some(name) = directives(&text, "module").first().map(|name| first(name)) else {
-                files.report(&file, "it has no module directive");
+            let is_new = seen.insert(dir.clone()) && !found.has(&dir);
+            let Some(module) = is_new.then(|| Module::read(&mut found.files, dir)).flatten() else {
                 continue;
             };
-            if !files.admit(&dir, "go.work") {
+            if !found.files.admit(&module.dir, &inside(top, "go.work")) {
                 break;
             }
-            let required: BTreeSet<_> =
-                directives(&text, "require").iter().map(|line| first(line).to_owned()).collect();
-            let replaced: Vec<_> = (directives(&text, "replace").iter())
-                .filter_map(|line| line.split_once("=>"))
-                .filter(|(old, new)| required.contains(first(old)) && first(new).starts_with('.'))
-                .filter_map(|(_, new)| join(&dir, first(new)))
-                .collect();
-            if work.is_none() {
-                open.extend(replaced.iter().cloned());
+            if work.is_none() && top == ROOT {
+                open.extend(module.replaced.iter().filter(|dir| !is_outside(dir)).cloned());
             }
-            // Without `-o`, a lone main package leaves its binary among the sources.
-            let build =
-                ["go", "build", "-o", if cfg!(windows) { "NUL" } else { "/dev/null" }, "./..."];
-            for (command, purpose) in [
-                (&build[..], Purpose::Build),
-                (&["go", "vet", "./..."], Purpose::Lint),
-                (&["go", "test", "./..."], Purpose::Test),
-            ] {
-                let task =
-                    Task::new(&PROFILE, command[1], &dir, &file, purpose).running(command, "");
-                tasks.push(Task { package_name: Some(name.into()), ..task });
+            // Go refuses to work in a module that the `go.work` above it does not use.
+            let is_apart = work.is_none() && found.files.nearest(top, "go.work").is_some();
+            found.tasks.extend(module.tasks(&found.files, top, is_apart));
+            modules.push(module);
+        }
+        if work.is_some() && !seen.contains(top) {
+            found.add(Member::new(top, &PROFILE));
+        }
+        let dirs: HashMap<_, _> = modules.iter().map(|it| (it.name.as_str(), &it.dir)).collect();
+        let folders: HashSet<_> = modules.iter().map(|it| it.dir.as_str()).collect();
+        for module in &modules {
+            let mut member = Member::new(&module.dir, &PROFILE);
+            let mut used = module.required.clone();
+            // The modules of a workspace can import each other with no `require`.
+            if work.is_some()
+                && dirs.keys().any(|name| *name != module.name && !used.contains(*name))
+            {
+                let is_own = |file: &&str| {
+                    upwards(file).find(|dir| folders.contains(dir)).unwrap_or(ROOT) == module.dir
+                };
+                let sources = found
+                    .files
+                    .beneath(&module.dir)
+                    .filter(|it| it.ends_with(".go"))
+                    .filter(is_own);
+                let imports: HashSet<_> =
+                    sources.flat_map(|file| imports(&found.files.root.join(file))).collect();
+                let providers = imports
+                    .iter()
+                    .filter_map(|path| upwards(path).find(|it| dirs.contains_key(it)));
+                used.extend(providers.filter(|name| *name != module.name).map(Into::into));
             }
-            dirs.insert(name.to_owned(), dir.clone());
-            modules.push((dir, required, replaced));
-        }
-        if work.is_some() && !seen.contains(ROOT) {
-            packages.push(Package { dir: ROOT.into(), ecosystem: &PROFILE, needs: Vec::new() });
-        }
-        for (dir, required, replaced) in modules {
-            let needs = required.iter().filter_map(|name| dirs.get(name).cloned()).chain(replaced);
-            packages.push(Package {
-                dir,
-                ecosystem: &PROFILE,
-                needs: needs.map(|dir| (dir, false)).collect(),
-            });
+            member
+                .needs
+                .extend(used.iter().filter_map(|name| dirs.get(&**name)).map(|it| it.to_string()));
+            member.needs.extend(module.replaced.iter().cloned());
+            found.add(member);
         }
     }
+}
+
+struct Module {
+    dir: String,
+    name: String,
+    required: BTreeSet<String>,
+    /// The folders that stand in for some of those.
+    replaced: Vec<String>,
+}
+
+impl Module {
+    fn read(files: &mut Files, dir: String) -> Option<Module> {
+        let file = inside(&dir, "go.mod");
+        if !files.has(&file) {
+            files.report(&file, "it is listed as a module but is missing");
+        }
+        let text = files.read(&file)?;
+        let Some(name) = directives(&text, "module").first().map(|name| first(name)) else {
+            files.report(&file, "it has no module directive");
+            return None;
+        };
+        let required: BTreeSet<_> =
+            directives(&text, "require").iter().map(|line| first(line).to_owned()).collect();
+        let replaced = (directives(&text, "replace").iter())
+            .filter_map(|line| line.split_once("=>"))
+            .filter(|(old, new)| {
+                required.contains(first(old)) && first(new).starts_with(['.', '/'])
+            })
+            .filter_map(|(_, new)| files.locate(&dir, first(new), "go.mod"))
+            .collect();
+        Some(Module { name: name.into(), dir, required, replaced })
+    }
+
+    fn tasks(&self, files: &Files, top: &str, is_apart: bool) -> [Task; 3] {
+        // A module that only pins tools has no package, and Go takes that for a failure.
+        let is_package = |file: &str| file.ends_with(".go") && !file.ends_with("/tools.go");
+        let is_empty = top != ROOT && !files.beneath(&self.dir).any(is_package);
+        [("build", Purpose::Build), ("vet", Purpose::Lint), ("test", Purpose::Test)].map(
+            |(verb, purpose)| {
+                let mut command = if is_apart { vec!["env", "GOWORK=off"] } else { Vec::new() };
+                command.extend(["go", verb]);
+                // Without `-o`, a lone main package leaves its binary among the sources.
+                if purpose == Purpose::Build {
+                    command.extend(["-o", if cfg!(windows) { "NUL" } else { "/dev/null" }]);
+                }
+                command.push("./...");
+                let task =
+                    Task::new(&PROFILE, verb, &self.dir, &inside(&self.dir, "go.mod"), purpose);
+                Task {
+                    package_name: Some(self.name.clone()),
+                    automatic: !is_empty,
+                    ..task.running(&command, "")
+                }
+            },
+        )
+    }
+}
+
+/// The quoted paths before the first declaration of a source file. Only that much of it is read.
+fn imports(file: &Path) -> Vec<String> {
+    let (mut found, mut in_comment) = (Vec::new(), false);
+    // Opening a FIFO would wait for a writer.
+    let Some(source) = file.is_file().then(|| File::open(file).ok()).flatten() else {
+        return found;
+    };
+    for line in BufReader::new(source.take(limits::MANIFEST as u64)).lines().map_while(Result::ok) {
+        let code = line.split("//").next().unwrap_or("");
+        if !in_comment && ["func ", "type ", "var ", "const "].iter().any(|it| code.starts_with(it))
+        {
+            break;
+        }
+        in_comment = (in_comment || code.contains("/*")) && !line.contains("*/");
+        found.extend(code.split(['"', '`']).skip(1).step_by(2).map(String::from));
+    }
+    found
 }

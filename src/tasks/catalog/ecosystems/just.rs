@@ -1,24 +1,14 @@
-//! The root justfile and its imports.
+//! Justfiles and their imports.
 
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
 use super::Ecosystem;
+use super::recipes::{Recipe, Recipes};
 use crate::tasks::catalog::discovery::Discovery;
 use crate::tasks::catalog::files::join;
-use crate::tasks::catalog::scripts::{self, Script, words};
-use crate::tasks::catalog::{Profile, ROOT, Task, digest};
-
-#[derive(Default)]
-struct Recipe {
-    file: String,
-    needs: String,
-    body: String,
-    private: bool,
-    asks: bool,
-    needs_arguments: bool,
-}
+use crate::tasks::catalog::{Profile, ROOT, digest};
 
 /// A line without its comment and with each string emptied. `open` is a string that spans lines.
 fn bare(line: &str, open: &mut Option<&'static str>) -> String {
@@ -51,7 +41,7 @@ fn parse(file: &str, text: &str, recipes: &mut IndexMap<String, Recipe>) -> Vec<
         (Vec::new(), String::new(), None::<usize>, None);
     for raw in text.replace("\\\n", " ").lines().filter(|line| !line.trim().is_empty()) {
         if let Some(at) = current.filter(|_| raw.starts_with([' ', '\t'])) {
-            recipes[at].body.extend([raw, "\n"]);
+            recipes[at].body.extend([&raw.replace("{{ just_executable() }}", "just"), "\n"]);
             continue;
         }
         let line = bare(raw, &mut open);
@@ -76,10 +66,11 @@ fn parse(file: &str, text: &str, recipes: &mut IndexMap<String, Recipe>) -> Vec<
             current = Some(entry.index());
             entry.or_insert(Recipe {
                 file: file.into(),
-                needs: needs.into(),
+                needs: needs.split([' ', '\t', '(', ')', '&', '*']).map(Into::into).collect(),
+                description: None,
                 body: String::new(),
-                private: name.starts_with('_') || has("private"),
-                asks: has("confirm"),
+                is_private: name.starts_with('_') || has("private"),
+                waits: has("confirm"),
                 // Parameters without a default come first.
                 needs_arguments: words.next().is_some_and(|first| {
                     !first.contains('=')
@@ -97,17 +88,21 @@ fn parse(file: &str, text: &str, recipes: &mut IndexMap<String, Recipe>) -> Vec<
 
 pub struct Just;
 
-static PROFILE: Profile = Profile { name: "just", ..Profile::RUNNER };
+static PROFILE: Profile = Profile {
+    name: "just",
+    manifests: "justfile Justfile JUSTFILE .justfile",
+    answers_for_root: true,
+    ..Profile::RUNNER
+};
 
 impl Ecosystem for Just {
-    fn profile(&self) -> &'static Profile {
+    fn profile(&self) -> &Profile {
         &PROFILE
     }
 
-    fn read(&self, found: &mut Discovery) {
-        let Discovery { files, hazards, tasks, .. } = found;
-        let first = files.first(&["justfile", "Justfile", "JUSTFILE", ".justfile"]);
-        let mut open: Vec<String> = first.into_iter().map(String::from).collect();
+    fn read(&self, found: &mut Discovery, top: &str) {
+        let files = &mut found.files;
+        let mut open = Vec::from_iter(files.first(top, PROFILE.manifests));
         let (mut seen, mut texts, mut recipes) = (BTreeSet::new(), Vec::new(), IndexMap::new());
         while let Some(file) = open.pop() {
             if seen.insert(file.clone())
@@ -118,35 +113,9 @@ impl Ecosystem for Just {
             }
         }
         let definition = digest(texts.iter().map(String::as_str));
-        let find = |name: &str| recipes.get_index_of(name);
-        let mut scripts = Vec::new();
-        for (name, recipe) in &recipes {
-            let mut script = Script::new(name);
-            script.hazardous |= recipe.asks;
-            script.calls.extend(recipe.needs.split([' ', '\t', '(', ')', '&']).filter_map(find));
-            // A recipe of a module, which is not read.
-            script.works = recipe.needs.contains("::");
-            script.read(
-                &recipe.body.replace("{{ just_executable() }}", "just"),
-                &["just", "{{just_executable()}}", "{{just}}"],
-                find,
-            );
-            scripts.push(script);
-        }
-        scripts::settle(&mut scripts);
-        for ((name, recipe), script) in recipes
-            .iter()
-            .zip(&scripts)
-            .filter(|((name, recipe), _)| !recipe.private && !name.starts_with('-'))
-        {
-            let mut task = Task::new(&PROFILE, name, ROOT, &recipe.file, words::purpose(name).0)
-                .running(&["just", name], &definition);
-            script.judge(&mut task);
-            if recipe.needs_arguments {
-                (task.automatic, task.unrunnable) = (false, Some("it needs arguments"));
-            }
-            tasks.push(task);
-        }
-        hazards.add("just", scripts, |_| ROOT, (!recipes.is_empty()).then_some(0));
+        let (default, runners) =
+            ((!recipes.is_empty()).then_some(0), &["just", "{{just_executable()}}", "{{just}}"]);
+        Recipes { profile: &PROFILE, top, all: recipes, command: &["just"], runners, default }
+            .add_to(found, &definition);
     }
 }

@@ -1,10 +1,11 @@
-//! The root Makefile. It is read as text, because asking `make` would execute `$(shell ...)`.
+//! Makefiles. They are read as text, because asking `make` would execute `$(shell ...)`.
 
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
 use super::Ecosystem;
+use super::recipes::add_tasks;
 use crate::tasks::catalog::discovery::Discovery;
 use crate::tasks::catalog::files::{Files, inside, join};
 use crate::tasks::catalog::scripts::{self, Script, words};
@@ -23,6 +24,8 @@ struct Rule {
 
 #[derive(Default)]
 struct Makefile {
+    /// The folder that make runs in.
+    dir: String,
     variables: HashMap<String, String>,
     rules: IndexMap<String, Rule>,
     recipes: Vec<String>,
@@ -78,7 +81,7 @@ impl Makefile {
                 let paths = self.expand(rest, 0).replace("$(CURDIR)", ROOT);
                 for path in paths
                     .split_whitespace()
-                    .flat_map(|path| included(files, path))
+                    .flat_map(|path| included(files, &self.dir, path))
                     .collect::<Vec<_>>()
                 {
                     self.read(files, &path, depth + 1);
@@ -125,16 +128,15 @@ impl Makefile {
 }
 
 /// The files that one word of an `include` names.
-fn included(files: &Files, word: &str) -> BTreeSet<String> {
-    let Some(path) = join(ROOT, word.trim_end_matches(')')) else { return BTreeSet::new() };
+fn included(files: &Files, dir: &str, word: &str) -> BTreeSet<String> {
+    let Some(path) = join(dir, word.trim_end_matches(')')) else { return BTreeSet::new() };
     let (dir, name) = path.rsplit_once('/').unwrap_or((ROOT, &path));
     // Compilers write these during a run, and they would change the digest under it.
     if name.ends_with(".d") {
         return BTreeSet::new();
     }
     let Some((start, end)) = name.split_once('*') else { return BTreeSet::from([path.clone()]) };
-    (std::fs::read_dir(files.root.join(dir)).into_iter().flatten().flatten())
-        .filter_map(|entry| entry.file_name().into_string().ok())
+    (files.names_in(dir).into_iter())
         .filter(|name| name.starts_with(start) && name.ends_with(end))
         .map(|name| inside(dir, &name))
         .collect()
@@ -142,20 +144,23 @@ fn included(files: &Files, word: &str) -> BTreeSet<String> {
 
 pub struct Make;
 
-static PROFILE: Profile = Profile { name: "make", ..Profile::RUNNER };
+static PROFILE: Profile = Profile {
+    name: "make",
+    manifests: "GNUmakefile makefile Makefile",
+    answers_for_root: true,
+    goes_by_mtime: true,
+    ..Profile::RUNNER
+};
 
 impl Ecosystem for Make {
-    fn profile(&self) -> &'static Profile {
+    fn profile(&self) -> &Profile {
         &PROFILE
     }
 
-    fn read(&self, found: &mut Discovery) {
-        let Discovery { files, hazards, tasks, .. } = found;
-        let Some(file) = files.first(&["GNUmakefile", "makefile", "Makefile"]) else {
-            return;
-        };
-        let mut make = Makefile::default();
-        make.read(files, file, 0);
+    fn read(&self, found: &mut Discovery, top: &str) {
+        let Some(file) = found.files.first(top, PROFILE.manifests) else { return };
+        let mut make = Makefile { dir: top.into(), ..Makefile::default() };
+        make.read(&mut found.files, &file, 0);
         let definition = digest(make.texts.values().map(String::as_str));
         let recipes: Vec<_> =
             std::mem::take(&mut make.recipes).iter().map(|text| make.expand(text, 0)).collect();
@@ -191,7 +196,7 @@ impl Ecosystem for Make {
             script.hazardous &= !name.contains('.');
             script.calls.extend(rule.prerequisites.iter().filter_map(|name| find(name)));
             for at in &rule.recipes {
-                script.read(&recipes[*at], &["make", "$(MAKE)", "${MAKE}"], |name| {
+                script.read(&recipes[*at], top, &["make", "$(MAKE)", "${MAKE}"], |name| {
                     rules.get_index_of(name)
                 });
             }
@@ -207,6 +212,7 @@ impl Ecosystem for Make {
         }
         scripts::settle(&mut scripts);
         let forced = scripts::beneath(&scripts, |at| skippable[at]);
+        let mut tasks = Vec::new();
         for (at, (name, rule)) in rules.iter().enumerate() {
             if plain(name) && (phony.contains(name) || !name.contains(['.', '/'])) {
                 let command: &[&str] = if forced[at] || !phony.contains(name) {
@@ -214,7 +220,7 @@ impl Ecosystem for Make {
                 } else {
                     &["make", name]
                 };
-                let mut task = Task::new(&PROFILE, name, ROOT, &rule.file, words::purpose(name).0)
+                let mut task = Task::new(&PROFILE, name, top, &rule.file, words::purpose(name).0)
                     .running(command, &definition);
                 scripts[at].judge(&mut task);
                 tasks.push(task);
@@ -224,6 +230,15 @@ impl Ecosystem for Make {
             Some(name) => rules.get_index_of(name),
             None => rules.keys().position(|name| !name.starts_with('.') && !name.contains('%')),
         };
-        hazards.add("make", scripts, |_| ROOT, default);
+        let needs = rules.values().flat_map(|rule| &rule.prerequisites);
+        let text: Vec<_> = recipes
+            .iter()
+            .chain(needs)
+            .chain(make.variables.values())
+            .map(String::as_str)
+            .collect();
+        if add_tasks(found, &PROFILE, top, tasks, &text.join("\n")) {
+            found.hazards.add("make", scripts, top, |_| top, default);
+        }
     }
 }

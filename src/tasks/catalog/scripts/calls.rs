@@ -94,6 +94,8 @@ fn source(program: &str) -> Option<&'static str> {
     match program {
         "make" | "gmake" => Some("make"),
         "just" | "{{just_executable()}}" | "{{just}}" => Some("just"),
+        "task" => Some("task"),
+        "mise" => Some("mise"),
         "turbo" | "lerna" => Some("node"),
         _ => NODE_MANAGERS.contains(&program).then_some("node"),
     }
@@ -129,6 +131,7 @@ fn called(words: &[&str], mut workspace: RunsIn, leads: bool, calls: &mut Vec<Sc
                 break;
             }
         } else if joined.is_none()
+            && word != ">"
             && word.parse::<u32>().is_err()
             && !(is_node && ["run", "run-script", "foreach"].contains(&word))
         {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::calls::{RunsIn, ScriptCall};
 use super::{Script, beneath, words};
-use crate::tasks::catalog::{ROOT, Task};
+use crate::tasks::catalog::{Profile, Task};
 
 /// The scripts, targets and recipes of every manifest, as one graph.
 #[derive(Default)]
@@ -17,11 +17,12 @@ pub struct Hazards {
 
 impl Hazards {
     /// Takes in one tool's scripts. `dir` gives the folder of each, and `default` is the one that
-    /// runs when none is named.
+    /// runs at `top` when none is named.
     pub fn add<'a>(
         &mut self,
         source: &'static str,
         scripts: Vec<Script>,
+        top: &str,
         dir: impl Fn(usize) -> &'a str,
         default: Option<usize>,
     ) {
@@ -31,12 +32,12 @@ impl Hazards {
         for (at, mut script) in scripts.into_iter().enumerate() {
             script.calls.iter_mut().for_each(|callee| *callee += first);
             self.index.insert(call(RunsIn::Folder(dir(at).into()), &script.name), first + at);
-            if dir(at) != ROOT {
+            if dir(at) != top {
                 in_members.push((call(RunsIn::Members, &script.name), first + at));
             }
             self.scripts.push(script);
         }
-        self.index.extend(default.map(|at| (call(RunsIn::Folder(ROOT.into()), ""), first + at)));
+        self.index.extend(default.map(|at| (call(RunsIn::Folder(top.into()), ""), first + at)));
         // One script stands for all the members' scripts of a name, which keeps the edges few.
         for (call, at) in in_members {
             let all = *self.index.entry(call).or_insert_with(|| {
@@ -47,7 +48,14 @@ impl Hazards {
         }
     }
 
-    pub fn rule_out(mut self, tasks: &mut [Task]) {
+    /// Rules out the tasks that end in a hazard, and notes which of `languages` each one tests.
+    pub fn judge(mut self, tasks: &mut [Task], languages: &[&'static Profile]) {
+        // Before the calls into other folders are added.
+        let runs = |language: &Profile| {
+            let is_its = |program: &String| words::is_among(language.programs, program);
+            beneath(&self.scripts, |at| self.scripts[at].programs.iter().any(is_its))
+        };
+        let runs: Vec<_> = languages.iter().map(|it| (*it, runs(it))).collect();
         for script in &mut self.scripts {
             for call in &script.asks_for {
                 match self.index.get(call) {
@@ -60,7 +68,10 @@ impl Hazards {
         for task in tasks {
             let workspace = RunsIn::Folder(task.workspace.clone());
             let call = ScriptCall { source: task.source, workspace, name: task.name.clone() };
-            task.automatic &= !self.index.get(&call).is_some_and(|at| hazardous[*at]);
+            if let Some(&at) = self.index.get(&call) {
+                task.automatic &= !hazardous[at];
+                task.runs = runs.iter().filter(|(_, runs)| runs[at]).map(|(it, _)| *it).collect();
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ pub mod words;
 use std::collections::BTreeSet;
 
 use self::calls::ScriptCall;
-use super::{Purpose, ROOT, Task};
+use super::{Purpose, Task, layout};
 use crate::base::graph;
 
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct Script {
     pub calls: Vec<usize>,
     /// What it asks any tool to run, which may be in another manifest.
     pub asks_for: Vec<ScriptCall>,
+    /// The words that may be programs which it runs in its own folder.
+    pub programs: Vec<String>,
     pub works: bool,
     pub hazardous: bool,
 }
@@ -25,9 +27,25 @@ impl Script {
         Script { name: name.into(), hazardous: words::hazardous_name(name), ..Script::default() }
     }
 
+    /// Notes what `body`, which starts in `dir`, has other tools do.
+    pub fn note_tools(&mut self, body: &str, dir: &str) {
+        self.asks_for.extend(calls::found(body, dir));
+        for words in words::commands(body).iter().filter(|_| !body.contains("cd ")) {
+            if !words::idle(words) && !words.iter().any(|it| words::is_among("install add", it)) {
+                self.programs.extend(words.iter().map(|it| layout::file_name(it).to_owned()));
+            }
+        }
+    }
+
     /// Takes in the commands of a recipe, in which `runners` call the others in the same file.
-    pub fn read(&mut self, body: &str, runners: &[&str], find: impl Fn(&str) -> Option<usize>) {
-        self.asks_for.extend(calls::found(body, ROOT));
+    pub fn read(
+        &mut self,
+        body: &str,
+        dir: &str,
+        runners: &[&str],
+        find: impl Fn(&str) -> Option<usize>,
+    ) {
+        self.note_tools(body, dir);
         let moved = body.contains("cd ");
         for words in words::commands(body) {
             self.hazardous |= words::hazardous(&words);
@@ -72,9 +90,12 @@ pub fn settle(scripts: &mut [Script]) {
 
 /// Among one manifest's tasks, `test:unit` and its like are chosen only if `test` cannot be.
 pub fn prefer_usual_names(tasks: &mut [Task]) {
-    let usual = |task: &Task| words::purpose(&task.name).1;
+    // A task whose name does not give its purpose was not named by the project.
+    let usual = |task: &Task| words::purpose(&task.name) != (task.purpose, false);
     // A format check is no substitute for a linter.
-    let leads = |task: &&Task| task.automatic && usual(task) && !task.name.starts_with('f');
+    let leads = |task: &&Task| {
+        task.automatic && words::purpose(&task.name).1 && !task.name.starts_with('f')
+    };
     let served: BTreeSet<Purpose> = tasks.iter().filter(leads).map(|task| task.purpose).collect();
     for task in tasks {
         task.automatic &= usual(task) || !served.contains(&task.purpose);

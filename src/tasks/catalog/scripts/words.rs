@@ -5,8 +5,8 @@ use crate::workspace::shell::lexer::{Token, lex};
 
 pub const NODE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 
-/// The simple commands in `text` as words, without leading assignments or redirections. Nothing is
-/// expanded. Each bracket of a subshell is a command of its own.
+/// The simple commands in `text` as words, without leading assignments. Nothing is expanded. A
+/// write to a file is the word `>`, and each bracket of a subshell is a command of its own.
 pub fn commands(text: &str) -> Vec<Vec<String>> {
     let mut all = Vec::new();
     for line in text.replace("\\\n", " ").lines() {
@@ -18,7 +18,8 @@ pub fn commands(text: &str) -> Vec<Vec<String>> {
         while let Some(token) = tokens.next() {
             match token {
                 Token::Word(word) | Token::Uncertain(word) => words.push(word),
-                Token::WriteTo | Token::Redirect => _ = tokens.next(),
+                Token::Redirect => _ = tokens.next(),
+                Token::WriteTo => words.extend(tokens.next().map(|_| ">".to_owned())),
                 Token::Then | Token::Apart => all.push(std::mem::take(&mut words)),
                 Token::Open => all.extend([std::mem::take(&mut words), vec!["(".into()]]),
                 Token::Close => all.extend([std::mem::take(&mut words), vec![")".into()]]),
@@ -44,6 +45,12 @@ pub fn idle(words: &[String]) -> bool {
             || first.starts_with("$(info")
             || first.starts_with("$(warning")
     })
+}
+
+/// Whether a script that is judged alone checks something, and ends in no hazard.
+pub fn can_be_chosen(script: &str) -> bool {
+    let commands = commands(script);
+    commands.iter().any(|words| !idle(words)) && !commands.iter().any(|words| hazardous(words))
 }
 
 /// Whether `word` is one of `list`, which has spaces between them.
