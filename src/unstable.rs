@@ -48,7 +48,7 @@ pub fn decode_body(body: &[u8]) -> Option<Value> {
 pub fn snapshot(project: &Path) -> Result<usize, String> {
     let inputs = Invocation { folder: project.into(), ..Invocation::new(Finder::new(None)) }
         .open()
-        .and_then(|context| CheckInputs::take(&context));
+        .and_then(|context| CheckInputs::take(&context.workspace));
     Ok(inputs
         .map_err(|error| error.to_string())?
         .snapshot

@@ -41,6 +41,14 @@ impl Actor {
             || self.id().is_some_and(|id| id == name || (name.len() >= 8 && id.contains(name)))
     }
 
+    /// How it is named in a reply.
+    pub fn name(&self) -> String {
+        match self.id() {
+            Some(id) => format!("session {}", crate::base::text::name(&id)),
+            None => "a caller with no session id".to_owned(),
+        }
+    }
+
     /// Whether both are the same session and subagent. All anonymous callers are one.
     pub fn is(&self, other: &Actor) -> bool {
         self.session == other.session && self.agent == other.agent

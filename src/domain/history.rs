@@ -19,6 +19,11 @@ impl History {
         self
     }
 
+    /// Records what a rule decided.
+    pub fn given_all(&self, by: &Actor, track: TrackId, events: Vec<impl Into<Draft> + Clone>) {
+        self.log().update(|update| update.emit(by, track, events.clone())).unwrap();
+    }
+
     pub fn wait(&self, millis: i64) -> &History {
         self.store.wait(millis);
         self

@@ -8,6 +8,13 @@ macro_rules! text_ids {
         #[serde(transparent)]
         pub struct $name(String);
 
+        impl $name {
+            #[allow(dead_code, reason = "not every kind of id needs it")]
+            pub fn as_str(&self) -> &str {
+                self
+            }
+        }
+
         impl std::ops::Deref for $name {
             type Target = str;
 

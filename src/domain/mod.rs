@@ -12,7 +12,7 @@ mod projection;
 mod refusal;
 
 pub use actor::Actor;
-pub use ids::{CheckoutId, SessionId};
+pub use ids::{CheckoutId, GoalId, JobId, SessionId, TaskId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};
 pub(crate) use refusal::{refusal, refuse};

@@ -15,7 +15,11 @@ const fn tool<T: Operation<Reply: ToolText>>() -> Tool {
         effect: T::EFFECT,
         group: T::GROUP,
         own_schema: arguments::schema::<T>,
-        run: |context, given| Ok(arguments::parse::<T>(given)?.run(context)?.tool_text()),
+        run: |context, given| {
+            let reply = arguments::parse::<T>(given)?.run(context)?;
+            reply.check()?;
+            Ok(reply.tool_text())
+        },
     }
 }
 
@@ -24,7 +28,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<intent::RecordScope>(),
     tool::<intent::AddScopeAddendum>(),
     tool::<intent::GetEffectiveScope>(),
-    tool::<status::Status>(),
+    tool::<status::GetStatus>(),
     tool::<goals::SetGoals>(),
     tool::<goals::NextGoal>(),
     tool::<goals::CompleteGoal>(),
@@ -32,7 +36,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<notes::RecordBlocker>(),
     tool::<notes::ResolveBlocker>(),
     tool::<notes::Checkpoint>(),
-    tool::<completion::Coverage>(),
+    tool::<completion::RecordCoverage>(),
     tool::<completion::CompleteProject>(),
     tool::<search::History>(),
     tool::<fleet::tools::Claim>(),
@@ -43,7 +47,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<checks::tools::TaskRun>(),
     tool::<checks::tools::TaskCollect>(),
     tool::<checks::tools::VerificationGate>(),
-    tool::<checks::tools::CapabilitySearch>(),
+    tool::<checks::capabilities::CapabilitySearch>(),
     tool::<checks::tools::Doctor>(),
 ];
 

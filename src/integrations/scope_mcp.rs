@@ -10,7 +10,7 @@ use crate::base::time::Time;
 use crate::base::{limits, text};
 use crate::domain::project::events::*;
 use crate::domain::project::rows::{DECISION_GAP, Status};
-use crate::domain::refuse;
+use crate::domain::{GoalId, refuse};
 use crate::error::Result;
 
 const TABLES: &[&str] =
@@ -171,7 +171,7 @@ impl Reader {
             };
             let (title, description) = (it.text("title"), it.text("description"));
             let title = title.unwrap_or_else(|| id.clone());
-            let spec = GoalSpec { id, title, description, ..GoalSpec::default() };
+            let spec = GoalSpec { id: id.into(), title, description, ..GoalSpec::default() };
             let mut item = Item { spec, status, ..Item::default() };
             if status == Status::Completed {
                 (item.moved, item.validation) = (it.time("completed_at"), it.text("validation"));
@@ -204,7 +204,7 @@ impl Reader {
         });
         for (number, text, at, resolved) in blockers {
             let (goal, text) = match self.leading_goal(&text) {
-                Some((goal, rest)) => (Some(goal.to_owned()), rest.to_owned()),
+                Some((goal, rest)) => (Some(GoalId::from(goal)), rest.to_owned()),
                 None => (None, text),
             };
             self.work.notes.push((at, BlockerRecorded { number, text, goal: goal.clone() }.into()));
@@ -222,7 +222,7 @@ impl Reader {
     }
 
     /// The goal that a checkpoint's free text names.
-    fn named_goal(&self, text: &str) -> Option<String> {
+    fn named_goal(&self, text: &str) -> Option<GoalId> {
         let goals = &self.work.goals;
         let ids = [text.trim(), text.split([':', ' ']).next().unwrap_or(text)];
         let by_title = || goals.values().find(|it| it.spec.title == text);
@@ -271,7 +271,7 @@ impl Reader {
     }
 }
 
-fn saved(goal: Option<String>, given: Progress) -> CheckpointSaved {
+fn saved(goal: Option<GoalId>, given: Progress) -> CheckpointSaved {
     let (dead_ends, derived) = Default::default();
     CheckpointSaved { goal, trigger: "import".into(), given, dead_ends, derived }
 }

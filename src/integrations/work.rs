@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::base::time::Time;
 use crate::base::{limits, text};
+use crate::domain::GoalId;
 use crate::domain::project::ProjectEvent;
 use crate::domain::project::events::GoalSpec;
 use crate::domain::project::rows::Status;
@@ -18,7 +19,7 @@ pub struct Work {
     /// Set for a source that is taken whole or not at all. Others are known by their goals.
     pub digest: Option<String>,
     pub intent: Vec<Dated>,
-    pub goals: IndexMap<String, Item>,
+    pub goals: IndexMap<GoalId, Item>,
     pub notes: Vec<Dated>,
     /// What starting or completing a goal would outdate.
     pub ending: Vec<Dated>,

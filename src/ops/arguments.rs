@@ -16,7 +16,7 @@ use crate::domain::refuse;
 use crate::error::Result;
 
 pub type Text = Limited<{ limits::TEXT }>;
-pub type Document = Limited<{ limits::SCOPE_DOCUMENT }>;
+pub type LongText = Limited<{ limits::SCOPE_DOCUMENT }>;
 /// Also a single line, with no space around it.
 pub type Id = Limited<{ limits::ID }>;
 

@@ -80,7 +80,7 @@ pub fn examine(context: &Context) -> Report {
     }
     report.problems.extend(workspace.ignored.as_deref().map(not_adopted));
     report.problems.extend(super::fleet::route::policy(workspace).err());
-    match super::checks::CheckInputs::take(context) {
+    match super::checks::CheckInputs::take(&context.workspace) {
         Ok(inputs) => {
             (report.tasks, report.snapshot_ready) = (inputs.catalog.tasks.len(), true);
             let diagnostics = inputs.catalog.diagnostics.iter().take(10);

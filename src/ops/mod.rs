@@ -19,5 +19,4 @@ pub mod report;
 pub mod search;
 pub mod turns;
 
-pub use checks::tools::catalog_json;
 pub use context::{Context, Invocation, Served, Tx};

@@ -17,7 +17,9 @@ fn briefed_key(context: &Context) -> String {
 
 /// The brief in at most `budget` bytes, if there is anything to say.
 pub fn brief(context: &Context, budget: usize) -> Result<Option<String>> {
-    let brief = context.read(|view| Ok(brief::brief(view, budget)))?;
+    let brief = context
+        .read(|view| Ok(super::project::brief::brief(view)))?
+        .map(|it| brief::text(&it, budget));
     if brief.is_some() {
         // Where this cannot be noted the brief is repeated, which beats losing it.
         let _ = context.log.store.put_note(&briefed_key(context), b"");

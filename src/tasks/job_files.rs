@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use super::snapshot::{Entry, Part};
 use crate::base::private;
+use crate::domain::JobId;
 use crate::log::{Secret, Seq, codec};
 use crate::workspace::Workspace;
 
@@ -29,13 +30,13 @@ impl JobFiles {
         JobFiles { dir: workspace.beside_log("tasks") }
     }
 
-    fn file(&self, job: Seq, extension: &str) -> PathBuf {
+    fn file(&self, job: JobId, extension: &str) -> PathBuf {
         self.dir.join(format!("{job}.{extension}"))
     }
 
     /// A runner holds this lock for as long as it lives. Unlike a pid, that can be seen from any
     /// sandbox. Fails with `WouldBlock` if another process has it.
-    pub fn hold(&self, job: Seq) -> io::Result<File> {
+    pub fn hold(&self, job: JobId) -> io::Result<File> {
         private::create_dir(&self.dir)?;
         let lock = private::writable().open(self.file(job, "lock"))?;
         lock.try_lock()?;
@@ -43,21 +44,21 @@ impl JobFiles {
         Ok(lock)
     }
 
-    pub fn is_running(&self, job: Seq) -> bool {
+    pub fn is_running(&self, job: JobId) -> bool {
         File::open(self.file(job, "lock"))
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    pub fn ask_to_cancel(&self, job: Seq) -> io::Result<()> {
+    pub fn ask_to_cancel(&self, job: JobId) -> io::Result<()> {
         private::replace(&self.file(job, "cancel"), b"")
     }
 
-    pub fn is_cancelled(&self, job: Seq) -> bool {
+    pub fn is_cancelled(&self, job: JobId) -> bool {
         self.file(job, "cancel").exists()
     }
 
     /// Copies until `from` ends. A full disk loses output, but never blocks the task.
-    pub fn keep_output(&self, job: Seq, mut from: impl Read) {
+    pub fn keep_output(&self, job: JobId, mut from: impl Read) {
         let mut file = private::writable().truncate(true).open(self.file(job, "out")).ok();
         let (mut kept, mut chunk) = (Vec::new(), [0; 1 << 14]);
         while let Ok(read @ 1..) = from.read(&mut chunk) {
@@ -73,7 +74,7 @@ impl JobFiles {
     }
 
     /// With colours and other escape sequences taken out.
-    pub fn output(&self, job: Seq) -> Option<String> {
+    pub fn output(&self, job: JobId) -> Option<String> {
         let bytes = fs::read(self.file(job, "out")).ok()?;
         Some(anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string())
     }
@@ -144,9 +145,9 @@ impl JobFiles {
 }
 
 /// The job whose output, lock or cancellation this is.
-fn job_of(path: &Path) -> Option<Seq> {
+fn job_of(path: &Path) -> Option<JobId> {
     let (job, kind) = path.file_name()?.to_str()?.split_once('.')?;
-    job.parse().ok().filter(|_| ["out", "lock", "cancel"].contains(&kind))
+    job.parse().ok().map(JobId).filter(|_| ["out", "lock", "cancel"].contains(&kind))
 }
 
 /// Only what jobs make: their own files, lists, each checkout's hashes, and drafts of those.

@@ -2,7 +2,9 @@
 
 pub mod catalog;
 pub mod environment;
+pub mod execution;
 pub mod job_files;
-pub mod make_output;
+mod make_output;
+pub mod process_group;
 pub mod settings;
 pub mod snapshot;

@@ -1,12 +1,9 @@
-//! The terms that `scope.toml` sets for checks, so that a later weakening of them can be seen.
+//! What `scope.toml` says of tasks, so that a later weakening of it can be seen.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::workspace::config;
-
-/// Entries under these keys loosen the checks. The others tighten them.
-const LOOSENING: [&str; 3] = ["exclude", "ignore", "outputs"];
 
 /// One line for each entry, such as `exclude make:lint`. A declared task goes by its name and a
 /// digest, which keeps its command out of the log.
@@ -31,16 +28,4 @@ pub fn read(root: &Path) -> BTreeSet<String> {
         .iter()
         .flat_map(|(key, value)| entries(value).into_iter().map(move |entry| term(key, &entry)))
         .collect()
-}
-
-/// The ways in which `now` asks less than `then` did.
-pub fn weakenings(then: &BTreeSet<String>, now: &BTreeSet<String>) -> Vec<String> {
-    let loosens = |term: &&String| LOOSENING.iter().any(|key| term.starts_with(key));
-    let gained =
-        now.difference(then).filter(loosens).map(|term| format!("scope.toml gained: {term}"));
-    let lost = then
-        .difference(now)
-        .filter(|term| !loosens(term))
-        .map(|term| format!("scope.toml lost or changed: {term}"));
-    gained.chain(lost).collect()
 }

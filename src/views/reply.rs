@@ -8,6 +8,11 @@ use crate::domain::Refusal;
 /// A reply as a model reads it.
 pub trait ToolText {
     fn tool_text(&self) -> String;
+
+    /// Refuses a request for a part of the text that is not there.
+    fn check(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
 }
 
 impl ToolText for String {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{text, time};
-use crate::domain::events;
+use crate::domain::{GoalId, JobId, TaskId, events};
 use crate::log::Seq;
 
 events!(CheckEvent {
@@ -17,7 +17,7 @@ events!(CheckEvent {
 /// A job begins. It is known by this event's number.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskStarted {
-    pub task: String,
+    pub task: TaskId,
     pub manifest_digest: String,
     pub platform: String,
     /// The digest of each part of the project that the task can depend on.
@@ -25,14 +25,14 @@ pub struct TaskStarted {
     /// The digest of all of the above.
     pub content: String,
     /// The goal that the actor held.
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
 }
 
 /// A job's receipt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskFinished {
-    pub job: Seq,
-    pub task: String,
+    pub job: JobId,
+    pub task: TaskId,
     pub outcome: Outcome,
     pub exit_code: Option<i32>,
     /// Why there is no exit code.
@@ -43,8 +43,8 @@ pub struct TaskFinished {
     pub content_after: Option<String>,
     /// Its prerequisites that had not last run in this checkout, with success, on this content. A
     /// success counts only if there are none.
-    pub ran_before: Option<Vec<String>>,
-    pub goal: Option<String>,
+    pub ran_before: Option<Vec<TaskId>>,
+    pub goal: Option<GoalId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,13 +1,18 @@
 //! A project's own checks, and receipts for running them.
 //!
-//! - The [`catalog`] is what the repository declares, and plans which tasks a change calls for.
-//! - A [`snapshot`] is the content of the checkout, hashed part by part.
-//! - A *job* is one run of a task. Its *receipt* binds the outcome to the content.
-//! - The [`gate`] judges tasks from the receipts, and touches no disk, clock or environment.
+//! - A [`job::Job`] is one run of a task. Its *receipt* binds the outcome to the content.
+//! - A [`Judge`] says how each task stands, from the receipts and the checkout's [`TaskFacts`].
+//! - [`gate`] and [`completion`] draw their verdicts from that.
 
+pub mod completion;
 pub mod events;
 pub mod gate;
+pub mod job;
+mod judge;
 pub mod rows;
+#[cfg(test)]
+mod tests;
 
 pub use events::CheckEvent;
+pub use judge::{Judge, TaskFacts, TaskInfo, TaskStanding};
 pub use rows::apply;

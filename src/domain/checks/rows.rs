@@ -5,36 +5,36 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::events::{CheckEvent, Outcome};
-use crate::domain::{Actor, Event, State};
+use crate::domain::{Actor, Event, JobId, State, TaskId};
 use crate::log::{Result, Seq};
 
 /// By content digest, which covers the task too: the newest result for it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Known {
-    pub job: Seq,
+pub struct KnownResult {
+    pub job: JobId,
     pub outcome: Outcome,
 }
 
 /// By [`latest_key`]: the task's last job in that checkout.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Latest {
-    pub job: Seq,
+pub struct LatestJob {
+    pub job: JobId,
     pub is_finished: bool,
 }
 
 /// By job: the event that is its receipt.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Receipt(pub Seq);
+pub struct ReceiptEvent(pub Seq);
 
 /// One row for the project: the tasks that have ever failed. While it is empty, completing a
 /// goal needs no snapshot.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct EverFailed(pub BTreeSet<String>);
+pub struct EverFailed(pub BTreeSet<TaskId>);
 
 crate::log::tables! {
-    Known = "known",
-    Latest = "latest",
-    Receipt = "receipt",
+    KnownResult = "known",
+    LatestJob = "latest",
+    ReceiptEvent = "receipt",
     EverFailed = "failed",
 }
 
@@ -46,20 +46,20 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
     match CheckEvent::parse(event)? {
         Some(CheckEvent::TaskStarted(it)) => {
             *state.edit(latest_key(&event.by, &it.task)) =
-                Latest { job: event.seq, is_finished: false };
+                LatestJob { job: JobId(event.seq), is_finished: false };
         }
         Some(CheckEvent::TaskFinished(it)) => {
-            *state.edit(it.job) = Receipt(event.seq);
+            *state.edit(it.job) = ReceiptEvent(event.seq);
             let key = latest_key(&event.by, &it.task);
-            if state.get::<Latest>(&key).job == it.job {
-                state.edit::<Latest>(key).is_finished = true;
+            if state.get::<LatestJob>(&key).job == it.job {
+                state.edit::<LatestJob>(key).is_finished = true;
             }
             // A success must hold for one content. A failure counts against both, so that a test
             // cannot hide its failure by leaving a file behind.
             let counts = it.outcome != Outcome::Succeeded || it.is_proof();
             let after = it.content_after.iter().filter(|_| it.outcome == Outcome::Failed);
             for content in [&it.content].into_iter().chain(after).filter(|_| counts) {
-                *state.edit(content) = Known { job: it.job, outcome: it.outcome };
+                *state.edit(content) = KnownResult { job: it.job, outcome: it.outcome };
             }
             if it.outcome == Outcome::Failed && !state.get::<EverFailed>("").0.contains(&it.task) {
                 state.edit::<EverFailed>("").0.insert(it.task);

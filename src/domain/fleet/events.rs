@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::{Actor, CheckoutId, events};
+use crate::domain::{Actor, CheckoutId, GoalId, events};
 use crate::workspace::presence::who;
 
 events!(FleetEvent {
@@ -55,7 +55,7 @@ pub struct ClaimsRenewed {
 pub struct ClaimsHandedOver {
     pub claims: Vec<ClaimId>,
     pub from: Actor,
-    pub goal: String,
+    pub goal: GoalId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use super::events::{CheckpointSaved, Progress};
 use super::rows::{Position, Stamp, Status};
 use super::{Focus, TrackView, goals};
 use crate::base::text;
-use crate::domain::{Result, refuse};
+use crate::domain::{GoalId, Result, refuse};
 use crate::log::codec;
 
 /// A position keeps this many of the newest dead ends. The log keeps them all.
@@ -33,7 +33,7 @@ impl Position {
 }
 
 /// The goal that an explicit checkpoint is for: the one named, else the one a resume would serve.
-pub fn target(view: &TrackView, named: Option<&str>) -> Result<Option<String>> {
+pub fn target(view: &TrackView, named: Option<&str>) -> Result<Option<GoalId>> {
     let Some(named) = named.filter(|_| !view.plan().0.is_empty()) else {
         let by = view.caller.by;
         let mut holds = view.track.holds.iter();
@@ -42,7 +42,7 @@ pub fn target(view: &TrackView, named: Option<&str>) -> Result<Option<String>> {
         let stalled =
             view.track.stalled.iter().find(|(_, holder)| holder.is(by)).map(|(goal, _)| goal);
         let near =
-            view.own_goal().or(stalled.or(parents.map(|(goal, _)| goal)).map(String::as_str));
+            view.own_goal().or(stalled.or(parents.map(|(goal, _)| goal)).map(GoalId::as_str));
         let near = near.filter(|_| view.track.completion.is_none());
         return Ok(near.map(Into::into).or_else(|| view.focus().goal().map(Into::into)));
     };
@@ -51,7 +51,7 @@ pub fn target(view: &TrackView, named: Option<&str>) -> Result<Option<String>> {
     let first_word = named.split([':', ' ']).next().unwrap_or(named);
     let by_id = [named, first_word].into_iter().find(|id| plan.0.contains_key(*id));
     let by_title =
-        || plan.0.keys().map(String::as_str).find(|id| text::same(&view.goal(id).title, named));
+        || plan.0.keys().map(GoalId::as_str).find(|id| text::same(&view.goal(id).title, named));
     let goal = by_id.or_else(by_title).unwrap_or(named);
     if view.known(goal)? == Status::Completed {
         refuse!(

@@ -1,6 +1,7 @@
 //! Coverage of the scope, and declaring the project complete.
 
 use indexmap::IndexMap;
+use serde::Serialize;
 
 use super::TrackView;
 use super::events::{CoverageItem, CoverageRecorded, Covered, ProjectCompleted};
@@ -11,6 +12,25 @@ use crate::log::Seq;
 /// Whether an item recorded by event `seq` has not been looked at since the scope last changed.
 pub fn is_stale(view: &TrackView, seq: Seq) -> bool {
     view.track.documents.last().is_some_and(|newest| newest.seq > seq)
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct CoverageCounts {
+    pub fulfilled: usize,
+    pub deferred: usize,
+    pub missing: usize,
+    pub stale: usize,
+}
+
+pub fn counts(view: &TrackView) -> CoverageCounts {
+    let coverage = view.coverage();
+    let with = |status| coverage.0.values().filter(|(item, _)| item.status == status).count();
+    CoverageCounts {
+        fulfilled: with(Covered::Fulfilled),
+        deferred: with(Covered::Deferred),
+        missing: with(Covered::Missing),
+        stale: coverage.0.values().filter(|(_, seq)| is_stale(view, *seq)).count(),
+    }
 }
 
 /// `None` if every item already stands as given.
@@ -41,7 +61,7 @@ pub fn objections(view: &TrackView) -> Vec<(String, &'static str)> {
     let lists = [
         (
             "unfinished goal",
-            plan.unfinished().map(|(id, _)| id.clone()).collect(),
+            plan.unfinished().map(|(id, _)| id.to_string()).collect(),
             "finish them with complete_goal",
         ),
         (

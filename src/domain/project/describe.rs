@@ -2,14 +2,14 @@
 
 use super::ProjectEvent;
 use crate::base::text::{count, line, name, names};
-use crate::workspace::presence::who;
+use crate::domain::GoalId;
 
 impl ProjectEvent {
     /// A headline, and any further lines, each at most `max` bytes of stored text.
     pub fn describe(&self, max: usize) -> Vec<String> {
         use ProjectEvent as E;
         let text = |text: &str| line(text, max);
-        let on = |goal: &Option<String>| {
+        let on = |goal: &Option<GoalId>| {
             goal.as_deref().map(|it| format!(" on {}", name(it))).unwrap_or_default()
         };
         let document = |what, title: &Option<String>, body: &str| {
@@ -36,7 +36,7 @@ impl ProjectEvent {
             }
             E::GoalsDropped(it) => format!("dropped {}", names(&it.goals, max / 8)),
             E::GoalStarted(it) => match &it.from {
-                Some(from) => format!("took over {} from {}", name(&it.goal), who(from)),
+                Some(from) => format!("took over {} from {}", name(&it.goal), from.name()),
                 None => format!("started {}", name(&it.goal)),
             },
             E::GoalParked(it) if it.blocked => format!("marked {} blocked", name(&it.goal)),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::Status;
 use crate::base::time::Time;
-use crate::domain::{Actor, events};
+use crate::domain::{Actor, GoalId, JobId, TaskId, events};
 use crate::log::Seq;
 
 events!(ProjectEvent {
@@ -73,47 +73,48 @@ pub struct GoalsSet {
     /// The new and the changed goals, each in full. New ones go to the end.
     pub goals: Vec<GoalSpec>,
     /// Every goal's id, if the order changed.
-    pub order: Option<Vec<String>>,
+    pub order: Option<Vec<GoalId>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalSpec {
-    pub id: String,
+    pub id: GoalId,
     pub title: String,
     pub description: Option<String>,
-    pub depends_on: Vec<String>,
+    pub depends_on: Vec<GoalId>,
     /// The ids of the tasks that must pass, or `affected`.
-    pub checks: Option<Vec<String>>,
+    pub checks: Option<Vec<TaskId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalsDropped {
-    pub goals: Vec<String>,
+    pub goals: Vec<GoalId>,
 }
 
 /// The actor now holds the goal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalStarted {
-    pub goal: String,
+    pub goal: GoalId,
     /// The previous holder, if this is a handover.
     pub from: Option<Actor>,
     /// The checkout's HEAD.
     pub commit: Option<String>,
     /// What `scope.toml` says of tasks, if anything.
-    pub terms: Option<BTreeSet<String>>,
+    #[serde(rename = "terms")]
+    pub settings: Option<BTreeSet<String>>,
 }
 
 /// Nobody holds the goal any more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalParked {
-    pub goal: String,
+    pub goal: GoalId,
     /// Blocked if true, and otherwise pending.
     pub blocked: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalCompleted {
-    pub goal: String,
+    pub goal: GoalId,
     pub validation: String,
     pub notes: Option<String>,
     /// The checkout's HEAD.
@@ -126,8 +127,8 @@ pub struct GoalCompleted {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
-    pub task: String,
-    pub job: Seq,
+    pub task: TaskId,
+    pub job: JobId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -136,7 +137,7 @@ pub struct DecisionRecorded {
     pub text: String,
     pub supersedes: Option<u64>,
     /// The goal that the actor held.
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,20 +145,20 @@ pub struct BlockerRecorded {
     pub number: u64,
     pub text: String,
     /// The goal that it stops.
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BlockerResolved {
     pub number: u64,
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
 }
 
 /// A goal's position, or the project's if there is no goal. The top-level fields are those that
 /// the caller gave; they stand until they are given again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckpointSaved {
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
     /// `call`, or the hook that saved it.
     pub trigger: String,
     #[serde(flatten)]
@@ -220,7 +221,7 @@ pub struct WorkImported {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ImportedGoal {
-    pub id: String,
+    pub id: GoalId,
     pub created: Option<Time>,
     /// Of its title, description and dependencies.
     pub digest: String,

@@ -7,7 +7,7 @@ use super::bindings;
 use super::events::*;
 use super::rows::*;
 use crate::base::text;
-use crate::domain::{Event, State};
+use crate::domain::{Event, GoalId, State};
 use crate::log::{Result, Seq};
 
 const LATELY_DONE: usize = 5;
@@ -153,7 +153,7 @@ impl Folding<'_, '_> {
         if is_base {
             documents.clear();
         }
-        let title = title.map(|title| text::clip(&title, 200).into_owned());
+        let title = title.map(|title| text::clip(&title, TITLE).into_owned());
         documents.push(Document { number, seq, at, title, bytes: text.len() });
     }
 
@@ -171,12 +171,12 @@ impl Folding<'_, '_> {
             self.plan().0.entry(id).or_default().depends_on = depends_on;
         }
         if let Some(order) = order {
-            let place: indexmap::IndexSet<String> = order.into_iter().collect();
+            let place: indexmap::IndexSet<GoalId> = order.into_iter().collect();
             self.plan().0.sort_by_cached_key(|id, _| place.get_index_of(id));
         }
     }
 
-    fn drop_goals(&mut self, goals: &[String]) {
+    fn drop_goals(&mut self, goals: &[GoalId]) {
         let dropped: HashSet<_> = goals.iter().collect();
         let plan = self.plan();
         plan.0.retain(|id, _| !dropped.contains(id));
@@ -210,14 +210,14 @@ impl Folding<'_, '_> {
         }
         let track = self.track();
         match (track.holds.remove(id), status) {
-            (Some(hold), Status::Blocked) => _ = track.stalled.insert(id.to_owned(), hold.by),
+            (Some(hold), Status::Blocked) => _ = track.stalled.insert(id.into(), hold.by),
             (None, Status::Blocked) => {}
             _ => _ = track.stalled.remove(id),
         }
         true
     }
 
-    fn start_goal(&mut self, GoalStarted { goal: id, from, commit, terms }: GoalStarted) {
+    fn start_goal(&mut self, GoalStarted { goal: id, from, commit, settings }: GoalStarted) {
         let Event { seq, by, .. } = self.event;
         let since = self.event.when();
         if self.move_goal(&id, Status::Active) {
@@ -234,7 +234,7 @@ impl Folding<'_, '_> {
                 goal.start_commit = commit;
                 goal.promise = Some(Promise {
                     checks: goal.checks.iter().cloned().collect(),
-                    terms: terms.unwrap_or_default(),
+                    settings: settings.unwrap_or_default(),
                 });
             }
             self.track().holds.insert(id, Hold { by: by.clone(), since, seq: *seq });

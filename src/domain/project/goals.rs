@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use super::events::*;
 use super::rows::{Plan, Status, Step};
 use super::{Events, TrackView, intent};
 use crate::base::text;
-use crate::domain::{Result, refuse};
-use crate::workspace::presence::who;
+use crate::domain::{Actor, GoalId, Result, refuse};
 
 /// The checkout as it stands when a goal starts or ends.
 #[derive(Default)]
 pub struct CheckoutState {
     pub commit: Option<String>,
-    pub terms: BTreeSet<String>,
+    pub settings: BTreeSet<String>,
 }
 
 /// What the checks say about a completion.
@@ -29,7 +30,7 @@ pub struct Findings {
 }
 
 /// Gives `goal` to the caller, from whoever has it, and parks the caller's previous goal.
-pub fn start(view: &TrackView, goal: &str, outset: &CheckoutState) -> Result<Events> {
+pub fn start(view: &TrackView, goal: &str, checkout: &CheckoutState) -> Result<Events> {
     let name = text::name(goal);
     if view.known(goal)? == Status::Completed {
         refuse!(
@@ -44,13 +45,13 @@ pub fn start(view: &TrackView, goal: &str, outset: &CheckoutState) -> Result<Eve
     }
     let plan = view.plan();
     let from = view.track.holds.get(goal).map(|hold| hold.by.clone());
-    let is_stopped = view.track.blockers_of(goal).next().is_some()
-        || plan.awaited(&plan.0[goal]).next().is_some();
-    if is_stopped && from.is_none() {
+    let stops =
+        |it: &Wait| from.is_none() && !(it.blockers.is_empty() && it.dependencies.is_empty());
+    if let Some(wait) = waits_for(view, &plan, goal).filter(stops) {
         refuse!(
             NotReady,
             "goal {name} is not ready: it {}",
-            waits_for(view, &plan, goal, &plan.0[goal]),
+            wait.phrase("is "),
             hint = "Settle that first, or call next_goal with no goal_id"
         );
     }
@@ -58,29 +59,51 @@ pub fn start(view: &TrackView, goal: &str, outset: &CheckoutState) -> Result<Eve
     let started = GoalStarted {
         goal: goal.into(),
         from,
-        commit: outset.commit.clone(),
-        terms: Some(outset.terms.clone()).filter(|terms| !terms.is_empty()),
+        commit: checkout.commit.clone(),
+        settings: Some(checkout.settings.clone()).filter(|settings| !settings.is_empty()),
     };
     Ok(parked.into_iter().chain([started.into()]).chain(intent::reopen(view)).collect())
 }
 
-/// Why an unfinished goal is not available, as a phrase that follows its name.
-pub fn waits_for(view: &TrackView, plan: &Plan, goal: &str, step: &Step) -> String {
-    if let Some(hold) = view.track.holds.get(goal) {
-        return format!("is held by {} ({})", who(&hold.by), view.sight(hold).liveness.label());
+/// Why an unfinished goal is not available.
+#[derive(Serialize)]
+pub struct Wait {
+    /// With how it was last seen.
+    holder: Option<(Actor, &'static str)>,
+    blockers: Vec<u64>,
+    is_blocked: bool,
+    dependencies: Vec<GoalId>,
+}
+
+/// `None` if it is available, or completed.
+pub fn waits_for(view: &TrackView, plan: &Plan, goal: &str) -> Option<Wait> {
+    let step = plan.0.get(goal).filter(|step| step.status != Status::Completed)?;
+    let hold = view.track.holds.get(goal);
+    let wait = Wait {
+        holder: hold.map(|hold| (hold.by.clone(), view.sight(hold).liveness.label())),
+        blockers: view.track.blockers_of(goal).collect(),
+        is_blocked: step.status == Status::Blocked,
+        dependencies: plan.awaited(step).cloned().collect(),
+    };
+    let is_stopped = wait.is_blocked || !wait.blockers.is_empty() || !wait.dependencies.is_empty();
+    (hold.is_some() || is_stopped).then_some(wait)
+}
+
+impl Wait {
+    /// As a phrase that follows the goal's name. `is` is its verb, or nothing.
+    pub fn phrase(&self, is: &str) -> String {
+        if let Some((holder, liveness)) = &self.holder {
+            return format!("{is}held by {} ({liveness})", holder.name());
+        }
+        let blockers = text::names(self.blockers.iter().map(|number| format!("#{number}")), 10);
+        let stopped = match blockers.is_empty() {
+            false => Some(format!("{is}stopped by blocker {blockers}")),
+            true => self.is_blocked.then(|| "was marked blocked in set_goals".to_owned()),
+        };
+        let awaited = text::names(&self.dependencies, 10);
+        let awaited = (!awaited.is_empty()).then(|| format!("waits for {awaited}"));
+        stopped.into_iter().chain(awaited).collect::<Vec<_>>().join(" and ")
     }
-    let mut reasons = Vec::new();
-    let blockers = text::names(view.track.blockers_of(goal).map(|number| format!("#{number}")), 10);
-    if !blockers.is_empty() {
-        reasons.push(format!("is stopped by blocker {blockers}"));
-    } else if step.status == Status::Blocked {
-        reasons.push("was marked blocked in set_goals".to_owned());
-    }
-    let awaited = text::names(plan.awaited(step), 10);
-    if !awaited.is_empty() {
-        reasons.push(format!("waits for {awaited}"));
-    }
-    reasons.join(" and ")
 }
 
 /// Refuses a named session that would speak for a goal that another live session holds.
@@ -91,7 +114,7 @@ pub fn guard_holder(view: &TrackView, goal: &str) -> Result<()> {
                 HeldByAnother,
                 "goal {} is held by {}",
                 text::name(goal),
-                who(&hold.by),
+                hold.by.name(),
                 hint = "To take it over, call next_goal with its goal_id"
             )
         }
@@ -102,10 +125,16 @@ pub fn guard_holder(view: &TrackView, goal: &str) -> Result<()> {
 pub fn complete(
     view: &TrackView,
     completed: GoalCompleted,
-    findings: Findings,
+    mut findings: Findings,
+    settings: &BTreeSet<String>,
     force: bool,
 ) -> Result<Events> {
     view.known(&completed.goal)?;
+    if let Some(promise) = &view.goal(&completed.goal).promise
+        && (!promise.checks.is_empty() || findings.has_unmended_failure)
+    {
+        findings.weakenings.extend(weakenings(&promise.settings, settings));
+    }
     match &view.goal(&completed.goal).evidence {
         Some(known) if known.validation == completed.validation => Ok(Events::new()),
         Some(known) => refuse!(
@@ -149,4 +178,19 @@ fn judged(
     completed.proofs = Some(proofs).filter(|proofs| !proofs.is_empty());
     completed.overridden = Some(objections).filter(|objections| !objections.is_empty());
     Ok(vec![completed.into()])
+}
+
+/// Entries under these keys loosen the checks. The others tighten them.
+const LOOSENING: [&str; 3] = ["exclude", "ignore", "outputs"];
+
+/// The ways in which the `[tasks]` settings `now` ask less than they did `then`.
+pub fn weakenings(then: &BTreeSet<String>, now: &BTreeSet<String>) -> Vec<String> {
+    let loosens = |term: &&String| LOOSENING.iter().any(|key| term.starts_with(key));
+    let gained =
+        now.difference(then).filter(loosens).map(|term| format!("scope.toml gained: {term}"));
+    let lost = then
+        .difference(now)
+        .filter(|term| !loosens(term))
+        .map(|term| format!("scope.toml lost or changed: {term}"));
+    gained.chain(lost).collect()
 }

@@ -1,11 +1,12 @@
 //! What a track is for: its objective and its scope documents.
 
 use super::events::*;
+use super::rows::TITLE;
 use super::{Events, TrackView, tracks};
 use crate::base::text;
 use crate::domain::{Result, TrackId, refuse};
 
-const DEFAULT_SCOPE_FILE: &str = "SCOPE.md";
+pub const DEFAULT_SCOPE_FILE: &str = "SCOPE.md";
 
 pub struct Init<'a> {
     pub objective: Option<&'a str>,
@@ -97,9 +98,10 @@ pub fn add_addendum(view: &TrackView, title: Option<&str>, text: &str) -> Result
 
 /// A retried call must not make all coverage stale.
 fn repeats_last(view: &TrackView, title: Option<&str>, text: &str) -> bool {
-    let last = view.track.documents.last().and_then(|it| view.stored::<ScopeRecorded>(it.seq));
-    last.is_some_and(|last| {
-        last.text.lines().eq(text.lines()) && (title.is_none() || title == last.title.as_deref())
+    view.track.documents.last().is_some_and(|last| {
+        let title = title.map(|title| text::clip(title, TITLE));
+        view.document_text(last).is_some_and(|it| it.lines().eq(text.lines()))
+            && (title.is_none() || title.as_deref() == last.title.as_deref())
     })
 }
 

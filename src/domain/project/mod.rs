@@ -2,7 +2,7 @@
 //!
 //! - `events` is what gets stored, and `fold` turns it into the rows of `rows`.
 //! - A [`TrackView`] is one track's rows as a [`Caller`] sees them.
-//! - The other modules are the rules. Each takes a board and a request and returns events or a
+//! - The other modules are the rules. Each takes a view and a request and returns events or a
 //!   refusal, and touches no disk, clock or environment.
 
 mod bindings;
@@ -16,6 +16,8 @@ pub mod intent;
 pub mod notes;
 pub mod plan;
 pub mod rows;
+#[cfg(test)]
+mod tests;
 mod track_view;
 pub mod tracks;
 

@@ -8,36 +8,36 @@ use super::events::*;
 use super::rows::{Plan, Status};
 use super::{Events, TrackView, intent, tracks};
 use crate::base::{limits, text};
-use crate::domain::{Result, refuse};
+use crate::domain::{GoalId, Result, TaskId, refuse};
 
 /// One goal of a request. What is left out keeps its value.
 #[derive(Clone, Debug, Default)]
 pub struct GoalChange {
-    pub id: String,
+    pub id: GoalId,
     pub title: Option<String>,
     pub description: Option<String>,
     pub status: Option<Status>,
-    pub depends_on: Option<Vec<String>>,
-    pub checks: Option<Vec<String>>,
+    pub depends_on: Option<Vec<GoalId>>,
+    pub checks: Option<Vec<TaskId>>,
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct PlanChange {
     pub events: Events,
     pub added: usize,
     pub changed: usize,
-    pub dropped: Vec<String>,
+    pub dropped: Vec<GoalId>,
     /// Known goals that were given another title or description.
-    pub rewritten: Vec<String>,
+    pub rewritten: Vec<GoalId>,
     /// The goal that the request marked active. It is started once the events have been applied.
-    pub start: Option<String>,
+    pub start: Option<GoalId>,
     /// Goals whose requested status was not taken.
-    pub unmoved: Vec<String>,
+    pub unmoved: Vec<GoalId>,
 }
 
-pub fn set_goals(view: &TrackView, changes: &[GoalChange], merge: bool) -> Result<Outcome> {
+pub fn set_goals(view: &TrackView, changes: &[GoalChange], merge: bool) -> Result<PlanChange> {
     let plan = view.plan();
-    let mut outcome = Outcome::default();
+    let mut outcome = PlanChange::default();
     let mut listed = IndexMap::new();
     let mut specs = Vec::new();
     let mut moves = Events::new();
@@ -72,7 +72,7 @@ pub fn set_goals(view: &TrackView, changes: &[GoalChange], merge: bool) -> Resul
     let stays =
         |id: &str| merge || listed.contains_key(id) || plan.status(id) == Some(Status::Completed);
     let (kept, dropped): (Vec<_>, Vec<_>) =
-        plan.0.keys().map(String::as_str).partition(|id| stays(id));
+        plan.0.keys().map(GoalId::as_str).partition(|id| stays(id));
     outcome.dropped = dropped.into_iter().map(Into::into).collect();
     let appended: IndexSet<&str> = kept.into_iter().chain(listed.keys().copied()).collect();
     check_count(appended.len())?;
@@ -185,7 +185,7 @@ fn move_goal(
     view: &TrackView,
     change: &GoalChange,
     now: Status,
-    outcome: &mut Outcome,
+    outcome: &mut PlanChange,
 ) -> Option<ProjectEvent> {
     let (goal, wanted) = (&change.id, change.status.filter(|wanted| *wanted != now)?);
     let fixed = now == Status::Completed
@@ -204,7 +204,7 @@ fn move_goal(
 
 fn check_dependencies(
     plan: &Plan,
-    listed: &IndexMap<&str, Vec<String>>,
+    listed: &IndexMap<&str, Vec<GoalId>>,
     all: &IndexSet<&str>,
 ) -> Result<()> {
     let mut graph = HashMap::new();
@@ -244,14 +244,14 @@ fn check_dependencies(
 /// A depth-first search with its own stack, since a chain can be 50,000 goals long.
 fn find_cycle<'a>(
     all: &IndexSet<&'a str>,
-    graph: &HashMap<&'a str, &'a [String]>,
+    graph: &HashMap<&'a str, &'a [GoalId]>,
 ) -> Option<Vec<&'a str>> {
     let needs = |id: &str| graph.get(id).copied().unwrap_or_default().iter();
     let mut cleared = HashSet::new();
     for &start in all {
         let mut path = IndexMap::from([(start, needs(start))]);
         while let Some((&id, rest)) = path.last_mut() {
-            let Some(next) = rest.map(String::as_str).find(|next| !cleared.contains(next)) else {
+            let Some(next) = rest.map(GoalId::as_str).find(|next| !cleared.contains(next)) else {
                 cleared.insert(id);
                 path.pop();
                 continue;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::events::{CoverageItem, ImportedGoal, Progress, Proof};
 use crate::base::time::Time;
-use crate::domain::{Actor, CheckoutId, TrackId};
+use crate::domain::{Actor, CheckoutId, GoalId, TaskId, TrackId};
 use crate::log::Seq;
 
 pub const DEFAULT_TRACK: &str = "default";
@@ -16,6 +16,8 @@ pub const DEFAULT_TRACK: &str = "default";
 pub const FIRST_TRACK: TrackId = 1;
 /// The check that stands for whatever a goal's changes call for.
 pub const AFFECTED: &str = "affected";
+/// How many bytes of a document's title are kept in its row.
+pub const TITLE: usize = 200;
 pub const DECISIONS_PER_PAGE: u64 = 256;
 /// How far a decision's number may be past the last. Imported numbers can have gaps.
 pub const DECISION_GAP: u64 = 10_000;
@@ -55,11 +57,11 @@ pub struct Track {
     /// The base and its addenda.
     pub documents: Vec<Document>,
     /// By goal: who has it. Exactly the active goals.
-    pub holds: BTreeMap<String, Hold>,
+    pub holds: BTreeMap<GoalId, Hold>,
     /// By blocked goal: who held it, until they start another.
-    pub stalled: BTreeMap<String, Actor>,
+    pub stalled: BTreeMap<GoalId, Actor>,
     /// The last goals completed, oldest first.
-    pub lately_done: Vec<String>,
+    pub lately_done: Vec<GoalId>,
     pub decisions: u64,
     pub blockers: u64,
     pub open_blockers: BTreeMap<u64, Blocker>,
@@ -88,7 +90,7 @@ pub struct Hold {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Blocker {
     pub seq: Seq,
-    pub goal: Option<String>,
+    pub goal: Option<GoalId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -99,13 +101,21 @@ pub struct Completion {
 
 /// By track: its goals in order, with just enough to choose the next one.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Plan(pub IndexMap<String, Step>);
+pub struct Plan(pub IndexMap<GoalId, Step>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Step {
     pub status: Status,
     pub basis: Basis,
-    pub depends_on: Vec<String>,
+    pub depends_on: Vec<GoalId>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct GoalCounts {
+    pub total: usize,
+    pub by_status: [(Status, usize); 4],
+    /// Of the completed.
+    pub by_basis: [(Basis, usize); 3],
 }
 
 /// What a completed goal's completion rests on.
@@ -148,7 +158,7 @@ pub struct Goal {
     pub checkout: Option<CheckoutId>,
     /// HEAD when it was first started.
     pub start_commit: Option<String>,
-    pub checks: Vec<String>,
+    pub checks: Vec<TaskId>,
     /// Set when it is first started.
     pub promise: Option<Promise>,
     pub evidence: Option<Evidence>,
@@ -157,13 +167,13 @@ pub struct Goal {
 /// What was asked of a goal once work on it had begun. To ask less later is an override.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Promise {
-    pub checks: BTreeSet<String>,
-    pub terms: BTreeSet<String>,
+    pub checks: BTreeSet<TaskId>,
+    pub settings: BTreeSet<String>,
 }
 
 impl Goal {
     /// The checks that were taken away after it started.
-    pub fn dropped_checks(&self) -> impl Iterator<Item = &String> {
+    pub fn dropped_checks(&self) -> impl Iterator<Item = &TaskId> {
         self.promise
             .iter()
             .flat_map(|promise| &promise.checks)
@@ -204,7 +214,7 @@ pub struct Stamp {
 /// By actor: the last goal that another took from it, so that it can be told.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct TakenOver {
-    pub goal: String,
+    pub goal: GoalId,
     pub by: Actor,
     pub seq: Seq,
 }
@@ -228,7 +238,7 @@ pub struct Coverage(pub IndexMap<String, (CoverageItem, Seq)>);
 pub struct Imported {
     pub format: String,
     pub digest: Option<String>,
-    pub goals: BTreeMap<String, ImportedGoal>,
+    pub goals: BTreeMap<GoalId, ImportedGoal>,
 }
 
 crate::log::tables! {
@@ -314,17 +324,30 @@ impl Plan {
         self.0.values().filter(|step| step.status == status).count()
     }
 
-    pub fn unfinished(&self) -> impl Iterator<Item = (&String, &Step)> {
+    pub fn counts(&self) -> GoalCounts {
+        use Basis::*;
+        use Status::*;
+        let resting_on = |basis| {
+            self.0.values().filter(|it| (it.status, it.basis) == (Completed, basis)).count()
+        };
+        GoalCounts {
+            total: self.0.len(),
+            by_status: [Completed, Active, Blocked, Pending].map(|it| (it, self.count(it))),
+            by_basis: [Verified, Asserted, Overridden].map(|it| (it, resting_on(it))),
+        }
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = (&GoalId, &Step)> {
         self.0.iter().filter(|(_, step)| step.status != Status::Completed)
     }
 
     /// The dependencies of `step` that are not complete.
-    pub fn awaited<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a String> {
-        let unfinished = |id: &&String| self.status(id).is_some_and(|it| it != Status::Completed);
+    pub fn awaited<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a GoalId> {
+        let unfinished = |id: &&GoalId| self.status(id).is_some_and(|it| it != Status::Completed);
         step.depends_on.iter().filter(unfinished)
     }
 
-    pub fn first_ready(&self) -> Option<&String> {
+    pub fn first_ready(&self) -> Option<&GoalId> {
         let ready = |step| self.awaited(step).next().is_none();
         self.0
             .iter()

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use super::ProjectEvent;
 use super::events::{BlockerRecorded, DecisionRecorded};
 use super::rows::*;
 use crate::base::text;
-use crate::domain::{Actor, Result, State, TrackId, refuse};
+use crate::domain::{Actor, EventData, GoalId, Result, State, TrackId, refuse};
 use crate::log::Seq;
 use crate::workspace::presence::{Liveness, Process, Sighting, Watch};
 
@@ -28,11 +29,11 @@ pub struct TrackView<'a> {
 /// The goal that the caller should work on.
 #[derive(Debug, PartialEq)]
 pub enum Focus {
-    Own(String),
+    Own(GoalId),
     /// Left behind by what looks like the caller's predecessor. With more than one it is not
     /// clear which; the most recently active comes first.
-    Left(Vec<String>),
-    Ready(String),
+    Left(Vec<GoalId>),
+    Ready(GoalId),
     Nothing,
 }
 
@@ -40,7 +41,7 @@ impl Focus {
     pub fn goal(&self) -> Option<&str> {
         match self {
             Focus::Own(goal) | Focus::Ready(goal) => Some(goal),
-            Focus::Left(goals) => goals.first().map(String::as_str),
+            Focus::Left(goals) => goals.first().map(GoalId::as_str),
             Focus::Nothing => None,
         }
     }
@@ -114,7 +115,7 @@ impl<'a> TrackView<'a> {
         if self.track.completion.is_some() {
             return Focus::Nothing;
         } else if let Some(goal) = self.own_goal() {
-            return Focus::Own(goal.to_owned());
+            return Focus::Own(goal.into());
         }
         let mut left: Vec<_> = (self.track.holds.iter())
             .map(|(goal, hold)| (goal, hold, self.sight(hold)))
@@ -124,7 +125,7 @@ impl<'a> TrackView<'a> {
         left.sort_by(|a, b| b.cmp(a));
         let closest = left.first().map(|(closeness, ..)| *closeness);
         left.retain(|(closeness, ..)| Some(*closeness) == closest);
-        let left = || Focus::Left(left.iter().map(|(.., goal)| goal.to_string()).collect());
+        let left = || Focus::Left(left.iter().map(|(.., goal)| (*goal).clone()).collect());
         match closest {
             Some(1..) => left(),
             // Work left in another checkout has its uncommitted edits there, so it comes last.
@@ -133,6 +134,21 @@ impl<'a> TrackView<'a> {
                 None if closest.is_some() => left(),
                 None => Focus::Nothing,
             },
+        }
+    }
+
+    /// The goal that is being worked on. A person looking on has none of their own, and means the
+    /// one that was last started, in their checkout if there is one.
+    pub fn current_goal(&self) -> Option<GoalId> {
+        let by = self.caller.by;
+        match self.focus() {
+            Focus::Own(goal) => Some(goal),
+            Focus::Left(goals) => goals.into_iter().next(),
+            _ if by.session.is_some() || self.track.completion.is_some() => None,
+            _ => {
+                let nearness = |(_, it): &(_, &Hold)| (it.by.checkout == by.checkout, it.seq);
+                self.track.holds.iter().max_by_key(nearness).map(|(goal, _)| goal.clone())
+            }
         }
     }
 
@@ -241,18 +257,16 @@ impl<'a> TrackView<'a> {
     }
 
     /// The data of an event that a row points to.
-    pub fn stored<T: serde::de::DeserializeOwned>(&self, seq: Seq) -> Option<T> {
-        serde_json::from_value(self.state.event(seq)?.data).ok()
+    pub fn stored<T: EventData>(&self, seq: Seq) -> Option<T> {
+        self.state.event(seq)?.parse().ok()?
     }
 
-    /// "base scope and 2 addenda, revision #3".
-    pub fn scope_summary(&self) -> Option<String> {
-        let (last, earlier) = self.track.documents.split_last()?;
-        let addenda = match earlier.len() {
-            0 => String::new(),
-            1 => " and 1 addendum".to_owned(),
-            n => format!(" and {n} addenda"),
-        };
-        Some(format!("base scope{addenda}, revision #{}", last.number))
+    /// The text of a base scope or an addendum.
+    pub fn document_text(&self, document: &Document) -> Option<String> {
+        match ProjectEvent::parse(&self.state.event(document.seq)?).ok()?? {
+            ProjectEvent::ScopeRecorded(it) => Some(it.text),
+            ProjectEvent::AddendumAdded(it) => Some(it.text),
+            _ => None,
+        }
     }
 }

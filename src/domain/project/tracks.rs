@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::TrackView;
 use super::rows::*;
 use crate::base::text;
-use crate::domain::{Actor, Result, State, TrackId, refuse};
-use crate::workspace::presence::{Liveness, who};
+use crate::domain::{Actor, GoalId, Result, State, TrackId, refuse};
+use crate::workspace::presence::Liveness;
 
 pub fn last(state: &State) -> TrackId {
     state.get::<Tracks>("").last.max(FIRST_TRACK)
@@ -68,8 +68,8 @@ fn is_member(view: &TrackView) -> bool {
 
 fn foreign_goal<'a>(
     view: &TrackView,
-    goals: impl IntoIterator<Item = &'a String>,
-) -> Option<&'a String> {
+    goals: impl IntoIterator<Item = &'a GoalId>,
+) -> Option<&'a GoalId> {
     let plan = view.plan();
     let mut unfinished = goals.into_iter().filter(|id| plan.status(id) != Some(Status::Completed));
     unfinished.find(|id| view.goal(id).checkout != view.caller.by.checkout)
@@ -82,7 +82,7 @@ pub fn guard_track(view: &TrackView, act: &str) -> Result<()> {
         return Ok(());
     };
     let working =
-        |goal: &&String| view.rival(goal).is_some_and(|(_, it)| it.liveness == Liveness::Working);
+        |goal: &&GoalId| view.rival(goal).is_some_and(|(_, it)| it.liveness == Liveness::Working);
     guard_holds(view, act, view.track.holds.keys().filter(working))?;
     if first.checkout != view.caller.by.checkout && !is_member(view) {
         let branch = first.branch.as_deref().map(|it| format!(", on branch {}", text::name(it)));
@@ -96,7 +96,7 @@ pub fn guard_track(view: &TrackView, act: &str) -> Result<()> {
 }
 
 /// Refuses `act`, which would drop or replace `goals`, if one of them is someone else's.
-pub fn guard_goals(view: &TrackView, act: &str, goals: &[String]) -> Result<()> {
+pub fn guard_goals(view: &TrackView, act: &str, goals: &[GoalId]) -> Result<()> {
     guard_holds(view, act, goals)?;
     guard_checkouts(view, act, goals)
 }
@@ -104,7 +104,7 @@ pub fn guard_goals(view: &TrackView, act: &str, goals: &[String]) -> Result<()> 
 fn guard_holds<'a>(
     view: &TrackView,
     act: &str,
-    goals: impl IntoIterator<Item = &'a String>,
+    goals: impl IntoIterator<Item = &'a GoalId>,
 ) -> Result<()> {
     match goals.into_iter().find_map(|goal| Some((goal, view.rival(goal)?))) {
         Some((goal, (hold, seen))) => {
@@ -112,7 +112,7 @@ fn guard_holds<'a>(
             refusal(
                 view,
                 act,
-                format!("goal {goal} is held by {}, last seen {seen}", who(&hold.by)),
+                format!("goal {goal} is held by {}, last seen {seen}", hold.by.name()),
             )
         }
         None => Ok(()),
@@ -122,7 +122,7 @@ fn guard_holds<'a>(
 fn guard_checkouts<'a>(
     view: &TrackView,
     act: &str,
-    goals: impl IntoIterator<Item = &'a String>,
+    goals: impl IntoIterator<Item = &'a GoalId>,
 ) -> Result<()> {
     match foreign_goal(view, goals).filter(|_| !is_member(view)) {
         Some(goal) => {

@@ -105,7 +105,7 @@ pub enum Command {
 
     /// List, plan and run the project's checks, and ask whether they have passed
     #[command(subcommand, after_help = "Example:\n  scope task run && scope task gate")]
-    Task(Task),
+    Task(TaskCommand),
 
     /// List the project's lines of work
     #[command(after_help = "Example:\n  scope tracks --json")]
@@ -371,14 +371,14 @@ pub struct Serve {
 }
 
 #[derive(Subcommand)]
-pub enum Task {
+pub enum TaskCommand {
     /// List the declared tasks
     #[command(after_help = "Example:\n  scope task list --json")]
     List,
 
     /// Show which tasks the changes call for, and why
     #[command(after_help = "Example:\n  scope task plan --changed src/lib.rs")]
-    Plan(Changes),
+    Plan(ChangeOptions),
 
     /// Run tasks and record their receipts
     #[command(after_help = "Example:\n  scope task run --base main")]
@@ -388,12 +388,12 @@ pub enum Task {
         ids: Vec<String>,
 
         #[command(flatten)]
-        changes: Changes,
+        changes: ChangeOptions,
     },
 
     /// Exit 0 only if every planned task has passed on the present content
     #[command(after_help = "Example:\n  scope task gate --base main")]
-    Gate(Changes),
+    Gate(ChangeOptions),
 
     /// Show a job's output
     #[command(after_help = "Example:\n  scope task output 42")]
@@ -404,7 +404,7 @@ pub enum Task {
 }
 
 #[derive(Args)]
-pub struct Changes {
+pub struct ChangeOptions {
     /// Plan for these files [default: all changes since the current goal started]
     #[arg(long, num_args = 1.., value_name = "FILE")]
     pub changed: Vec<String>,

@@ -14,6 +14,7 @@ use crate::ops::doctor;
 use crate::ops::fleet::listing;
 use crate::ops::history::SeqOrTime;
 use crate::ops::project::status;
+use crate::ops::project::status::Extent;
 
 impl Shell {
     pub fn call(&mut self, name: &str, arguments: Option<String>) -> Result<()> {
@@ -77,62 +78,13 @@ impl Shell {
     }
 
     pub fn status(&mut self, at: Option<SeqOrTime>, all: bool) -> Result<()> {
-        let context = self.invocation.open()?;
-        let (seq, last) =
-            (at.map(|moment| moment.through(&context)).transpose()?, context.log.head()?.seq);
-        if let Some(seq) = seq.filter(|seq| *seq > last) {
-            refuse!(
-                UnknownEvent,
-                "there is no event {seq}: the log has {}",
-                text::count(last, "event")
-            );
-        }
-        if seq == Some(0) && !self.json {
-            return Ok(self.out.line("Nothing had been recorded by then.")?);
-        }
-        let claims = seq.is_none().then(|| listing::list(&context, all)).transpose()?;
-        if self.json {
-            let mut report = context.read_as_of(seq, |view| Ok(status::report(view)))?;
-            report.claims = claims;
-            return Ok(self.out.json(&report)?);
-        }
-        let mut status = context.read_as_of(seq, |view| {
-            let head = view.state.head();
-            let then = seq.map(|_| format!("As of event {}, {}:\n", head.seq, head.at));
-            Ok(then.unwrap_or_default() + &status::text(view, None))
-        })?;
-        status.extend(claims.map(|claims| claims.summary(20) + &status::hints(&context)));
-        for line in status.lines() {
-            self.out.styled_line(
-                if line.ends_with(':') && !line.starts_with(text::MARK) { BOLD } else { PLAIN },
-                line,
-            )?;
-        }
-        Ok(())
+        let extent = if self.json { Extent::Whole } else { Extent::Summary };
+        self.show(&status::status(&self.invocation.open()?, extent, at, all)?)
     }
 
     pub fn tracks(&mut self) -> Result<()> {
-        let tracks = self.invocation.open()?.read(|view| Ok(status::all_tracks(view)))?;
-        if self.json {
-            return Ok(self.out.json(&json!({"tracks": tracks}))?);
-        }
-        let width =
-            tracks.iter().map(|track| text::name(&track.name).chars().count()).max().unwrap_or(0);
-        for track in tracks {
-            let line = format!(
-                "{} #{:<3} {:width$}  {:9}  {}/{} goals  {}",
-                if track.current { '*' } else { ' ' },
-                track.number,
-                text::name(&track.name),
-                track.state,
-                track.completed_goals,
-                track.goals,
-                text::line(track.objective.as_deref().unwrap_or_default(), 80)
-            );
-            self.out
-                .styled_line(if track.state == "open" { PLAIN } else { DIM }, line.trim_end())?;
-        }
-        Ok(())
+        let listing = self.invocation.open()?.read(|view| Ok(status::all_tracks(view)))?;
+        if self.json { Ok(self.out.json(&json!(listing))?) } else { self.show(&listing) }
     }
 
     pub fn doctor(&mut self) -> Result<Passed> {

@@ -8,8 +8,9 @@ use crate::domain::project::events::{BlockerRecorded, TrackStarted};
 use crate::domain::project::rows::Status;
 use crate::domain::project::{TrackView, tracks};
 use crate::error::Error;
-use crate::ops::project::status;
+use crate::ops::project::status::{Extent, StatusReport};
 use crate::ops::turns;
+use crate::views::status;
 
 /// A session, a tool or `stop`, and the arguments. Many of these are refused, as in life.
 pub type Step = (&'static str, &'static str, Value);
@@ -76,7 +77,8 @@ fn picture(view: &TrackView) -> crate::error::Result<String> {
         plan.0.iter().filter(|(_, step)| step.status == Status::Active).map(|(id, _)| id).collect();
     active.sort();
     assert!(active.into_iter().eq(view.track.holds.keys()), "the active goals are the held ones");
-    Ok(status::text(view, None) + &serde_json::to_string(&status::report(view)).unwrap())
+    let report = StatusReport::of(view, Extent::Whole);
+    Ok(status::text(&report) + &serde_json::to_string(&report).unwrap())
 }
 
 proptest! {

@@ -10,8 +10,9 @@ use crate::base::time::{DAY, HOUR, MINUTE, SECOND};
 use crate::domain::fleet::events::File;
 use crate::domain::fleet::rules::{DEFAULT_TTL_SECONDS, Intent};
 use crate::ops::fleet::route::Batch;
-use crate::ops::project::status;
+use crate::ops::project::status::{Extent, StatusReport};
 use crate::ops::turns;
+use crate::views::status;
 use crate::workspace::presence;
 use crate::workspace::presence::{LONG_SILENCE, Process, SILENCE, Turn};
 
@@ -108,7 +109,7 @@ proptest! {
             assert_one_holder_each(&world);
         }
         prop_assert!(world.log().verify().unwrap().damage.is_none());
-        let picture = |seq| world.context("").read_as_of(seq, |view| Ok(status::text(view, None))).unwrap();
+        let picture = |seq| world.context("").read_as_of(seq, |view| Ok(status::text(&StatusReport::of(view, Extent::Whole)))).unwrap();
         prop_assert_eq!(picture(None), picture(Some(u64::MAX)));
     }
 }

@@ -126,10 +126,10 @@ impl Bead {
         let moved = self.closed.filter(|_| is_completed).or(self.updated);
         Item {
             spec: GoalSpec {
-                id: self.id,
+                id: self.id.into(),
                 title: self.title,
                 description: Some(description).filter(|text| !text.is_empty()),
-                depends_on: verdict.depends_on,
+                depends_on: verdict.depends_on.into_iter().map(Into::into).collect(),
                 checks: None,
             },
             created: self.created,

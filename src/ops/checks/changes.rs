@@ -43,8 +43,7 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
         }
         Since::Goal => {
             let start = context.read(|view| {
-                Ok(status::current_goal(view)
-                    .map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
+                Ok(view.current_goal().map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
             })?;
             match start {
                 Some((commit, goal)) => {

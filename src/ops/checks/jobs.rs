@@ -5,26 +5,27 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::receipts;
-use super::runner::{self, Answer, Order};
+use super::runner::{self, Order, RunnerAnswer};
 use crate::base::{private, text};
 use crate::domain::checks::events::{Outcome, TaskFinished};
-use crate::domain::checks::gate::Job;
-use crate::domain::{refusal, refuse};
+use crate::domain::checks::job::Job;
+use crate::domain::{JobId, TaskId, refusal, refuse};
 use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
 use crate::ops::Context;
 use crate::tasks::job_files::JobFiles;
+use crate::tasks::process_group::{self, Leader, POLL};
 
-const POLL: Duration = Duration::from_millis(10);
 const TAIL_LINES: usize = 40;
 const TAIL_BYTES: usize = 6_000;
 
 /// The runners that this process has started. Each one's open stdin keeps its job alive.
-fn runners() -> MutexGuard<'static, Vec<Child>> {
-    static RUNNERS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+fn runners() -> MutexGuard<'static, Vec<Leader>> {
+    static RUNNERS: Mutex<Vec<Leader>> = Mutex::new(Vec::new());
     let mut runners = RUNNERS.lock().unwrap_or_else(PoisonError::into_inner);
     runners.retain_mut(|runner| matches!(runner.try_wait(), Ok(None)));
     runners
@@ -32,7 +33,7 @@ fn runners() -> MutexGuard<'static, Vec<Child>> {
 
 /// Ends this process's jobs, and gives them a moment to write their receipts.
 pub fn shut_down() {
-    runners().iter_mut().for_each(|runner| drop(runner.stdin.take()));
+    runners().iter_mut().for_each(|runner| drop(runner.stdin().take()));
     let began = Instant::now();
     while !runners().is_empty() && began.elapsed() < Duration::from_secs(2) {
         std::thread::sleep(POLL);
@@ -56,7 +57,7 @@ pub fn check_recordable(context: &Context) -> Result<()> {
 
 /// A job, and the runner that was asked for it.
 pub struct Asked {
-    pub job: Seq,
+    pub job: JobId,
     runner: u32,
 }
 
@@ -66,7 +67,7 @@ impl Asked {
     pub fn withdraw(&self) {
         let mut runners = runners();
         let runner = runners.iter_mut().find(|runner| runner.id() == self.runner);
-        if let Some(mut stdin) = runner.and_then(|runner| runner.stdin.take()) {
+        if let Some(mut stdin) = runner.and_then(|runner| runner.stdin().take()) {
             let _ = writeln!(stdin, "cancel");
         }
     }
@@ -94,13 +95,13 @@ pub fn start(
         Error::from(refusal!(CannotRun, "the task's runner could not be started: {error}"))
     })?;
     match answer {
-        Answer::Job(job) => Ok(Asked { job, runner }),
-        Answer::Refused(why) => refuse!(CannotRun, "{why}"),
-        Answer::StoreFailed(why) => Err(LogError::Other(why).into()),
+        RunnerAnswer::Job(job) => Ok(Asked { job, runner }),
+        RunnerAnswer::Refused(why) => refuse!(CannotRun, "{why}"),
+        RunnerAnswer::StoreFailed(why) => Err(LogError::Other(why).into()),
     }
 }
 
-fn ask_runner(context: &Context, order: &Order) -> io::Result<(Answer, u32)> {
+fn ask_runner(context: &Context, order: &Order) -> io::Result<(RunnerAnswer, u32)> {
     // An upgrade may have replaced the file that this server was started from.
     let this = std::env::current_exe()?;
     let mut command = Command::new(if this.exists() || !cfg!(target_os = "linux") {
@@ -115,10 +116,9 @@ fn ask_runner(context: &Context, order: &Order) -> io::Result<(Answer, u32)> {
         .args(context.invocation.track.iter().map(|track| format!("--track={track}")))
         .args(["task", "runner"]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = runner::in_own_group(&mut command).spawn()?;
-    let (Some(mut stdin), Some(stdout)) = (child.stdin.as_ref(), child.stdout.take()) else {
-        return Err(io::ErrorKind::BrokenPipe.into());
-    };
+    let mut child = process_group::spawn(command)?;
+    let stdout = child.stdout().take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let stdin = child.stdin().as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
     writeln!(stdin, "{}", serde_json::to_string(order)?)?;
     let runner = child.id();
     runners().push(child);
@@ -129,19 +129,20 @@ fn ask_runner(context: &Context, order: &Order) -> io::Result<(Answer, u32)> {
 
 /// The job of this id, which is its number.
 pub fn find(context: &Context, id: &str) -> Result<Job> {
-    match context.log.view(|state| Job::find(state, id.parse().ok()?))? {
+    match context.log.view(|state| Job::find(state, JobId(id.parse().ok()?)))? {
         Some(job) => Ok(job),
         None => refuse!(
             UnknownJob,
             "there is no job {}",
             text::name(id),
-            hint = "task_run gives a job's id"
+            hint = "task_run gives a job's id",
+            person = "`scope replay --kind task_started` lists them, each under its number"
         ),
     }
 }
 
 /// The job once it has ended, or as it stands after `patience` or when the call is cancelled.
-pub fn wait(context: &Context, job: Seq, patience: Duration) -> Result<Job> {
+pub fn wait(context: &Context, job: JobId, patience: Duration) -> Result<Job> {
     context.invocation.stand_aside();
     let (job_files, began) = (JobFiles::of(&context.workspace), Instant::now());
     while job_files.is_running(job) && began.elapsed() < patience && !is_call_cancelled(context) {
@@ -157,28 +158,78 @@ pub fn is_call_cancelled(context: &Context) -> bool {
     context.invocation.served.as_ref().is_some_and(|served| (served.is_cancelled)())
 }
 
-pub fn receipt(job: &Job) -> Value {
-    let finished = job.finished.as_ref();
-    json!({
-        "job_id": job.event.seq.to_string(),
-        "task_id": job.started.task,
-        "outcome": finished.map_or("running", |it| it.outcome.label()),
-        "exit_code": finished.and_then(|it| it.exit_code),
-        "reason": finished.and_then(|it| it.reason.as_ref()),
-        "inputs_unchanged": finished.map(TaskFinished::is_steady),
-        "ran_before": finished.and_then(|it| it.ran_before.as_ref()),
-        "started_at": job.event.when().exact(),
-        "duration_ms": finished.map(|it| it.duration_ms),
-        "manifest_digest": job.started.manifest_digest,
-        "content_digest": job.started.content,
-        "platform": job.started.platform,
-    })
+#[derive(Serialize)]
+pub struct Receipt {
+    content_digest: String,
+    duration_ms: Option<i64>,
+    exit_code: Option<i32>,
+    inputs_unchanged: Option<bool>,
+    pub job_id: String,
+    manifest_digest: String,
+    outcome: &'static str,
+    platform: String,
+    ran_before: Option<Vec<TaskId>>,
+    reason: Option<String>,
+    started_at: String,
+    task_id: TaskId,
 }
 
-/// The last lines of a job that did not succeed.
-pub fn tail(context: &Context, job: &Job) -> Option<String> {
+impl Receipt {
+    pub fn of(job: &Job) -> Receipt {
+        let (started, finished) = (job.started.clone(), job.finished.as_ref());
+        Receipt {
+            content_digest: started.content,
+            duration_ms: finished.map(|it| it.duration_ms),
+            exit_code: finished.and_then(|it| it.exit_code),
+            inputs_unchanged: finished.map(TaskFinished::is_steady),
+            job_id: job.id.to_string(),
+            manifest_digest: started.manifest_digest,
+            outcome: finished.map_or("running", |it| it.outcome.label()),
+            platform: started.platform,
+            ran_before: finished.and_then(|it| it.ran_before.clone()),
+            reason: finished.and_then(|it| it.reason.clone()),
+            started_at: job.at.exact(),
+            task_id: started.task,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct JobReply {
+    #[serde(flatten)]
+    pub receipt: Receipt,
+    /// The last lines of a job that did not succeed.
+    #[serde(skip)]
+    pub output_tail: Option<String>,
+    #[serde(skip)]
+    pub finished: Option<TaskFinished>,
+    /// Whether the caller started it.
+    #[serde(skip)]
+    pub is_own: bool,
+}
+
+impl JobReply {
+    pub fn of(context: &Context, job: Job) -> JobReply {
+        JobReply {
+            receipt: Receipt::of(&job),
+            output_tail: tail(&JobFiles::of(&context.workspace), &job),
+            is_own: job.by.works_with(&context.by),
+            finished: job.finished,
+        }
+    }
+}
+
+/// All that is kept of a job's output.
+pub fn output(context: &Context, id: &str) -> Result<String> {
+    match JobFiles::of(&context.workspace).output(find(context, id)?.id) {
+        Some(output) => Ok(output),
+        None => refuse!(UnknownJob, "the output of job {} is no longer kept", text::name(id)),
+    }
+}
+
+fn tail(job_files: &JobFiles, job: &Job) -> Option<String> {
     job.finished.as_ref().filter(|it| it.outcome != Outcome::Succeeded)?;
-    let output = JobFiles::of(&context.workspace).output(job.event.seq)?;
+    let output = job_files.output(job.id)?;
     let mut lines: Vec<_> = output.lines().rev().take(TAIL_LINES).collect();
     lines.reverse();
     let tail = lines.join("\n");

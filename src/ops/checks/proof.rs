@@ -3,15 +3,16 @@
 use indexmap::IndexSet;
 
 use super::changes::{self, Since};
-use super::{CheckInputs, gate, receipts};
+use super::{CheckInputs, receipts};
 use crate::base::text;
 use crate::domain::checks::events::Outcome;
-use crate::domain::checks::gate::Standing;
 use crate::domain::checks::rows::EverFailed;
+use crate::domain::checks::{Judge, completion};
 use crate::domain::project::TrackView;
 use crate::domain::project::events::Proof;
 use crate::domain::project::goals::Findings;
 use crate::domain::project::rows::{AFFECTED, Basis, Status};
+use crate::domain::{GoalId, TaskId};
 use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::tasks::catalog::Goal;
@@ -20,13 +21,13 @@ use crate::tasks::catalog::Goal;
 #[derive(Default)]
 pub struct RequiredChecks {
     inputs: Option<CheckInputs>,
-    goal: Option<String>,
+    goal: Option<GoalId>,
     /// The tasks that must have passed.
-    required: IndexSet<String>,
+    required: IndexSet<TaskId>,
     /// What is wrong whatever the receipts say.
     objections: Vec<String>,
     /// The goal's checks as they were when this was gathered.
-    pub checks: Vec<String>,
+    pub checks: Vec<TaskId>,
 }
 
 impl RequiredChecks {
@@ -64,7 +65,7 @@ impl RequiredChecks {
                 done.map(|(id, _)| view.goal(id)).filter(|_| view.track.completion.is_none())
             {
                 let since =
-                    |check: &String| goal.start_commit.clone().filter(|_| check == AFFECTED);
+                    |check: &TaskId| goal.start_commit.clone().filter(|_| check == AFFECTED);
                 checks.extend(goal.checks.iter().map(|check| (check.clone(), since(check))));
             }
             Ok(checks)
@@ -80,9 +81,9 @@ impl RequiredChecks {
     fn gather(
         &mut self,
         context: &Context,
-        checks: IndexSet<(String, Option<String>)>,
+        checks: IndexSet<(TaskId, Option<String>)>,
     ) -> Result<()> {
-        let inputs = match CheckInputs::take(context) {
+        let inputs = match CheckInputs::take(&context.workspace) {
             // As an objection it can be overridden.
             Err(Error::Refused(why)) => {
                 self.objections.push(why.to_string());
@@ -97,7 +98,7 @@ impl RequiredChecks {
             }));
         }
         for (check, commit) in checks {
-            if check != AFFECTED {
+            if *check != *AFFECTED {
                 self.required.insert(check);
                 continue;
             }
@@ -115,56 +116,10 @@ impl RequiredChecks {
     }
 
     pub fn findings(&self, view: &TrackView) -> Findings {
-        let mut findings = Findings { objections: self.objections.clone(), ..Findings::default() };
-        let Some(inputs) = &self.inputs else { return findings };
-        inputs.judge(view.state, view.caller.by, |judge| {
-            for id in &self.required {
-                let name = text::name(id);
-                match inputs.catalog.task(id).map(|task| (task, judge.standing(task))) {
-                    Some((_, Standing::Passed(job))) => {
-                        findings.proofs.push(Proof { task: id.clone(), job })
-                    }
-                    Some((task, Standing::Stale(job))) => {
-                        findings.objections.push(format!(
-                            "{name} is stale: {}",
-                            gate::why_stale(inputs, judge, task, job)
-                        ));
-                    }
-                    Some((_, standing)) => {
-                        findings.objections.push(format!("{name}: {}", standing.label()))
-                    }
-                    None => findings.objections.push(format!("{name} is not a declared task")),
-                }
-            }
-            let failed = view.state.get::<EverFailed>("");
-            let unmended = failed
-                .0
-                .iter()
-                .filter(|id| !self.required.contains(*id))
-                .filter_map(|id| judge.last_receipt(id));
-            for job in unmended.filter(|job| {
-                job.outcome == Outcome::Failed && job.goal.is_some() && job.goal == self.goal
-            }) {
-                findings.has_unmended_failure = true;
-                if inputs.catalog.task(&job.task).is_none_or(|task| task.unrunnable.is_some()) {
-                    findings
-                        .weakenings
-                        .push(format!("{} failed and was then removed", text::name(&job.task)));
-                }
-            }
-            if self.required.is_empty() {
-                let tasks = failed.0.iter().filter_map(|id| inputs.catalog.task(id));
-                let failing = tasks.filter(|task| {
-                    task.automatic
-                        && matches!(judge.standing(task), Standing::Failed(_, Outcome::Failed))
-                });
-                findings.objections.extend(
-                    failing.map(|task| {
-                        format!("{} failed on the current content", text::name(&task.id))
-                    }),
-                );
-            }
-        });
+        let judge = self.inputs.as_ref().map(|it| Judge::new(view.state, view.caller.by, it));
+        let judged = judge.map(|it| completion::findings(&it, &self.required, self.goal.as_ref()));
+        let mut findings = judged.unwrap_or_default();
+        findings.objections.splice(..0, self.objections.iter().cloned());
         findings
     }
 }

@@ -7,16 +7,19 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::runner;
+use serde::{Deserialize, Serialize};
+
 use crate::base::private;
-use crate::domain::State;
 use crate::domain::checks::events::{Outcome, TaskFinished};
-use crate::domain::checks::gate::Job;
-use crate::domain::checks::rows::Known;
+use crate::domain::checks::job::Job;
+use crate::domain::{JobId, State};
 use crate::error::Result;
 use crate::log::{LogError, Seq};
 use crate::ops::Context;
 use crate::tasks::job_files::JobFiles;
+use crate::tasks::process_group;
+use crate::workspace::notes::Note;
+use crate::workspace::presence::Process;
 
 /// The seconds between a runner's attempts.
 const PAUSES: [u64; 7] = [1, 2, 4, 8, 15, 30, 60];
@@ -25,7 +28,7 @@ fn dir(context: &Context) -> PathBuf {
     context.workspace.beside_log("receipts")
 }
 
-fn file(context: &Context, job: Seq) -> PathBuf {
+fn file(context: &Context, job: JobId) -> PathBuf {
     dir(context).join(job.to_string())
 }
 
@@ -38,7 +41,7 @@ pub fn record(context: &Context, receipt: &TaskFinished, lock: File) -> Result<(
         context.transact(|tx| {
             // An attempt that reported failure may have landed.
             let job = Job::find(tx.update, receipt.job).filter(|job| job.finished.is_none());
-            tx.emit_checks(job.filter(|job| fits(job, receipt)).map(|_| receipt.clone()))
+            tx.emit_checks(job.filter(|job| job.is_ended_by(receipt)).map(|_| receipt.clone()))
         })
     };
     let mut outcome = attempt(context);
@@ -56,39 +59,25 @@ pub fn record(context: &Context, receipt: &TaskFinished, lock: File) -> Result<(
     outcome.map(|()| discard(context, receipt.job))
 }
 
-/// Whether the receipt is of this job, and not of one with its number in a log since replaced.
-fn fits(job: &Job, receipt: &TaskFinished) -> bool {
-    (job.event.seq, &job.started.content, &job.started.goal)
-        == (receipt.job, &receipt.content, &receipt.goal)
-}
-
-/// Whether a success that comes late would hide a newer job's failure on the same content.
-fn is_overtaken(state: &State, receipt: &TaskFinished) -> bool {
-    let newer = state.find::<Known>(&receipt.content).filter(|known| known.job > receipt.job);
-    receipt.outcome == Outcome::Succeeded && newer.is_some_and(|it| it.outcome == Outcome::Failed)
-}
-
 /// The receipt for a job whose runner has gone without recording one.
 pub fn left_by(context: &Context, state: &State, job: &Job) -> TaskFinished {
-    let kept = fs::read(file(context, job.event.seq)).ok();
-    let kept = kept.and_then(|json| serde_json::from_slice(&json).ok());
-    kept.filter(|kept| fits(job, kept) && !is_overtaken(state, kept))
-        .unwrap_or_else(|| job.abandoned())
+    let kept = fs::read(file(context, job.id)).ok();
+    job.left_over(state, kept.and_then(|json| serde_json::from_slice(&json).ok()))
 }
 
-pub fn discard(context: &Context, job: Seq) {
+pub fn discard(context: &Context, job: JobId) {
     // One that stays is passed over, as its job has a receipt.
     let _ = fs::remove_file(file(context, job));
 }
 
 /// The job as it stands, having been given its receipt if it is this checkout's and has no runner.
-pub fn settle(context: &Context, job: Seq) -> Result<Option<Job>> {
+pub fn settle(context: &Context, job: JobId) -> Result<Option<Job>> {
     let job_files = JobFiles::of(&context.workspace);
     let settled = context.transact(|tx| {
         let Some(mut found) = Job::find(tx.update, job) else { return Ok((None, false)) };
         let is_left = found.finished.is_none()
             && !job_files.is_running(job)
-            && found.event.by.checkout == tx.by.checkout;
+            && found.by.checkout == tx.by.checkout;
         if is_left {
             let receipt = left_by(context, tx.update, &found);
             tx.emit_checks([found.finished.insert(receipt).clone()])?;
@@ -103,7 +92,7 @@ pub fn settle(context: &Context, job: Seq) -> Result<Option<Job>> {
         false => error,
     })?;
     if was_left {
-        runner::end_orphan(context, job);
+        end_orphan(context, job);
     }
     if found.as_ref().is_some_and(|job| job.finished.is_some()) {
         discard(context, job);
@@ -115,6 +104,23 @@ pub fn settle(context: &Context, job: Seq) -> Result<Option<Job>> {
 pub fn record_kept(context: &Context) {
     let kept = fs::read_dir(dir(context)).into_iter().flatten().flatten();
     for job in kept.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
-        let _ = settle(context, job);
+        let _ = settle(context, JobId(job));
+    }
+}
+
+/// By job: the process that leads its task's group.
+#[derive(Serialize, Deserialize)]
+pub struct TaskProcess(pub u32, pub Option<Process>);
+
+impl Note for TaskProcess {
+    const KIND: &str = "job";
+}
+
+/// Ends the task of a runner that died.
+fn end_orphan(context: &Context, job: JobId) {
+    if let Some((TaskProcess(leader, Some(process)), _)) = context.notes().get(&job.to_string())
+        && process.is_running() == Some(true)
+    {
+        process_group::end_orphan(leader);
     }
 }

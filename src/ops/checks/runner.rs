@@ -17,21 +17,18 @@ use serde::{Deserialize, Serialize};
 use super::{CheckInputs, receipts};
 use crate::base::text;
 use crate::domain::checks::events::{Outcome, TaskFinished, TaskStarted};
-use crate::domain::checks::gate::{Job, Standing};
-use crate::domain::checks::rows::{Latest, latest_key};
-use crate::domain::{Actor, refuse};
+use crate::domain::checks::job::Job;
+use crate::domain::checks::{Judge, TaskFacts, TaskStanding};
+use crate::domain::{Actor, JobId, TaskId, refuse};
 use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
 use crate::ops::{Context, Invocation, Tx};
 use crate::tasks::catalog::Task;
+use crate::tasks::environment;
+use crate::tasks::execution::{Ending, Execution};
 use crate::tasks::job_files::JobFiles;
-use crate::tasks::{environment, make_output};
+use crate::tasks::process_group::POLL;
 use crate::workspace::presence::Process;
-
-const DEFAULT_TIMEOUT_SECONDS: u32 = 30 * 60;
-const POLL: Duration = Duration::from_millis(10);
-/// Between asking a task to end and making it.
-const GRACE: Duration = Duration::from_millis(500);
 
 /// The first line of the runner's stdin. It names a task, and can carry no command.
 #[derive(Serialize, Deserialize)]
@@ -51,18 +48,18 @@ pub struct Order {
 
 /// The only line of the runner's stdout.
 #[derive(Serialize, Deserialize)]
-pub enum Answer {
-    Job(Seq),
+pub enum RunnerAnswer {
+    Job(JobId),
     Refused(String),
     StoreFailed(String),
 }
 
 struct Started {
-    job: Seq,
+    job: JobId,
     task: Task,
     event: TaskStarted,
     /// The prerequisites that should have run first.
-    lacking: Vec<String>,
+    lacking: Vec<TaskId>,
     /// The environment variables that the task needs.
     variables: BTreeSet<String>,
     lock: File,
@@ -77,9 +74,9 @@ pub fn main(mut invocation: Invocation) -> Result<()> {
     invocation.finder.remote = order.remote.clone().map(Ok);
     let started = invocation.open().and_then(|context| Ok((start(&context, &order)?, context)));
     let answer = match &started {
-        Ok((Ok(Started { job, .. }) | Err(job), _)) => Answer::Job(*job),
-        Err(error @ Error::Store(_)) => Answer::StoreFailed(error.to_string()),
-        Err(error) => Answer::Refused(error.to_string()),
+        Ok((Ok(Started { job, .. }) | Err(job), _)) => RunnerAnswer::Job(*job),
+        Err(error @ Error::Store(_)) => RunnerAnswer::StoreFailed(error.to_string()),
+        Err(error) => RunnerAnswer::Refused(error.to_string()),
     };
     // If the caller has gone, the job finds that out for itself.
     let _ = writeln!(io::stdout(), "{}", serde_json::json!(answer));
@@ -90,9 +87,9 @@ pub fn main(mut invocation: Invocation) -> Result<()> {
 }
 
 /// The inner error is the job that is already running this task.
-fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
-    let inputs = CheckInputs::take(context)?;
-    let (task, id) = (inputs.task(&order.task)?, text::name(&order.task));
+fn start(context: &Context, order: &Order) -> Result<Result<Started, JobId>> {
+    let inputs = CheckInputs::take(&context.workspace)?;
+    let (task, id) = (inputs.declared(&order.task)?, text::name(&order.task));
     if let Some(why) = task.unrunnable {
         refuse!(CannotRun, "task {id} cannot be run: {why}");
     } else if order
@@ -143,7 +140,7 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, Seq>> {
 }
 
 /// A job's number, its first event, and the prerequisites that it lacks.
-type Begun = (Seq, TaskStarted, Vec<String>);
+type Begun = (JobId, TaskStarted, Vec<TaskId>);
 
 /// Records the start of a job. The inner error is the job that is already running this task.
 fn begin(
@@ -153,29 +150,17 @@ fn begin(
     task: &Task,
     bound: &TaskStarted,
     objection: Option<&str>,
-) -> Result<Result<Begun, Seq>> {
-    let (standing, failed, lacking) = inputs.judge(tx.update, &tx.by, |judge| {
-        let failed = judge.failed_prerequisite(task).map(|earlier| text::name(&earlier.id));
-        (judge.standing(task), failed, judge.lacking_prerequisites(task))
-    });
-    if let Standing::Running(job) = standing {
+) -> Result<Result<Begun, JobId>> {
+    let judge = Judge::new(tx.update, &tx.by, inputs);
+    if let TaskStanding::Running(job) = judge.standing(&task.id) {
         return Ok(Err(job));
     } else if let Some(objection) = objection {
         refuse!(MissingVariable, "{objection}");
-    } else if let Some(earlier) = failed {
-        refuse!(
-            PrerequisiteFailed,
-            "task {} is blocked: its prerequisite {earlier} has failed on this \
-             content",
-            text::name(&task.id),
-            hint = "Fix that and run it first"
-        );
     }
-    let latest = tx.update.find::<Latest>(latest_key(&tx.by, &task.id));
-    let unfinished =
-        latest.filter(|it| !it.is_finished).and_then(|it| Job::find(tx.update, it.job));
+    let lacking = judge.admit(&task.id)?;
+    let unfinished = Job::latest(tx.update, &tx.by, &task.id).filter(|it| it.finished.is_none());
     let left = unfinished.map(|job| receipts::left_by(context, tx.update, &job));
-    let job = tx.update.head().seq + 1 + Seq::from(left.is_some());
+    let job = JobId(tx.update.head().seq + 1 + Seq::from(left.is_some()));
     let event = TaskStarted { goal: tx.view().own_goal().map(Into::into), ..bound.clone() };
     tx.emit_checks(left)?;
     tx.emit_checks([event.clone()])?;
@@ -183,159 +168,22 @@ fn begin(
 }
 
 fn run(context: &Context, started: &Started, is_tied: bool) -> TaskFinished {
-    let Started { job, task, event, lacking, .. } = started;
+    let &Started { job, ref task, ref variables, .. } = started;
+    let (root, job_files) = (&context.workspace.root, &JobFiles::of(&context.workspace));
     let began = Instant::now();
-    let (outcome, exit_code, reason) = match execute(context, started, is_tied) {
-        Ok(Ok(status)) if status.success() => (Outcome::Succeeded, Some(0), None),
-        Ok(Ok(status)) => (
-            Outcome::Failed,
-            status.code(),
-            status.code().is_none().then(|| "killed by a signal".to_owned()),
-        ),
-        Ok(Err((outcome, reason))) => (outcome, None, Some(reason)),
-        Err(error) => (
-            Outcome::Unavailable,
-            None,
-            Some(format!("its program could not be started: {}", error.kind())),
-        ),
-    };
+    let Ending { outcome, exit_code, reason } =
+        Execution { job, task, root, job_files, variables, is_tied }.run(|pid| {
+            let process = receipts::TaskProcess(pid, Process::with_pid(pid));
+            let _ = context.notes().put(&job.to_string(), &process);
+        });
     let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
-    let after = (outcome != Outcome::Aborted).then(|| CheckInputs::take(context).ok()).flatten();
-    let content_after = after.and_then(|after| {
-        Some(after.snapshot.content(&after.catalog, after.catalog.task(&task.id)?))
-    });
-    let TaskStarted { task, content, goal, .. } = event.clone();
+    let after = (outcome != Outcome::Aborted).then(|| CheckInputs::take(&context.workspace).ok());
     TaskFinished {
-        job: *job,
-        task,
-        outcome,
         exit_code,
         reason,
         duration_ms,
-        content,
-        content_after,
-        ran_before: Some(lacking.clone()).filter(|it| !it.is_empty()),
-        goal,
+        content_after: after.flatten().and_then(|after| after.content(&task.id)),
+        ran_before: Some(started.lacking.clone()).filter(|it| !it.is_empty()),
+        ..Job::receipt(job, &started.event, outcome)
     }
-}
-
-/// The inner error is why the task was stopped, or why its status says nothing.
-fn execute(
-    context: &Context,
-    &Started { job, ref task, ref variables, .. }: &Started,
-    is_tied: bool,
-) -> io::Result<Result<ExitStatus, (Outcome, String)>> {
-    let (job_files, folder) =
-        (JobFiles::of(&context.workspace), context.workspace.root.join(&task.workspace));
-    let (program, arguments) = task.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    // Unlike `Command`, this also finds Windows' `npm.cmd`.
-    let program = which::which_in(program, std::env::var_os("PATH"), &folder).map_err(|_| {
-        job_files.keep_output(job, format!("{program} was not found on PATH\n").as_bytes());
-        io::ErrorKind::NotFound
-    })?;
-    let (output, input) = io::pipe()?;
-    let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(input.try_clone()?)
-        .stderr(input);
-    environment::leave_git_hook(&mut command, variables);
-    let is_make = task.source == "make";
-    if is_make {
-        make_output::in_english(&mut command);
-    }
-    let mut child = in_own_group(&mut command).spawn()?;
-    drop(command);
-    let _ = context.log.store.put_note(
-        &group_key(job),
-        serde_json::json!((child.id(), Process::with_pid(child.id()))).to_string().as_bytes(),
-    );
-
-    let (copying, copied) = mpsc::channel::<()>();
-    let keeper = job_files.clone();
-    thread::spawn(move || (keeper.keep_output(job, output), drop(copying)));
-    let mut lifeline =
-        is_tied.then(|| thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink())));
-    let timeout = task.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-    let deadline = Instant::now() + Duration::from_secs(timeout.into());
-    let ending = loop {
-        if let Some(status) = child.try_wait()? {
-            break Ok(status);
-        } else if job_files.is_cancelled(job) {
-            break Err((Outcome::Aborted, "cancelled".to_owned()));
-        } else if let Some(ended) = lifeline.take_if(|lifeline| lifeline.is_finished()) {
-            let was_told = matches!(ended.join(), Ok(Ok(1..)));
-            let why = if was_told { "cancelled" } else { "its caller ended" };
-            break Err((Outcome::Aborted, why.to_owned()));
-        } else if Instant::now() >= deadline {
-            break Err((Outcome::Failed, format!("timed out after {timeout} s")));
-        }
-        thread::sleep(POLL);
-    };
-    end_group(&mut child);
-    // A daemon that left the group may keep the pipe open for ever.
-    let _ = copied.recv_timeout(GRACE);
-    if is_make
-        && ending.as_ref().is_ok_and(ExitStatus::success)
-        && job_files.output(job).is_some_and(|output| make_output::did_nothing(&output, &task.name))
-    {
-        return Ok(Err((
-            Outcome::Unavailable,
-            "make had nothing to do, so nothing was checked".to_owned(),
-        )));
-    }
-    Ok(ending)
-}
-
-pub fn in_own_group(command: &mut Command) -> &mut Command {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(
-        command, 0x200, /* CREATE_NEW_PROCESS_GROUP */
-    );
-    command
-}
-
-/// Ends the task and whatever it started.
-fn end_group(child: &mut Child) {
-    let asked = Instant::now();
-    signal_group(child.id(), false);
-    while matches!(child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
-        thread::sleep(POLL);
-    }
-    signal_group(child.id(), true);
-    let _ = child.wait();
-}
-
-fn group_key(job: Seq) -> String {
-    format!("job/{job}")
-}
-
-/// Ends the task of a runner that died.
-pub fn end_orphan(context: &Context, job: Seq) {
-    let group = context
-        .log
-        .store
-        .note(&group_key(job))
-        .and_then(|note| serde_json::from_slice::<(u32, Process)>(&note.bytes).ok());
-    if let Some((leader, _)) = group.filter(|(_, process)| process.is_running() == Some(true)) {
-        signal_group(leader, true);
-    }
-}
-
-/// Failing means that the group has already gone.
-fn signal_group(leader: u32, by_force: bool) {
-    #[cfg(unix)]
-    if let Some(group) = i32::try_from(leader).ok().and_then(rustix::process::Pid::from_raw) {
-        use rustix::process::{Signal, kill_process_group};
-        let _ = kill_process_group(group, if by_force { Signal::KILL } else { Signal::TERM });
-    }
-    #[cfg(windows)]
-    let _ = Command::new("taskkill")
-        .args(["/T", "/PID", &leader.to_string()])
-        .args(by_force.then_some("/F"))
-        .output();
 }

@@ -17,7 +17,7 @@ pub fn goal_of(context: &Context, holder: &Actor) -> Option<(String, String)> {
                 .holds
                 .iter()
                 .find(|(_, hold)| hold.by.session.is_some() && hold.by.works_with(holder))?;
-            Some((goal.clone(), TrackView::new(view.state, view.caller, id).label(goal)))
+            Some((goal.to_string(), TrackView::new(view.state, view.caller, id).label(goal)))
         })
     };
     context.read(|view| Ok(find(view))).ok()?

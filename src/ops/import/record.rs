@@ -10,7 +10,7 @@ use crate::base::{limits, text};
 use crate::domain::project::events::*;
 use crate::domain::project::rows::{FIRST_TRACK, Imported, Status, Track};
 use crate::domain::project::{TrackView, intent, plan, tracks};
-use crate::domain::{Draft, State, TrackId, refuse};
+use crate::domain::{Draft, GoalId, State, TrackId, refuse};
 use crate::error::Result;
 use crate::integrations::work::{Dated, Item, Work, digest};
 use crate::ops::Tx;
@@ -93,7 +93,7 @@ fn emit(tx: &mut Tx, report: &mut Report, events: impl IntoIterator<Item = Dated
 fn earlier_import(state: &State, work: &Work) -> Option<TrackId> {
     (FIRST_TRACK..=tracks::last(state)).rev().find(|track| {
         let known = state.get::<Imported>(track);
-        let is_known = |(id, item): (&String, &Item)| {
+        let is_known = |(id, item): (&GoalId, &Item)| {
             known.goals.get(id).is_some_and(|seen| seen.created == item.created)
         };
         known.format == work.format
@@ -245,7 +245,7 @@ fn moves(view: &TrackView, mut items: Vec<&Item>, format: &str) -> Vec<Dated> {
                 overridden: None,
             }
             .into(),
-            Status::Active => GoalStarted { goal, from: None, commit: None, terms: None }.into(),
+            Status::Active => GoalStarted { goal, from: None, commit: None, settings: None }.into(),
             status => GoalParked { goal, blocked: status == Status::Blocked }.into(),
         }
     };

@@ -1,24 +1,24 @@
 //! Tools for goals.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::status;
+use super::assignment::{self, Assignment, Offer, checkout_state};
+use super::parts::NextStep;
 use crate::base::text;
 use crate::domain::fleet::rules;
 use crate::domain::project::events::GoalCompleted;
 use crate::domain::project::goals::CheckoutState;
-use crate::domain::project::plan::GoalChange;
-use crate::domain::project::rows::{AFFECTED, Status};
+use crate::domain::project::plan::{GoalChange, PlanChange};
+use crate::domain::project::rows::{AFFECTED, Evidence, GoalCounts, Status};
 use crate::domain::project::{Focus, TrackView, goals, plan};
-use crate::domain::refuse;
+use crate::domain::{GoalId, refuse};
 use crate::error::{Error, Result};
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
 use crate::ops::operation::Operation;
 use crate::ops::{Context, Tx};
 use crate::tasks::settings;
-use crate::workspace::presence::who;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SetGoals {
@@ -38,92 +38,79 @@ struct GoalArgument {
     checks: Option<Vec<Text>>,
 }
 
+impl From<GoalArgument> for GoalChange {
+    fn from(goal: GoalArgument) -> GoalChange {
+        let check = |id: &Text| if text::same(id, AFFECTED) { AFFECTED } else { id.trim() }.into();
+        GoalChange {
+            id: GoalId::from(&*goal.id),
+            title: goal.title.map(Into::into),
+            description: goal.description.map(Into::into),
+            status: goal.status,
+            checks: goal.checks.map(|ids| ids.iter().map(check).collect()),
+            depends_on: goal
+                .depends_on
+                .map(|ids| ids.iter().map(|id| GoalId::from(&**id)).collect()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct GoalsChanged {
+    pub added: usize,
+    pub changed: usize,
+    pub dropped: Vec<GoalId>,
+    pub counts: GoalCounts,
+    pub reopened: bool,
+    /// Those whose requested status was not taken.
+    pub unmoved: Vec<GoalId>,
+    /// Those that lost a check after work on them began.
+    pub weakened: Vec<GoalId>,
+    /// Those that were rewritten, and still have the next action of what they were.
+    pub position_kept: Vec<GoalId>,
+    pub next: NextStep,
+}
+
 impl Operation for SetGoals {
-    type Reply = String;
+    type Reply = GoalsChanged;
 
     const NAME: &str = "set_goals";
     const ABOUT: &str = "Set the goal list. Unfinished goals left out are dropped; fields left out keep their values.";
 
-    fn run(self, context: &Context) -> Result<String> {
-        let changes: Vec<_> = (self.goals.into_iter())
-            .map(|goal| GoalChange {
-                id: goal.id.into(),
-                title: goal.title.map(Into::into),
-                description: goal.description.map(Into::into),
-                status: goal.status,
-                checks: goal.checks.map(|ids| {
-                    ids.iter()
-                        .map(|id| {
-                            if text::same(id, AFFECTED) { AFFECTED } else { id.trim() }.into()
-                        })
-                        .collect()
-                }),
-                depends_on: goal.depends_on.map(|ids| ids.into_iter().map(Into::into).collect()),
-            })
-            .collect();
+    fn run(self, context: &Context) -> Result<GoalsChanged> {
+        let changes: Vec<GoalChange> = self.goals.into_iter().map(Into::into).collect();
         let starts = changes.iter().any(|change| change.status == Some(Status::Active));
-        let outset = if starts { outset(context) } else { CheckoutState::default() };
+        let checkout = if starts { checkout_state(context) } else { CheckoutState::default() };
         context.write(|tx| {
-            let was_complete = tx.view().track.completion.is_some();
-            let mut outcome = plan::set_goals(&tx.view(), &changes, self.merge.unwrap_or(false))?;
-            for (_, hold) in tx.view().track.holds.clone().iter().filter(|(goal, _)| outcome.dropped.contains(goal)) {
+            let before = tx.view().track.clone();
+            let PlanChange { events, added, changed, dropped, mut rewritten, start, mut unmoved } =
+                plan::set_goals(&tx.view(), &changes, self.merge.unwrap_or(false))?;
+            for hold in dropped.iter().filter_map(|goal| before.holds.get(goal)) {
                 tx.emit_claims(rules::end_goal(&tx.claims(), &hold.by))?;
             }
-            tx.emit(outcome.events)?;
-            if let Some(goal) = outcome.start {
-                match take(tx, &goal, &outset) {
-                    Err(Error::Refused(_)) => outcome.unmoved.push(goal),
+            tx.emit(events)?;
+            if let Some(goal) = start {
+                match assignment::take(tx, &goal, &checkout) {
+                    Err(Error::Refused(_)) => unmoved.push(goal),
                     taken => _ = taken?,
                 }
             }
             let view = tx.view();
-            let mut reply = format!(
-                "Goals set: {} added, {} changed, {} dropped. Now {}.\n",
-                outcome.added,
-                outcome.changed,
-                outcome.dropped.len(),
-                status::goal_counts(&view.plan())
-            );
-            if was_complete && view.track.completion.is_none() {
-                reply += "The project is reopened.\n";
-            }
-            if !outcome.unmoved.is_empty() {
-                reply += &format!(
-                    "Status kept for {}: completed, held by another session, not ready, or not the first marked active.\n",
-                    text::names(&outcome.unmoved, 20)
-                );
-            }
-            let given_checks = changes.iter().filter(|change| change.checks.is_some()).map(|change| &change.id);
-            let weakened = text::names(given_checks.filter(|id| view.goal(id).dropped_checks().next().is_some()), 20);
-            if !weakened.is_empty() {
-                reply += &format!("Checks were removed from {weakened} after work began, which shows as an override.\n");
-            }
-            outcome.rewritten.retain(|goal| view.position(Some(goal)).written.is_some());
-            if !outcome.rewritten.is_empty() {
-                let goals = text::names(&outcome.rewritten, 20);
-                reply += &format!("The saved position is kept for {goals}. If that is now different work, give it a new id.\n");
-            }
-            reply += &next_step(&view);
-            if !outcome.dropped.is_empty() {
-                reply += &format!("Dropped (merge: true drops none): {}", text::names(&outcome.dropped, usize::MAX));
-            }
-            Ok(reply)
+            let given_checks = changes.iter().filter(|it| it.checks.is_some()).map(|it| &it.id);
+            let weakened =
+                given_checks.filter(|id| view.goal(id).dropped_checks().next().is_some());
+            rewritten.retain(|goal| view.position(Some(goal)).written.is_some());
+            Ok(GoalsChanged {
+                added,
+                changed,
+                dropped,
+                counts: view.plan().counts(),
+                reopened: before.completion.is_some() && view.track.completion.is_none(),
+                unmoved,
+                weakened: weakened.cloned().collect(),
+                position_kept: rewritten,
+                next: NextStep::of(&view),
+            })
         })
-    }
-}
-
-fn outset(context: &Context) -> CheckoutState {
-    CheckoutState { commit: context.head_commit(), terms: settings::read(&context.workspace.root) }
-}
-
-/// One line on where the caller stands.
-pub fn next_step(view: &TrackView) -> String {
-    match view.focus() {
-        Focus::Own(goal) => format!("current goal: {}\n", view.label(&goal)),
-        focus => match focus.goal() {
-            Some(goal) => format!("Next: call next_goal, which gives {}\n", view.label(goal)),
-            None => format!("Next: {}\n", view.derived_action(None)),
-        },
     }
 }
 
@@ -134,112 +121,23 @@ pub struct NextGoal {
 }
 
 impl Operation for NextGoal {
-    type Reply = String;
+    type Reply = Assignment;
 
     const NAME: &str = "next_goal";
     const ABOUT: &str = "Get your current goal and its next action, or take the next ready one.";
 
-    fn run(self, context: &Context) -> Result<String> {
-        let outset = outset(context);
-        write_taking(context, |tx| {
-            let offered = || tx.view().focus().goal().map(str::to_owned);
-            match self.goal_id.as_deref().map(str::to_owned).or_else(offered) {
-                Some(goal) => take(tx, &goal, &outset),
-                None => Ok(nothing_ready(&tx.view())),
-            }
-        })
+    fn run(self, context: &Context) -> Result<Assignment> {
+        let checkout = checkout_state(context);
+        let ((), assignment) = assignment::write(context, |tx| {
+            let offer = match self.goal_id.as_deref().or(tx.view().focus().goal()).map(GoalId::from)
+            {
+                Some(goal) => assignment::take(tx, &goal, &checkout)?,
+                None => assignment::nothing_ready(&tx.view()),
+            };
+            Ok(((), offer))
+        })?;
+        Ok(assignment)
     }
-}
-
-/// Runs a transaction that may start a goal, and then asks git whether this checkout has the work
-/// that the goal builds on.
-fn write_taking(
-    context: &Context,
-    mut decide: impl FnMut(&mut Tx) -> Result<String>,
-) -> Result<String> {
-    let (mut reply, needs) = context.write(|tx| {
-        let reply = decide(tx)?;
-        let (view, plan) = (tx.view(), tx.view().plan());
-        let needs = view
-            .own_goal()
-            .and_then(|goal| plan.0.get(goal))
-            .into_iter()
-            .flat_map(|step| &step.depends_on);
-        let needs =
-            needs.filter_map(|need| Some((need.clone(), view.goal(need).evidence.clone()?)));
-        Ok((reply, needs.take(10).collect::<Vec<_>>()))
-    })?;
-    let missing = needs.iter().filter_map(|(need, evidence)| {
-        let (git, commit) = (context.workspace.git.as_ref()?, evidence.commit.as_deref()?);
-        // Agents often complete a goal and only then commit it.
-        let branch = evidence
-            .branch
-            .as_deref()
-            .filter(|branch| context.by.branch.as_deref() != Some(branch));
-        let commit =
-            branch.and_then(|branch| git.commit_after(commit, branch)).unwrap_or(commit.to_owned());
-        let is_here = git.head().as_ref() == Some(&commit) || git.has_commit(&commit);
-        (!is_here).then(|| (text::name(need), text::name(text::head(&commit, 12))))
-    });
-    reply.extend(missing.map(|(need, commit)| format!("\nThe work of its dependency {need} reaches commit {commit}, which is not in this checkout. Merge it first.")));
-    Ok(reply)
-}
-
-/// Starts `goal` for the caller, and describes it.
-fn take(tx: &mut Tx, goal: &str, outset: &CheckoutState) -> Result<String> {
-    let holder =
-        tx.view().track.holds.get(goal).map(|hold| hold.by.clone()).filter(|it| !it.is(&tx.by));
-    let events = goals::start(&tx.view(), goal, outset)?;
-    let moved = tx.emit(events)?;
-    let claims = holder
-        .as_ref()
-        .filter(|_| moved)
-        .and_then(|from| rules::hand_over(&tx.claims(), from, goal));
-    let files = claims.iter().flat_map(|it| &it.claims).map(|claim| claim.file.shown());
-    let files = Some(text::names(files, 10))
-        .filter(|it| !it.is_empty())
-        .map(|it| format!(", with its claims on {it}"));
-    tx.emit_claims(claims)?;
-    let view = tx.view();
-    let mut reply = format!("current goal: {}\n", view.label(goal));
-    if let Some(holder) = holder.filter(|holder| moved && holder.session.is_some()) {
-        reply += &format!("Taken over from {}{}.\n", who(&holder), files.unwrap_or_default());
-    }
-    if let Some(description) = &view.goal(goal).description {
-        reply += &status::long_block(description, 12_000);
-    }
-    reply.extend(status::checks_of(&view.goal(goal)).map(|checks| format!("Its {checks}.\n")));
-    if view.position(Some(goal)).saved.is_some() {
-        reply += &status::position(&view, Some(goal));
-    }
-    Ok(reply + "When it is done and validated, call complete_goal with the evidence.")
-}
-
-fn nothing_ready(view: &TrackView) -> String {
-    const SHOWN: usize = 40;
-    let plan = view.plan();
-    let unfinished = plan.unfinished().count();
-    if view.track.completion.is_some() {
-        return status::completion(view) + "For new work, call init_project.";
-    } else if plan.0.is_empty() {
-        return format!("No goals are set. Next: {}", view.derived_action(None));
-    } else if unfinished == 0 {
-        return format!("All goals are completed. Next: {}", view.derived_action(None));
-    }
-    let mut reply = "No goal is ready:\n".to_owned();
-    for (goal, step) in plan.unfinished().take(SHOWN) {
-        reply += &format!(
-            "- {} {}\n",
-            text::name(goal),
-            text::clip(&goals::waits_for(view, &plan, goal, step), 300)
-        );
-    }
-    if unfinished > SHOWN {
-        reply += &format!(
-            "[Shown {SHOWN} of {unfinished}. For all of them, call status with offset: 0.]\n"
-        );
-    }
-    reply + &status::list("Open blockers", view.blocker_lines(), view.track.open_blockers.len(), 10)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -252,86 +150,79 @@ pub struct CompleteGoal {
     force: Option<bool>,
 }
 
+#[derive(Serialize)]
+pub struct GoalDone {
+    pub goal: GoalId,
+    /// `None` if it was completed before.
+    pub completion: Option<GoalCompletion>,
+    pub next: Assignment,
+}
+
+#[derive(Serialize)]
+pub struct GoalCompletion {
+    pub evidence: Evidence,
+    pub counts: GoalCounts,
+    pub open_blockers: Vec<u64>,
+    /// Its dependencies that are not completed.
+    pub awaited: Vec<GoalId>,
+}
+
+impl GoalCompletion {
+    fn of(view: &TrackView, goal: &str) -> Option<GoalCompletion> {
+        let plan = view.plan();
+        Some(GoalCompletion {
+            evidence: view.goal(goal).evidence.clone()?,
+            counts: plan.counts(),
+            open_blockers: view.track.blockers_of(goal).collect(),
+            awaited: plan.awaited(plan.0.get(goal)?).cloned().collect(),
+        })
+    }
+}
+
 impl Operation for CompleteGoal {
-    type Reply = String;
+    type Reply = GoalDone;
 
     const NAME: &str = "complete_goal";
     const ABOUT: &str = "Complete a goal with evidence, and take the next ready one.";
 
-    fn run(self, context: &Context) -> Result<String> {
-        let (outset, required) =
-            (outset(context), RequiredChecks::for_goal(context, &self.goal_id)?);
+    fn run(self, context: &Context) -> Result<GoalDone> {
+        let (goal, force) = (GoalId::from(&*self.goal_id), self.force.unwrap_or(false));
+        let (checkout, required) =
+            (checkout_state(context), RequiredChecks::for_goal(context, &goal)?);
         let completed = GoalCompleted {
-            goal: self.goal_id.into(),
+            goal: goal.clone(),
             validation: self.validation.into(),
             notes: self.notes.map(Into::into),
-            commit: outset.commit.clone(),
+            commit: checkout.commit.clone(),
             proofs: None,
             overridden: None,
         };
-        write_taking(context, |tx| {
-            let name = text::name(&completed.goal);
-            let holder = tx
-                .view()
-                .track
-                .holds
-                .get(&completed.goal)
-                .map_or(tx.by.clone(), |hold| hold.by.clone());
-            let (goal, mut findings) =
-                (tx.view().goal(&completed.goal), required.findings(&tx.view()));
-            if goal.checks != required.checks {
+        let (completion, next) = assignment::write(context, |tx| {
+            let view = tx.view();
+            if view.goal(&goal).checks != required.checks {
                 refuse!(
                     Outdated,
-                    "the checks of goal {name} changed just now",
+                    "the checks of goal {} changed just now",
+                    text::name(&goal),
                     hint = "Call complete_goal again"
                 );
             }
-            if let Some(promise) = goal
-                .promise
-                .as_ref()
-                .filter(|it| !it.checks.is_empty() || findings.has_unmended_failure)
-            {
-                findings.weakenings.extend(settings::weakenings(&promise.terms, &outset.terms));
-            }
-            let events = goals::complete(
-                &tx.view(),
-                completed.clone(),
-                findings,
-                self.force.unwrap_or(false),
-            )?;
+            let holder = view.track.holds.get(&goal).map_or(&tx.by, |hold| &hold.by).clone();
+            let findings = required.findings(&view);
+            let events =
+                goals::complete(&view, completed.clone(), findings, &checkout.settings, force)?;
             if !tx.emit(events)? {
-                return Ok(format!(
-                    "Goal {name} was already completed.\n{}",
-                    next_step(&tx.view())
-                ));
+                return Ok((None, Offer::Step(NextStep::of(&tx.view()))));
             }
             tx.emit_claims(rules::end_goal(&tx.claims(), &holder))?;
-            let view = tx.view();
-            let basis =
-                view.goal(&completed.goal).evidence.as_ref().map(|evidence| evidence.basis());
-            let mut reply = format!(
-                "Goal {name} completed ({}). Now {}.\n",
-                text::line(&basis.unwrap_or_default(), 600),
-                status::goal_counts(&view.plan())
-            );
-            let open =
-                text::names(view.track.blockers_of(&completed.goal).map(|n| format!("#{n}")), 10);
-            if !open.is_empty() {
-                reply +=
-                    &format!("Its blocker {open} is still open: close it with resolve_blocker.\n");
-            }
-            let plan = view.plan();
-            let early = text::names(plan.awaited(&plan.0[&completed.goal]), 10);
-            if !early.is_empty() {
-                reply += &format!("It depends on {early}, which is not completed.\n");
-            }
-            drop(plan);
-            let next = match view.focus() {
-                Focus::Ready(goal) => take(tx, &goal, &outset)?,
-                Focus::Nothing => nothing_ready(&view),
-                _ => next_step(&view),
+            let completion = GoalCompletion::of(&tx.view(), &goal);
+            let offer = match tx.view().focus() {
+                Focus::Ready(goal) => assignment::take(tx, &goal, &checkout)?,
+                Focus::Nothing => assignment::nothing_ready(&tx.view()),
+                _ => Offer::Step(NextStep::of(&tx.view())),
             };
-            Ok(reply + &next)
-        })
+            Ok((completion, offer))
+        })?;
+        Ok(GoalDone { goal, completion, next })
     }
 }

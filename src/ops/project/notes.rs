@@ -1,11 +1,13 @@
 //! Tools for decisions, blockers and checkpoints.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::goals::next_step;
+use super::parts::NextStep;
 use crate::base::text;
-use crate::domain::project::events::Progress;
+use crate::domain::GoalId;
+use crate::domain::project::events::{DecisionRecorded, Progress};
+use crate::domain::project::goals::Wait;
 use crate::domain::project::rows::Status;
 use crate::domain::project::{checkpoint, goals, notes};
 use crate::error::Result;
@@ -21,19 +23,15 @@ pub struct RecordDecision {
 }
 
 impl Operation for RecordDecision {
-    type Reply = String;
+    type Reply = DecisionRecorded;
 
     const NAME: &str = "record_decision";
     const ABOUT: &str = "Store a decision and its reason, so that later contexts keep to it.";
 
-    fn run(self, context: &Context) -> Result<String> {
+    fn run(self, context: &Context) -> Result<DecisionRecorded> {
         context.write(|tx| {
             let decision = notes::decide(&tx.view(), &self.text, self.supersedes)?;
-            let instead =
-                self.supersedes.map(|old| format!(", superseding #{old}")).unwrap_or_default();
-            let reply = format!("Decision #{} recorded{instead}.", decision.number);
-            tx.emit([decision])?;
-            Ok(reply)
+            tx.emit([decision.clone()]).map(|_| decision)
         })
     }
 }
@@ -45,28 +43,24 @@ pub struct RecordBlocker {
     goal_id: Option<Id>,
 }
 
+#[derive(Serialize)]
+pub struct BlockerStored {
+    pub number: u64,
+    pub stops: Option<(GoalId, NextStep)>,
+}
+
 impl Operation for RecordBlocker {
-    type Reply = String;
+    type Reply = BlockerStored;
 
     const NAME: &str = "record_blocker";
     const ABOUT: &str = "Store an unresolved problem.";
 
-    fn run(self, context: &Context) -> Result<String> {
+    fn run(self, context: &Context) -> Result<BlockerStored> {
         context.write(|tx| {
             let blocker = notes::block(&tx.view(), &self.text, self.goal_id.as_deref())?;
-            let number = blocker.number;
-            tx.emit([blocker])?;
-            let reply = format!(
-                "Blocker #{number} recorded. Close it with resolve_blocker and seq: {number}."
-            );
-            Ok(match self.goal_id.as_deref() {
-                Some(goal) => format!(
-                    "{reply}\nGoal {} is blocked.\n{}",
-                    text::name(goal),
-                    next_step(&tx.view())
-                ),
-                None => reply,
-            })
+            tx.emit([blocker.clone()])?;
+            let stops = blocker.goal.map(|goal| (goal, NextStep::of(&tx.view())));
+            Ok(BlockerStored { number: blocker.number, stops })
         })
     }
 }
@@ -77,33 +71,32 @@ pub struct ResolveBlocker {
     seq: u64,
 }
 
+#[derive(Serialize)]
+pub struct BlockerClosed {
+    pub number: u64,
+    pub was_open: bool,
+    /// The unfinished goal that it stopped, and what that still waits for.
+    pub goal: Option<GoalId>,
+    pub wait: Option<Wait>,
+    pub next: NextStep,
+}
+
 impl Operation for ResolveBlocker {
-    type Reply = String;
+    type Reply = BlockerClosed;
 
     const NAME: &str = "resolve_blocker";
     const ABOUT: &str = "Close a blocker.";
 
-    fn run(self, context: &Context) -> Result<String> {
+    fn run(self, context: &Context) -> Result<BlockerClosed> {
         context.write(|tx| {
-            let Some(resolved) = notes::resolve(&tx.view(), self.seq)? else {
-                return Ok(format!("Blocker #{} was already resolved.", self.seq));
-            };
-            tx.emit([resolved.clone()])?;
-            let (view, reply) = (tx.view(), format!("Blocker #{} resolved.", self.seq));
-            let plan = view.plan();
-            let goal = resolved.goal.and_then(|goal| plan.0.get_key_value(&goal));
-            let Some((goal, step)) = goal.filter(|(_, step)| step.status != Status::Completed)
-            else {
-                return Ok(reply);
-            };
-            Ok(match goals::waits_for(&view, &plan, goal, step).as_str() {
-                "" => format!(
-                    "{reply} Goal {} is available again.\n{}",
-                    text::name(goal),
-                    next_step(&view)
-                ),
-                why => format!("{reply} Goal {} {why}.", text::name(goal)),
-            })
+            let resolved = notes::resolve(&tx.view(), self.seq)?;
+            let was_open = tx.emit(resolved.clone())?;
+            let (view, plan) = (tx.view(), tx.view().plan());
+            let is_unfinished =
+                |goal: &GoalId| plan.status(goal).is_some_and(|it| it != Status::Completed);
+            let goal = resolved.and_then(|it| it.goal).filter(is_unfinished);
+            let wait = goal.as_ref().and_then(|goal| goals::waits_for(&view, &plan, goal));
+            Ok(BlockerClosed { number: self.seq, was_open, goal, wait, next: NextStep::of(&view) })
         })
     }
 }
@@ -121,14 +114,22 @@ pub struct Checkpoint {
     dead_ends: Option<Vec<Text>>,
 }
 
+#[derive(Serialize)]
+pub struct CheckpointStored {
+    pub is_new: bool,
+    pub goal: Option<GoalId>,
+    /// `None` in an empty project, where there is nothing to save.
+    pub next_action: Option<String>,
+}
+
 impl Operation for Checkpoint {
-    type Reply = String;
+    type Reply = CheckpointStored;
 
     const NAME: &str = "checkpoint";
     const ABOUT: &str =
         "Save your position for a fresh context. Fields left out are kept or derived.";
 
-    fn run(self, context: &Context) -> Result<String> {
+    fn run(self, context: &Context) -> Result<CheckpointStored> {
         let given = Progress {
             next_action: self.next_action.map(Into::into),
             work_completed: self.work_completed.map(Into::into),
@@ -139,15 +140,12 @@ impl Operation for Checkpoint {
         let dead_ends: Vec<_> = self.dead_ends.into_iter().flatten().map(Into::into).collect();
         context.write(|tx| {
             let goal = checkpoint::target(&tx.view(), self.current_goal.as_deref())?;
-            let saved = checkpoint::explicit(&tx.view(), goal.as_deref(), given.clone(), &dead_ends);
-            let outcome = if tx.emit(saved)? { "saved" } else { "unchanged" };
+            let saved =
+                checkpoint::explicit(&tx.view(), goal.as_deref(), given.clone(), &dead_ends);
+            let is_new = tx.emit(saved)?;
             let view = tx.view();
-            if !view.track.has_work() {
-                return Ok("Nothing to save: the project is empty. Give a next_action, or call init_project.".into());
-            }
-            let owner = goal.as_deref().map_or("the project".into(), |goal| format!("goal {}", text::name(goal)));
-            let (action, _) = view.next_action(goal.as_deref());
-            Ok(format!("Checkpoint {outcome} for {owner}. Next action:\n{}", text::block(&action, 300)))
+            let next_action = view.track.has_work().then(|| view.next_action(goal.as_deref()).0);
+            Ok(CheckpointStored { is_new, goal, next_action })
         })
     }
 }

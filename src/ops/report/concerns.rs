@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::model::{Concern, Item, Part, Tone, count, joined};
 use crate::base::text::{name, names};
-use crate::domain::checks::gate::Standing;
+use crate::domain::checks::{Judge, TaskStanding};
 use crate::domain::project::events::{BlockerRecorded, Covered};
 use crate::domain::project::rows::{AFFECTED, FIRST_TRACK};
-use crate::domain::project::{TrackView, completion, tracks};
+use crate::domain::project::{TrackView, completion, goals, tracks};
 use crate::error::{Error, Result};
 use crate::ops::Context;
-use crate::ops::checks::{CheckInputs, gate};
+use crate::ops::checks::CheckInputs;
 use crate::tasks::settings;
 
 /// Each kind is cut by itself, so that a flood of one cannot hide another.
@@ -23,16 +23,16 @@ pub struct Checkout {
     inputs: Option<CheckInputs>,
     /// Why there is no survey.
     refusal: Option<String>,
-    terms: BTreeSet<String>,
+    settings: BTreeSet<String>,
 }
 
 impl Checkout {
     pub fn take(context: &Context) -> Result<Checkout> {
-        let (inputs, refusal) = match CheckInputs::take(context) {
+        let (inputs, refusal) = match CheckInputs::take(&context.workspace) {
             Err(Error::Refused(why)) => (None, Some(why.to_string())),
             inputs => (Some(inputs?), None),
         };
-        Ok(Checkout { inputs, refusal, terms: settings::read(&context.workspace.root) })
+        Ok(Checkout { inputs, refusal, settings: settings::read(&context.workspace.root) })
     }
 }
 
@@ -99,7 +99,7 @@ fn overrides(view: &TrackView, checkout: &Checkout) -> Vec<Concern> {
         if let Some(evidence) = &goal.evidence {
             return concern("overridden", &view.label(id), &evidence.overridden);
         }
-        let mut facts = settings::weakenings(&goal.promise.as_ref()?.terms, &checkout.terms);
+        let mut facts = goals::weakenings(&goal.promise.as_ref()?.settings, &checkout.settings);
         facts.extend(goal.dropped_checks().map(|it| format!("check {} was removed", name(it))));
         concern("weakened", &view.label(id), &facts)
     });
@@ -114,26 +114,24 @@ fn checks(view: &TrackView, inputs: &CheckInputs) -> Vec<Item> {
     let mut checks: Vec<_> = unknown
         .map(|id| Item::new(Tone::Warn, "unknown", id, "A goal names it, but it is not declared"))
         .collect();
-    inputs.judge(view.state, view.caller.by, |judge| {
-        let mut explanations = 0..CHECKS;
-        for task in &inputs.catalog.tasks {
-            let standing = judge.standing(task);
-            let on_content = |job| format!("On the present content, in job {job}");
-            let (tone, detail) = match standing {
-                Standing::Failed(job, _) => (Tone::Bad, on_content(job)),
-                _ if !task.automatic && !named.contains(&task.id) => continue,
-                Standing::Passed(job) => (Tone::Good, on_content(job)),
-                Standing::Stale(job) => {
-                    let why =
-                        explanations.next().map(|_| gate::why_stale(inputs, judge, task, job));
-                    (Tone::Warn, why.unwrap_or_default())
-                }
-                Standing::Running(job) => (Tone::Busy, format!("Job {job}")),
-                Standing::Missing => (Tone::Plain, String::new()),
-            };
-            checks.push(Item::new(tone, standing.label(), &task.id, &detail));
-        }
-    });
+    let judge = Judge::new(view.state, view.caller.by, inputs);
+    let mut explanations = 0..CHECKS;
+    for task in &inputs.catalog.tasks {
+        let standing = judge.standing(&task.id);
+        let on_content = |job| format!("On the present content, in job {job}");
+        let (tone, detail) = match standing {
+            TaskStanding::Failed(job, _) => (Tone::Bad, on_content(job)),
+            _ if !task.automatic && !named.contains(&task.id) => continue,
+            TaskStanding::Passed(job) => (Tone::Good, on_content(job)),
+            TaskStanding::Stale(job) => {
+                let why = explanations.next().and_then(|_| judge.why_stale(job));
+                (Tone::Warn, why.unwrap_or_default())
+            }
+            TaskStanding::Running(job) => (Tone::Busy, format!("Job {job}")),
+            TaskStanding::Missing => (Tone::Plain, String::new()),
+        };
+        checks.push(Item::new(tone, standing.label(), &task.id, &detail));
+    }
     checks.sort_by_key(|check| check.tone);
     checks
 }

@@ -7,10 +7,10 @@ use super::model::*;
 use super::timeline;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::TrackId;
 use crate::domain::project::events::{AddendumAdded, Covered, DecisionRecorded};
 use crate::domain::project::rows::{Basis, FIRST_TRACK, Plan, Status};
 use crate::domain::project::{TrackView, completion, tracks};
+use crate::domain::{GoalId, TrackId};
 use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::ops::fleet::listing::{self, ClaimReport};
@@ -67,7 +67,7 @@ fn of_board(view: &TrackView, checkout: &Checkout) -> Report {
     let track = &view.track;
     let (checks, concerns) = concerns::find(view, checkout);
     let coverage = requirements(view);
-    let goal = status::current_goal(view).or_else(|| view.focus().goal().map(Into::into));
+    let goal = view.current_goal().or_else(|| view.focus().goal().map(Into::into));
     Report {
         track: text::line(track.name(), NAME),
         objective: track.objective.as_deref().map(|it| text::line(it, TEXT)),
@@ -117,7 +117,7 @@ fn goals(view: &TrackView) -> Vec<Goal> {
     let mut places = vec![0; order.len()];
     order.iter().enumerate().for_each(|(workspace, at)| places[*at] = workspace);
     let room = if order.len() > DETAILED_GOALS { 100 } else { TEXT };
-    let goal = |(id, step): (&String, &crate::domain::project::rows::Step)| {
+    let goal = |(id, step): (&GoalId, &crate::domain::project::rows::Step)| {
         let goal = view.goal(id);
         let stage = match (step.status, step.basis) {
             (Status::Completed, Basis::Verified) => Stage::Verified,
@@ -133,7 +133,8 @@ fn goals(view: &TrackView) -> Vec<Goal> {
             (None, hold) => joined([
                 hold.map(|hold| format!("held by {}", timeline::name(&hold.by)))
                     .unwrap_or_default(),
-                status::checks_of(&goal).unwrap_or_default(),
+                crate::views::parts::checks(&crate::ops::project::parts::GoalCard::of(view, id))
+                    .unwrap_or_default(),
                 goal.description.clone().unwrap_or_default(),
             ]),
         };
@@ -154,8 +155,7 @@ fn documents(view: &TrackView) -> Part<Item> {
     let all = &view.track.documents;
     let shown = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + DOCUMENTS > all.len());
     let shown = shown.map(|(at, document)| {
-        // A base has the same fields as an addendum.
-        let opening = view.stored(document.seq).map(|it: AddendumAdded| text::line(&it.text, 400));
+        let opening = view.document_text(document).map(|it| text::line(&it, 400));
         let heading = joined([
             format!("Revision {}", document.number),
             document.title.clone().unwrap_or_default(),

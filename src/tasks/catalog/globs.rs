@@ -42,10 +42,10 @@ pub fn matching<'a>(
     patterns: impl Iterator<Item = &'a String>,
 ) -> HashMap<&'a str, Vec<usize>> {
     let ids: HashMap<_, _> =
-        tasks.iter().enumerate().rev().map(|(at, task)| (&task.id, at)).collect();
+        tasks.iter().enumerate().rev().map(|(at, task)| (&*task.id, at)).collect();
     let (mut found, mut globs) = (HashMap::new(), BTreeSet::new());
     for pattern in patterns {
-        let exact = ids.get(pattern).copied();
+        let exact = ids.get(&**pattern).copied();
         found.insert(pattern.as_str(), Vec::from_iter(exact));
         if exact.is_none() && is_glob(pattern) {
             globs.insert(pattern.as_str());
@@ -53,7 +53,7 @@ pub fn matching<'a>(
     }
     let (globs, set) = compile(files, globs, &[""], false);
     for (at, task) in tasks.iter().enumerate() {
-        let matches = set.matches(&task.id);
+        let matches = set.matches(&*task.id);
         if !files.admit_links(FILE, matches.len()) {
             break;
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::files::{Files, upwards};
 use super::{Catalog, Ecosystem, Member, Package, Purpose, ROOT};
+use crate::domain::TaskId;
 
 pub fn reversed<'a>(edges: impl ExactSizeIterator<Item = &'a Vec<usize>>) -> Vec<Vec<usize>> {
     let mut reversed = vec![Vec::new(); edges.len()];
@@ -119,7 +120,7 @@ impl Catalog {
     }
 
     /// Puts prerequisites first, and drops each edge that closes a cycle. Returns whose they were.
-    pub(super) fn sort_tasks(&mut self) -> Vec<String> {
+    pub(super) fn sort_tasks(&mut self) -> Vec<TaskId> {
         let mut tasks = std::mem::take(&mut self.tasks);
         tasks.sort_by(|a, b| {
             (a.purpose, &a.workspace, &a.id).cmp(&(b.purpose, &b.workspace, &b.id))

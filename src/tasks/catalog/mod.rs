@@ -26,6 +26,8 @@ use globs::Paths;
 use hazards::Hazards;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::TaskId;
+
 const ROOT: &str = ".";
 const MEMBERS: usize = 10_000;
 
@@ -37,13 +39,13 @@ pub struct Catalog {
     /// Any of these keeps the gate from passing.
     pub diagnostics: Vec<Diagnostic>,
     /// Where each task is in `tasks`.
-    by_id: HashMap<String, usize>,
+    by_id: HashMap<TaskId, usize>,
     /// The members in each directory. There is one for each ecosystem at most.
     by_dir: HashMap<String, Vec<usize>>,
     /// For each member, the members that it depends on in any way.
     edges: Vec<Vec<usize>>,
     /// For each root task that only fans out to all members, the names of the members' tasks that it runs.
-    fan_outs: HashMap<String, BTreeSet<String>>,
+    fan_outs: HashMap<TaskId, BTreeSet<String>>,
     manifests: BTreeSet<String>,
     outputs: Paths,
     ignored: Paths,
@@ -70,7 +72,7 @@ pub enum Ecosystem {
 #[derive(Clone, Debug)]
 pub struct Task {
     /// `SOURCE:NAME` at the root and `SOURCE:NAME@DIR` in a member.
-    pub id: String,
+    pub id: TaskId,
     pub name: String,
     pub description: Option<String>,
     /// `node`, `make`, `just`, `cargo`, `python`, `go` or `scope`.
@@ -88,7 +90,7 @@ pub struct Task {
     /// Why it cannot be run, if it cannot.
     pub unrunnable: Option<&'static str>,
     /// The ids of the tasks that come first. These never form a cycle.
-    pub depends_on: Vec<String>,
+    pub depends_on: Vec<TaskId>,
     /// The program and its arguments. It never leaves this process.
     pub command: Vec<String>,
     /// Changes whenever what the task would run does. In hexadecimal.
@@ -195,7 +197,7 @@ impl Task {
     fn new(source: &'static str, name: &str, dir: &str, manifest: &str, purpose: Purpose) -> Task {
         let place = if dir == ROOT { String::new() } else { format!("@{dir}") };
         Task {
-            id: format!("{source}:{name}{place}"),
+            id: format!("{source}:{name}{place}").into(),
             name: name.into(),
             description: None,
             source,

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::graph::{reach, reversed, walk};
 use super::{Catalog, Ecosystem, Goal, Plan, Purpose, ROOT, Task};
+use crate::domain::TaskId;
 
 /// Each ecosystem with its tasks' source, the part that its root lockfiles form, and their names.
 const LOCKS: [(Ecosystem, &str, &str, &[&str]); 4] = [
@@ -105,7 +106,7 @@ impl Catalog {
     }
 
     /// Also plans the tasks that the current goal names as its `checks`.
-    pub fn plan_with(&self, changed: Option<&[String]>, goal: Goal, checks: &[String]) -> Plan<'_> {
+    pub fn plan_with(&self, changed: Option<&[String]>, goal: Goal, checks: &[TaskId]) -> Plan<'_> {
         let files = changed.unwrap_or_default();
         let parts: BTreeSet<_> = files.iter().filter_map(|file| self.part(file)).collect();
         let everything = match changed {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::files::{Files, join};
 use super::globs::{self, Paths};
 use super::{Catalog, Purpose, ROOT, Task, shell};
+use crate::domain::TaskId;
 use crate::workspace::config;
 use crate::workspace::config::FILE;
 
@@ -126,7 +127,7 @@ fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
 }
 
 /// Returns the ids of the declared tasks.
-pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
+pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<TaskId> {
     let (settings, checks) = read(files).unwrap_or_default();
     catalog.env = checks.env.into_iter().map(|name| name.0).collect();
     catalog.outputs = Paths::new(files, &settings.outputs);
@@ -154,7 +155,7 @@ pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
                 return ids;
             }
             let counts = |other: &&usize| {
-                tasks[**other].id == *pattern || (**other != at && tasks[**other].automatic)
+                tasks[**other].id == **pattern || (**other != at && tasks[**other].automatic)
             };
             let found: Vec<_> =
                 found.iter().filter(counts).map(|other| tasks[*other].id.clone()).collect();

@@ -1,0 +1,78 @@
+//! What the caller's checkout declares and holds.
+
+use crate::base::text;
+use crate::domain::checks::events::TaskStarted;
+use crate::domain::checks::{TaskFacts, TaskInfo};
+use crate::domain::{Actor, JobId, State, refusal};
+use crate::error::{Error, Result};
+use crate::tasks::catalog::{Catalog, Task};
+use crate::tasks::job_files::JobFiles;
+use crate::tasks::snapshot::{self, Snapshot};
+use crate::workspace::Workspace;
+
+/// It is gathered before the log is opened.
+pub struct CheckInputs {
+    pub catalog: Catalog,
+    pub snapshot: Snapshot,
+    pub job_files: JobFiles,
+}
+
+impl CheckInputs {
+    pub fn take(workspace: &Workspace) -> Result<CheckInputs> {
+        let catalog = Catalog::discover(&workspace.root);
+        // A folder with no tasks may be anything, even the whole home directory.
+        let snapshot = if catalog.tasks.is_empty() {
+            Ok(Snapshot::default())
+        } else {
+            Snapshot::take(workspace, &catalog)
+        };
+        let snapshot = snapshot.map_err(|why| {
+            Error::from(refusal!(UnreadableContent, "the content cannot be hashed: {why}"))
+        })?;
+        Ok(CheckInputs { catalog, snapshot, job_files: JobFiles::of(workspace) })
+    }
+
+    pub fn declared(&self, id: &str) -> Result<&Task> {
+        self.catalog.task(id).ok_or_else(|| {
+            let name = id.rsplit(':').next().unwrap_or(id);
+            let near = text::names(
+                self.catalog.tasks.iter().map(|task| &task.id).filter(|known| known.contains(name)),
+                5,
+            );
+            let near = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
+            Error::from(refusal!(
+                UnknownTask,
+                "no task {} is declared.{near} task_list, or `scope task list`, gives the ids",
+                text::name(id)
+            ))
+        })
+    }
+}
+
+impl TaskFacts for CheckInputs {
+    fn task(&self, id: &str) -> Option<TaskInfo<'_>> {
+        self.catalog.task(id).map(|task| TaskInfo {
+            depends_on: &task.depends_on,
+            is_runnable: task.unrunnable.is_none(),
+            is_automatic: task.automatic,
+        })
+    }
+
+    fn content(&self, id: &str) -> Option<String> {
+        Some(self.snapshot.content(&self.catalog, self.catalog.task(id)?))
+    }
+
+    fn binding(&self, id: &str) -> Option<TaskStarted> {
+        Some(self.snapshot.bind(&self.catalog, self.catalog.task(id)?))
+    }
+
+    fn changed_since(&self, part: &str, digest: Option<&str>) -> Option<Vec<String>> {
+        let then = digest.map_or(Some(Vec::new()), |digest| self.job_files.list(digest))?;
+        let now = self.snapshot.parts.get(part).map_or(&[][..], |part| &part.files);
+        Some(snapshot::difference(&then, now).into_iter().map(str::to_owned).collect())
+    }
+
+    fn is_running(&self, job: JobId) -> bool {
+        self.job_files.is_running(job)
+    }
+}

@@ -1,0 +1,119 @@
+//! Giving the caller a goal.
+
+use serde::Serialize;
+
+use super::parts::{self, Excerpt, GoalCard, NextStep, WhereLeft};
+use crate::domain::fleet::rules;
+use crate::domain::project::TrackView;
+use crate::domain::project::goals::{self, CheckoutState, Wait};
+use crate::domain::project::rows::{Completion, Evidence};
+use crate::domain::{Actor, GoalId};
+use crate::error::Result;
+use crate::ops::{Context, Tx};
+use crate::tasks::settings;
+
+const WAITING_SHOWN: usize = 40;
+
+#[derive(Serialize)]
+pub struct Assignment {
+    pub offer: Offer,
+    /// Dependencies of the caller's goal, each with a commit of its work that this checkout lacks.
+    pub unmerged: Vec<(GoalId, String)>,
+}
+
+#[derive(Serialize)]
+pub enum Offer {
+    Taken(Box<Taken>),
+    /// The caller stays where it was.
+    Step(NextStep),
+    ProjectComplete(Completion),
+    NoGoals {
+        next_action: String,
+    },
+    AllCompleted {
+        next_action: String,
+    },
+    NoneReady {
+        waiting: Excerpt<(GoalId, Option<Wait>)>,
+        blockers: Excerpt<String>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Taken {
+    pub goal: GoalCard,
+    /// The session that had it.
+    pub from: Option<Actor>,
+    /// The claims that came with it.
+    pub files: Vec<String>,
+    pub position: Option<WhereLeft>,
+}
+
+pub fn checkout_state(context: &Context) -> CheckoutState {
+    CheckoutState {
+        commit: context.head_commit(),
+        settings: settings::read(&context.workspace.root),
+    }
+}
+
+/// Runs a transaction that may start a goal, and then asks git whether this checkout has the work
+/// that the goal builds on.
+pub fn write<T>(
+    context: &Context,
+    mut decide: impl FnMut(&mut Tx) -> Result<(T, Offer)>,
+) -> Result<(T, Assignment)> {
+    let ((outcome, offer), needs) = context.write(|tx| {
+        let decided = decide(tx)?;
+        let (view, plan) = (tx.view(), tx.view().plan());
+        let own = view.own_goal().and_then(|goal| plan.0.get(goal));
+        let needs = own.into_iter().flat_map(|step| &step.depends_on);
+        let needs = needs.filter_map(|id| Some((id.clone(), view.goal(id).evidence.clone()?)));
+        Ok((decided, needs.take(10).collect::<Vec<_>>()))
+    })?;
+    let unmerged =
+        needs.into_iter().filter_map(|(id, it)| Some((id, missing_commit(context, &it)?)));
+    Ok((outcome, Assignment { offer, unmerged: unmerged.collect() }))
+}
+
+fn missing_commit(context: &Context, evidence: &Evidence) -> Option<String> {
+    let (git, commit) = (context.workspace.git.as_ref()?, evidence.commit.as_deref()?);
+    // Agents often complete a goal and only then commit it.
+    let branch = evidence.branch.as_deref().filter(|it| context.by.branch.as_deref() != Some(it));
+    let commit = branch.and_then(|it| git.commit_after(commit, it)).unwrap_or(commit.to_owned());
+    (git.head().as_ref() != Some(&commit) && !git.has_commit(&commit)).then_some(commit)
+}
+
+/// Starts `goal` for the caller.
+pub fn take(tx: &mut Tx, goal: &str, checkout: &CheckoutState) -> Result<Offer> {
+    let holder = tx.view().track.holds.get(goal).map(|hold| hold.by.clone());
+    let has_moved = tx.emit(goals::start(&tx.view(), goal, checkout)?)?;
+    let from = holder.filter(|it| has_moved && !it.is(&tx.by));
+    let claims = from.as_ref().and_then(|from| rules::hand_over(&tx.claims(), from, goal));
+    let files = claims.iter().flat_map(|it| &it.claims).map(|it| it.file.shown().into()).collect();
+    tx.emit_claims(claims)?;
+    let view = tx.view();
+    Ok(Offer::Taken(Box::new(Taken {
+        goal: GoalCard::of(&view, goal),
+        from: from.filter(|it| it.session.is_some()),
+        files,
+        position: view
+            .position(Some(goal))
+            .saved
+            .as_ref()
+            .map(|_| WhereLeft::of(&view, Some(goal))),
+    })))
+}
+
+pub fn nothing_ready(view: &TrackView) -> Offer {
+    let (plan, next_action) = (view.plan(), view.derived_action(None));
+    let waiting = plan.unfinished().map(|(id, _)| (id.clone(), goals::waits_for(view, &plan, id)));
+    match (&view.track.completion, plan.unfinished().count()) {
+        (Some(completion), _) => Offer::ProjectComplete(completion.clone()),
+        _ if plan.0.is_empty() => Offer::NoGoals { next_action },
+        (_, 0) => Offer::AllCompleted { next_action },
+        (_, unfinished) => Offer::NoneReady {
+            waiting: Excerpt::of(waiting, WAITING_SHOWN, unfinished),
+            blockers: parts::blockers(view, 10),
+        },
+    }
+}

@@ -1,0 +1,168 @@
+//! Tasks, plans, receipts and the gate. The tools reply in JSON.
+
+use serde_json::json;
+
+use super::reply::{ToolText, json_reply};
+use super::styled::{BAD, DIM, GOOD, PLAIN, Show, Styled};
+use crate::base::text::{self, count, name};
+use crate::domain::checks::gate::GateVerdict;
+use crate::ops::checks::capabilities::Capabilities;
+use crate::ops::checks::gate::GateReply;
+use crate::ops::checks::jobs::JobReply;
+use crate::ops::checks::plan::{Planned, TaskListing};
+use crate::tasks::catalog::Diagnostic;
+
+const MORE_TASKS: &str = "call again with offset raised by the number of tasks shown";
+const NOTHING_PLANNED: &str = "Nothing is planned. --base REF looks further back, --all plans \
+                               every task, and scope.toml can declare one.";
+
+fn diagnostics(out: &mut Styled, diagnostics: &[Diagnostic]) {
+    for Diagnostic { file, message, .. } in diagnostics {
+        out.line(BAD, format!("{}: {}", name(file), text::line(message, 500)));
+    }
+}
+
+fn lower(word: impl std::fmt::Debug) -> String {
+    format!("{word:?}").to_lowercase()
+}
+
+impl ToolText for TaskListing {
+    fn tool_text(&self) -> String {
+        json_reply(json!(self), MORE_TASKS)
+    }
+}
+
+impl Show for TaskListing {
+    fn show(&self) -> Styled {
+        let mut out = Styled::default();
+        for task in &self.tasks {
+            let remark = task.unrunnable.or((!task.automatic).then_some("never planned"));
+            let remark = remark.map(|it| format!("  ({it})")).unwrap_or_default();
+            let line = format!("{:10} {}{remark}", lower(task.purpose), name(&task.id));
+            out.line(if task.automatic { PLAIN } else { DIM }, line);
+        }
+        let (tasks, members) = (self.tasks.len(), self.members.len());
+        out.line(PLAIN, format!("{} in {}.", count(tasks, "task"), count(members, "member")));
+        diagnostics(&mut out, &self.diagnostics);
+        out
+    }
+}
+
+impl ToolText for Planned {
+    fn tool_text(&self) -> String {
+        json_reply(json!(self), MORE_TASKS)
+    }
+}
+
+impl Show for Planned {
+    fn show(&self) -> Styled {
+        let mut out = Styled::default();
+        out.line(DIM, format!("For {}:", self.changes));
+        for task in &self.tasks {
+            out.put(PLAIN, name(&task.id))
+                .line(DIM, format!("  {}", text::line(&task.reason, 200)));
+        }
+        if self.tasks.is_empty() {
+            out.line(PLAIN, NOTHING_PLANNED);
+        }
+        diagnostics(&mut out, &self.diagnostics);
+        out
+    }
+}
+
+impl ToolText for GateReply {
+    fn tool_text(&self) -> String {
+        let mut reply = json!(self);
+        reply["next"] = json!(match self.gate.verdict {
+            GateVerdict::Passed => "complete_goal",
+            _ if !self.diagnostics.is_empty() => "fix the files that the diagnostics name",
+            _ if self.gate.standings.is_empty() => {
+                "nothing is planned; give base to look further back, or declare a task in scope.toml"
+            }
+            _ => "task_run each missing, stale or failed task, in the order of required_task_ids",
+        });
+        json_reply(reply, "`scope task gate --json` has all")
+    }
+}
+
+impl Show for GateReply {
+    fn show(&self) -> Styled {
+        let (gate, mut out) = (&self.gate, Styled::default());
+        for (id, standing) in &gate.standings {
+            let why = gate.stale_because.get(id).map(|why| format!(": {why}")).unwrap_or_default();
+            out.line(PLAIN, format!("{:11} {}{why}", standing.label(), name(id)));
+        }
+        for id in &gate.skipped_task_ids {
+            let why = "never planned; `require` in scope.toml brings it in";
+            out.line(DIM, format!("{:11} {}: {why}", "skipped", name(id)));
+        }
+        diagnostics(&mut out, &self.diagnostics);
+        let (style, next) = match gate.verdict {
+            GateVerdict::Passed => (GOOD, ""),
+            _ if gate.standings.is_empty() => (BAD, NOTHING_PLANNED),
+            _ => (BAD, "`scope task run` runs what is needed."),
+        };
+        let verdict = format!("Gate: {}, for {}. {next}", lower(gate.verdict), gate.changes);
+        out.line(style, verdict.trim_end());
+        out
+    }
+}
+
+/// What `scope task run` says before it runs what the gate lacks.
+pub fn before_running(reply: &GateReply) -> Styled {
+    let mut out = Styled::default();
+    diagnostics(&mut out, &reply.diagnostics);
+    if reply.gate.standings.is_empty() {
+        out.line(PLAIN, NOTHING_PLANNED);
+    } else if reply.gate.next_task_ids.is_empty() {
+        out.line(PLAIN, "Every planned task has passed on this content.");
+    }
+    out
+}
+
+impl ToolText for JobReply {
+    fn tool_text(&self) -> String {
+        let mut reply = json!(self);
+        reply["next"] = match &self.finished {
+            None if self.is_own => "task_collect with this job_id".into(),
+            None => "another session is running it; verification_gate will show how it ends".into(),
+            Some(it) if it.ran_before.is_some() => {
+                "run its prerequisites, and then this again".into()
+            }
+            Some(it) if self.output_tail.is_some() => {
+                format!("fix it and run it again; `scope task output {}` has more", it.job).into()
+            }
+            Some(_) => "verification_gate".into(),
+        };
+        reply["output_tail"] = json!(self.output_tail);
+        if let Some(reply) = reply.as_object_mut() {
+            reply.retain(|_, value| !value.is_null());
+        }
+        reply.to_string()
+    }
+}
+
+/// How a job ended, after its `heading`.
+pub fn ending(heading: &str, job: &JobReply) -> Styled {
+    let mut out = Styled::default();
+    let Some(finished) = &job.finished else { return out };
+    let style = if finished.is_proof() { GOOD } else { BAD };
+    out.line(style, format!("{heading} {}", finished.summary()));
+    if let Some(tail) = job.output_tail.as_ref().filter(|tail| !tail.trim().is_empty()) {
+        out.line(PLAIN, text::block(tail, usize::MAX));
+        out.line(DIM, format!("`scope task output {}` has more.", finished.job));
+    }
+    out
+}
+
+impl ToolText for Capabilities {
+    fn tool_text(&self) -> String {
+        json!(self).to_string()
+    }
+}
+
+impl ToolText for crate::ops::doctor::Report {
+    fn tool_text(&self) -> String {
+        json_reply(json!(self), "`scope doctor` has all")
+    }
+}
