@@ -10,7 +10,7 @@ use crate::domain::project::TrackView;
 use crate::domain::project::rows::AFFECTED;
 use crate::error::Result;
 use crate::ops::Context;
-use crate::tasks::catalog::{Catalog, Diagnostic, Goal, Member, Purpose, Task};
+use crate::tasks::catalog::{Catalog, Diagnostic, PlanGoal, Member, Purpose, Task};
 
 #[derive(Serialize)]
 pub struct TaskListing {
@@ -69,7 +69,7 @@ pub struct Question {
     /// The caller's own list. Without one, git is asked.
     pub changed: Option<Vec<String>>,
     pub since: Since,
-    pub goal: Goal,
+    pub goal: PlanGoal,
 }
 
 #[derive(Serialize)]
@@ -79,7 +79,7 @@ pub struct Planned {
     /// Where the changed files came from.
     pub changes: String,
     pub diagnostics: Vec<Diagnostic>,
-    goal: Goal,
+    goal: PlanGoal,
     pub plan_digest: String,
     pub tasks: Vec<PlannedTask>,
 }
@@ -106,7 +106,7 @@ pub fn plan(context: &Context, inputs: &CheckInputs, question: &Question) -> Res
     };
     let is_for_goal = question.changed.is_none()
         && matches!(question.since, Since::Goal)
-        && question.goal != Goal::Build;
+        && question.goal != PlanGoal::Build;
     let of_goal =
         |view: &TrackView| Ok(view.current_goal().map(|it| view.goal(&it).checks.clone()));
     let checks = if is_for_goal { context.read(of_goal)?.unwrap_or_default() } else { Vec::new() };

@@ -17,7 +17,7 @@ use crate::log::LogError;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::operation::{Effect, Group, Operation};
 use crate::ops::{Context, doctor};
-use crate::tasks::catalog::{Catalog, Goal};
+use crate::tasks::catalog::{Catalog, PlanGoal};
 use crate::tasks::job_files::JobFiles;
 
 const DEFAULT_WAIT_MS: u64 = 3_000;
@@ -42,7 +42,7 @@ impl Operation for TaskList {
     }
 }
 
-fn question(changed: Option<Vec<Text>>, base: Option<Id>, goal: Option<Goal>) -> Question {
+fn question(changed: Option<Vec<Text>>, base: Option<Id>, goal: Option<PlanGoal>) -> Question {
     Question {
         changed: changed
             .filter(|files| !files.is_empty())
@@ -56,7 +56,7 @@ fn question(changed: Option<Vec<Text>>, base: Option<Id>, goal: Option<Goal>) ->
 pub struct TaskPlan {
     changed_files: Option<Vec<Text>>,
     base: Option<Id>,
-    goal: Option<Goal>,
+    goal: Option<PlanGoal>,
     offset: Option<usize>,
 }
 
@@ -163,7 +163,7 @@ impl Operation for TaskCollect {
 pub struct VerificationGate {
     changed_files: Option<Vec<Text>>,
     base: Option<Id>,
-    goal: Option<Goal>,
+    goal: Option<PlanGoal>,
     plan_digest: Option<Id>,
     receipts: Option<Vec<GivenReceipt>>,
 }
