@@ -1,93 +1,198 @@
-//! The agent programs that `scope` knows, and how each shows itself.
+//! The agent programs that `scope` attaches to.
+//!
+//! Each has a folder that implements [`Harness`], and a place in [`ALL`]. What they have in common
+//! is in [`hook`] and [`install`], which name none of them.
 
+mod claude;
+mod codex;
+mod dsh;
+mod gemini;
+pub mod hook;
 pub mod install;
 
 use std::env;
+use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use self::hook::{HookReply, Likeness, Payload, ToolCall};
+use self::install::{Machine, Piece, Program, Role, Site, json};
+use crate::base::{limits, text};
 use crate::domain::Actor;
-use crate::workspace::presence::Process;
+use crate::domain::fleet::presence::Process;
+use crate::domain::hook::{HookEvent, HookHabits};
+use crate::workspace::notes::Notes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Harness {
-    /// Claude Code
-    Claude,
-    /// Codex
-    Codex,
-    /// Gemini CLI
-    Gemini,
-    /// DeepSeek Harness
-    Dsh,
+/// Claude Code is first, and a new harness goes last: that order breaks ties in telling who calls.
+pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex, &gemini::Gemini, &dsh::Dsh];
+
+/// The plain facts about a harness.
+pub struct Spec {
+    /// In commands and in the log. Its program has this name, and its MCP client's starts with it.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// Its folder, in a project and in the user's home.
+    pub folder: &'static str,
+    /// The variable that moves the user's folder.
+    pub home_variable: &'static str,
+    /// The events that are hooked, by its names for them.
+    pub events: &'static [(&'static str, HookEvent)],
+    /// Patterns for the tools that edit files, and for the others that a hook has to see.
+    pub hooked_tools: [&'static str; 2],
+    pub habits: HookHabits,
+    /// What to do when its hooks never fire.
+    pub why_silent: &'static str,
+    /// What `scope doctor` always says about it.
+    pub caveat: Option<&'static str>,
+    /// Where it strips the server's environment, the settings of `scope`'s to ask it for.
+    pub forwarded: &'static [&'static str],
+    pub has_profiles: bool,
+    /// Whether it also finds skills in `.agents`.
+    pub reads_shared_skills: bool,
+    /// Whether its hooks can write nowhere but in the project.
+    pub confines_hooks: bool,
+    /// Whether it runs hooks in PowerShell on Windows.
+    pub uses_powershell: bool,
 }
 
-impl Harness {
-    pub const ALL: [Harness; 4] = [Harness::Claude, Harness::Codex, Harness::Gemini, Harness::Dsh];
+impl Spec {
+    const USUAL: Spec = Spec {
+        name: "",
+        title: "",
+        folder: "",
+        home_variable: "",
+        events: &[],
+        hooked_tools: ["", ""],
+        habits: HookHabits::USUAL,
+        why_silent: "Trust the folder, and restart the session",
+        caveat: None,
+        forwarded: &[],
+        has_profiles: false,
+        reads_shared_skills: true,
+        confines_hooks: false,
+        uses_powershell: true,
+    };
+}
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Harness::Claude => "claude",
-            Harness::Codex => "codex",
-            Harness::Gemini => "gemini",
-            Harness::Dsh => "dsh",
-        }
+/// An agent program. A method with a body is for those that depart from it.
+pub trait Harness: Sync {
+    fn spec(&self) -> &'static Spec;
+
+    fn name(&self) -> &'static str {
+        self.spec().name
     }
 
-    /// From the name that an MCP client gives for itself.
-    pub fn of_client(client: &str) -> Option<Harness> {
-        Harness::ALL.into_iter().find(|harness| client.starts_with(harness.name()))
+    /// The session and subagent, if its shell tool started this process.
+    fn shell_caller(&self) -> Option<Actor>;
+
+    /// For a hook that was not told its harness.
+    fn likeness(&self, payload: &Payload) -> Likeness;
+
+    /// `None` if it has no tool of that name which matters.
+    fn tool_call<'a>(&self, name: &'a str, input: &'a Value) -> Option<ToolCall<'a>>;
+
+    /// What a hook prints, or null.
+    fn render(&self, event: HookEvent, reply: HookReply) -> Value {
+        reply.in_usual_form(event)
     }
 
-    /// For a hook: the process that lives exactly as long as the session.
-    pub fn session_process(self) -> Option<Process> {
-        match self {
-            Harness::Claude => Process::with_pid(env::var("CLAUDE_PID").ok()?.parse().ok()?),
-            Harness::Gemini if env::var_os("GEMINI_SESSION_ID").is_some() => {
-                Process::ancestor(|name| {
-                    !["sh", "bash", "dash", "zsh", "cmd", "pwsh", "powershell"].contains(&name)
-                })
-            }
-            // Codex's terminals share one daemon, and dsh's hooks run in a pid namespace of their own.
-            _ => None,
-        }
+    /// The process that lives exactly as long as the session.
+    fn session_process(&self) -> Option<Process> {
+        None
     }
 
-    /// For a hook whose folder follows the shell's `cd`: where the session was started.
-    pub fn launch_folder(self) -> Option<std::path::PathBuf> {
-        let folder = env::var_os("CLAUDE_PROJECT_DIR").filter(|_| self == Harness::Claude);
-        folder.filter(|folder| !folder.is_empty()).map(Into::into)
+    /// A process whose death ends the session, though its life proves nothing.
+    fn host_process(&self) -> Option<Process> {
+        None
     }
 
-    /// For a hook: a process whose death ends the session, though its life proves nothing.
-    pub fn host_process(self) -> Option<Process> {
-        (self == Harness::Codex).then(|| Process::ancestor(|name| name == "codex")).flatten()
+    /// Where the session was started, if a hook's folder follows the shell's `cd`.
+    fn launch_folder(&self) -> Option<PathBuf> {
+        None
     }
+
+    /// The caller as its parent's subagent, where the payload does not show that it is one.
+    fn as_subagent(&self, _: &Actor, _: Notes) -> Option<Actor> {
+        None
+    }
+
+    /// The path that an edit will write, for the one that the model gave.
+    fn edited_path(&self, given: &str, _input: &Value, _folder: &Path) -> PathBuf {
+        given.into()
+    }
+
+    /// Its own folder for this user.
+    fn home(&self, machine: &Machine) -> PathBuf {
+        machine.moved(self.spec().home_variable).unwrap_or(machine.home.join(self.spec().folder))
+    }
+
+    /// What an install writes, besides the skills.
+    fn pieces(&self, site: &Site, program: &Program) -> Vec<Piece>;
+
+    /// What the user should know after an install or has to do, each with whether it applies.
+    fn steps(&self, site: &Site, program: &Program) -> Vec<(bool, &'static str)>;
+
+    /// Why it will not load a file. An install edits more than it accepts, so as to lose nothing.
+    fn syntax_flaw(&self, path: &Path, text: &str) -> Option<String> {
+        json::flaw(path, text, false)
+    }
+
+    /// The setting of its own that shuts out one part of an install, with the fix.
+    fn obstacle(&self, _: &Site, _: Role) -> Option<String> {
+        None
+    }
+
+    /// Why nothing can be installed in this file, because of what another has.
+    fn clash(&self, _: &Site, _: &Path) -> Option<String> {
+        None
+    }
+
+    /// Called with a file of hooks before it is changed or removed.
+    fn before_hooks_change(&self, _: &Site, _: &Path, _text: &str) -> std::io::Result<()> {
+        Ok(())
+    }
+
+    /// Why it skips hooks that are in the file, with the fix.
+    fn skipped_hooks(&self, _: &Site, _: &Path, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// What an installed server will lack in a site's project, each with its fix.
+    fn server_problems(&self, _: &Site) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// With profiles: whether this one, or the layer for all, has any of `scope`'s entries.
+    fn is_mounted(&self, _: &Site) -> bool {
+        false
+    }
+}
+
+impl PartialEq for dyn Harness {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+/// From the name that an MCP client gives for itself.
+pub fn of_client(client: &str) -> Option<&'static dyn Harness> {
+    ALL.iter().copied().find(|harness| client.starts_with(harness.name()))
 }
 
 /// The agent whose shell tool started this process, or else a person.
 pub fn shell_caller() -> Actor {
-    let variable = |name| {
-        env::var(name)
-            .ok()
-            .map(|id| crate::base::text::line(&id, crate::base::limits::ID))
-            .filter(|id| !id.is_empty())
-    };
-    let sessions = [
-        (Harness::Codex, "CODEX_SESSION_ID"),
-        (Harness::Dsh, "DSH_SESSION_ID"),
-        (Harness::Claude, "CLAUDE_CODE_SESSION_ID"),
-    ];
-    let Some((harness, session)) =
-        sessions.into_iter().find_map(|(harness, name)| Some((harness, variable(name)?)))
-    else {
-        // Gemini CLI marks its shell, but does not name the session.
-        let harness = if variable("GEMINI_CLI").is_some() { "gemini" } else { "cli" };
-        return Actor { harness: Some(harness.into()), ..Actor::default() };
-    };
-    let agent = variable("CODEX_THREAD_ID")
-        .filter(|thread| harness == Harness::Codex && *thread != session);
-    Actor {
-        harness: Some(harness.name().into()),
-        session: Some(session.into()),
-        agent,
-        ..Actor::default()
-    }
+    // Claude Code is asked last, since the agents that it starts inherit its variables.
+    let callers = ALL[1..].iter().chain(&ALL[..1]).filter_map(|harness| {
+        Some(Actor { harness: Some(harness.name().into()), ..harness.shell_caller()? })
+    });
+    let named_first = callers.min_by_key(|caller| caller.session.is_none());
+    named_first.unwrap_or(Actor { harness: Some("cli".into()), ..Actor::default() })
+}
+
+fn id_in(variable: &str) -> Option<String> {
+    Some(text::line(&env::var(variable).ok()?, limits::ID)).filter(|id| !id.is_empty())
+}
+
+fn session_in(variable: &str) -> Option<Actor> {
+    Some(Actor { session: Some(id_in(variable)?.into()), ..Actor::default() })
 }

@@ -13,7 +13,7 @@ use crate::workspace::{Finder, Workspace};
 const KEPT: usize = 50;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Fault {
+pub struct HookFault {
     pub at: Time,
     pub session: Option<String>,
     /// The log of the project, if the hook got as far as finding it.
@@ -30,7 +30,7 @@ fn files(finder: &Finder, workspace: Option<&Workspace>) -> impl Iterator<Item =
     user.into_iter().chain(workspace.map(|workspace| workspace.beside_log("faults")))
 }
 
-fn read(file: &PathBuf) -> Vec<Fault> {
+fn read(file: &PathBuf) -> Vec<HookFault> {
     fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
@@ -41,7 +41,7 @@ pub fn record(
     session: Option<&str>,
     message: &str,
 ) -> bool {
-    let fault = Fault {
+    let fault = HookFault {
         at: Time::now(),
         session: session.map(Into::into),
         log: workspace.map(|workspace| workspace.log.display().to_string()),
@@ -65,7 +65,7 @@ pub fn record(
 }
 
 /// The last day's faults in this project or in none, newest first.
-pub fn recent(finder: &Finder, workspace: &Workspace) -> Vec<Fault> {
+pub fn recent(finder: &Finder, workspace: &Workspace) -> Vec<HookFault> {
     let log = workspace.log.display().to_string();
     let mut faults: Vec<_> = files(finder, Some(workspace)).flat_map(|file| read(&file)).collect();
     faults.retain(|fault| {

@@ -12,11 +12,13 @@ pub mod faults;
 pub mod fleet;
 pub mod history;
 pub mod import;
+pub mod install;
 pub mod operation;
 pub mod project;
 pub mod remote;
 pub mod report;
 pub mod search;
+pub mod signs;
 pub mod turns;
 
 pub use checks::tools::catalog_json;

@@ -1,6 +1,8 @@
 //! Typed replies as text, JSON, HTML and Markdown. A view reads neither the log nor the disk.
 
 pub mod brief;
+pub mod doctor;
+pub mod install;
 pub mod reply;
 pub mod report;
 pub mod styled;

@@ -199,7 +199,7 @@ pub enum Everyday {
 
         /// The harness that is calling [default: told from the payload]
         #[arg(long, ignore_case = true)]
-        harness: Option<Harness>,
+        harness: Option<&'static dyn Harness>,
 
         /// Which install this hook belongs to, so that two of them give one brief
         #[arg(long, hide = true)]
@@ -249,7 +249,7 @@ pub enum Remote {
 pub struct Targets {
     /// [default: every one that is found]
     #[arg(ignore_case = true, value_name = "HARNESS")]
-    pub harnesses: Vec<Harness>,
+    pub harnesses: Vec<&'static dyn Harness>,
 
     /// In this project's files, and not the user's
     #[arg(long)]

@@ -142,8 +142,8 @@ impl Shell {
                 HookArguments { event, harness, origin, misuse: None },
             ),
             Command::Install { print: true, .. } => self.print_entry()?,
-            Command::Install { targets, .. } => return self.install(&targets, Direction::Install),
-            Command::Uninstall(targets) => return self.install(&targets, Direction::Uninstall),
+            Command::Install { targets, .. } => return self.install(targets, Direction::Install),
+            Command::Uninstall(targets) => return self.install(targets, Direction::Uninstall),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "scope", &mut script);

@@ -137,7 +137,7 @@ impl Shell {
 
     pub fn doctor(&mut self) -> Result<Passed> {
         let report = doctor::examine(&self.invocation.open()?);
-        self.report(&report, &report)?;
+        self.show(&report)?;
         Ok(report.problems.is_empty())
     }
 

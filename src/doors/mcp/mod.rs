@@ -18,8 +18,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use self::order::{Ordered, Ticket};
 use super::tools;
 use crate::base::{limits, panics, text};
-use crate::harness::Harness;
-use crate::harness::install::health;
+use crate::harness;
+use crate::ops::signs;
 use crate::ops::checks::jobs;
 use crate::ops::operation::Tool;
 use crate::ops::{Invocation, Served};
@@ -79,7 +79,7 @@ impl Server {
     fn invocation_for(&self, context: &RequestContext<RoleServer>) -> Invocation {
         let mut invocation = self.invocation.clone();
         invocation.by.harness =
-            context.client_info().map(|client| match Harness::of_client(&client.name) {
+            context.client_info().map(|client| match harness::of_client(&client.name) {
                 Some(harness) => harness.name().to_owned(),
                 None => text::line(&client.name, 64),
             });
@@ -146,7 +146,7 @@ impl ServerHandler for Server {
                 .by
                 .harness
                 .iter()
-                .for_each(|harness| health::note_served(&invocation.finder, harness));
+                .for_each(|harness| signs::note_served(&invocation.finder, harness));
             match panics::catch(|| tools::call(tool, &invocation, arguments)) {
                 Ok(reply) => reply.map_err(|error| error.to_string()),
                 Err(panic) => Err(format!("scope failed on this call: {panic}")),

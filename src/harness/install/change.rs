@@ -5,21 +5,32 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::content::{self, Content};
-use super::ledger::{self, Ledger};
-use super::past::{self, Past};
+use super::content::{self, Content, Contents, Past, Role};
+use super::program::Program;
 use super::sharing::{self, Sharer};
-use super::{Direction, Program, Site, codex_trust, syntax};
-use crate::harness::Harness;
+use super::site::Site;
+use super::{Direction, ledger};
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FileOutcome {
+    Created,
+    Updated,
+    Removed,
+    Unchanged,
+    #[default]
+    #[serde(rename = "left alone")]
+    LeftAlone,
+}
 
 /// What happened, or would happen, to one file.
 #[derive(Default, Serialize)]
-pub struct Change {
-    pub path: String,
-    /// `created`, `updated`, `removed`, `unchanged` or `left alone`.
-    pub outcome: &'static str,
-    pub problem: Option<String>,
+pub struct FileChange {
     pub backup: Option<String>,
+pub outcome: FileOutcome,
+pub path: String,
+/// Why it was left alone.
+pub problem: Option<String>,
     #[serde(skip)]
     pub diff: String,
     /// What of the user's was kept, where that could surprise.
@@ -30,11 +41,6 @@ pub struct Change {
     pub flaw: Option<String>,
 }
 
-impl Change {
-    pub fn is_sound(&self) -> bool {
-        self.problem.is_none() && self.flaw.is_none()
-    }
-}
 
 /// `others` are the sites that may share a file with this one.
 pub fn site(
@@ -44,28 +50,28 @@ pub fn site(
     direction: Direction,
     with_skills: bool,
     dry_run: bool,
-) -> Vec<Change> {
+) -> Vec<FileChange> {
     // Asked first, since changing the hooks changes the answer.
-    let earlier = past::unrecorded_install(site);
+    let earlier = site.unrecorded_install();
     let mut files = site.files(program);
-    files.retain(|_, contents| with_skills || !matches!(contents[..], [Content::Skill(_)]));
-    let change = |(path, contents): (&PathBuf, &Vec<Content>)| {
-        let plan = Plan::new(site, others, path, contents, direction, earlier.as_ref());
-        plan.and_then(|plan| plan.carry_out(dry_run)).unwrap_or_else(|problem| Change {
+    files.retain(|_, contents| with_skills || !content::has(contents, Role::Skill));
+    let change = |(path, contents): (&PathBuf, &Vec<_>)| {
+        let plan = FilePlan::new(site, others, path, contents, direction, earlier.as_ref());
+        plan.and_then(|plan| plan.carry_out(dry_run)).unwrap_or_else(|problem| FileChange {
             path: path.display().to_string(),
-            outcome: "left alone",
+            
             problem: Some(problem),
-            ..Change::default()
+            ..FileChange::default()
         })
     };
     files.iter().map(change).collect()
 }
 
 /// The texts of one file, each `None` where there is no file.
-pub struct Plan<'a> {
-    site: &'a Site,
+pub struct FilePlan<'a> {
+    site: &'a Site<'a>,
     path: &'a Path,
-    contents: &'a [Content],
+    contents: &'a Contents,
     direction: Direction,
     past: Past,
     sharers: Vec<Sharer>,
@@ -77,43 +83,40 @@ pub struct Plan<'a> {
     after: Option<String>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> FilePlan<'a> {
     /// Fails with the reason for leaving the file alone.
     pub fn new(
-        site: &'a Site,
+        site: &'a Site<'a>,
         others: &[Site],
         path: &'a Path,
-        contents: &'a [Content],
+        contents: &'a Contents,
         direction: Direction,
         earlier: Option<&Program>,
-    ) -> Result<Plan<'a>, String> {
+    ) -> Result<FilePlan<'a>, String> {
         let before = ledger::read(path)?;
-        let past = Past::of(site, path, before.as_deref(), earlier);
-        let entry = Ledger::new(&site.user_dir).entry(path);
+        let past = site.past(path, before.as_deref(), earlier);
+        let entry = site.machine.ledger.entry(path);
         let is_untouched = entry.as_ref().is_some_and(|it| Some(&it.installed) == before.as_ref());
         let was_created =
             entry.as_ref().is_some_and(|it| it.original.is_none()) && !path.is_symlink();
         let is_blank =
             |text: &str| ["", "{}", "[]"].contains(&&*text.split_whitespace().collect::<String>());
         let sharers = sharing::sharers(path, others);
-        let is_shared = |content: &Content| sharers.iter().any(|sharer| sharer.uses(content));
+        let is_shared = |content: &dyn Content| sharers.iter().any(|sharer| sharer.uses(content));
         let leaves_some = direction == Direction::Uninstall && !sharers.is_empty();
         let bare = match entry {
             // So it can be put back to the byte.
             Some(entry) if is_untouched && !leaves_some => Ok(entry.original),
             _ => contents
                 .iter()
-                .filter(|content| !(leaves_some && is_shared(content)))
-                .try_fold(before.clone(), |text, content| content.remove(text, &past))
+                .filter(|content| !(leaves_some && is_shared(content.as_ref())))
+                .try_fold(before.clone(), |text, content| content.take_out(text, &past))
                 .map(|rest| rest.filter(|rest| !(was_created && is_blank(rest)))),
         };
         let after = match direction {
             Direction::Install => {
-                if let ([Content::PatchRows(..)], Some(clash)) = (contents, site.clash()) {
-                    return Err(clash);
-                }
-                if let Some(clash) = sharers.iter().find_map(|it| it.clash(site.harness, contents))
-                {
+                let shared = || sharers.iter().find_map(|it| it.clash(site, contents));
+if let Some(clash) = site.harness.clash(site, path).or_else(shared) {
                     return Err(clash);
                 }
                 Some(content::merge_all(contents, before.as_deref().unwrap_or_default(), &past)?)
@@ -121,7 +124,7 @@ impl<'a> Plan<'a> {
             Direction::Uninstall => bare.clone()?,
         };
         let bare = bare.unwrap_or_else(|_| before.clone());
-        Ok(Plan {
+        Ok(FilePlan {
             site,
             path,
             contents,
@@ -135,14 +138,14 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn carry_out(&self, dry_run: bool) -> Result<Change, String> {
+    fn carry_out(&self, dry_run: bool) -> Result<FileChange, String> {
         let backup = if dry_run { Ok(None) } else { self.write() };
         let backup = backup.map_err(|error| format!("it cannot be written: {error}"))?;
         let outcome = match (&self.before, &self.after) {
-            (before, after) if before == after => "unchanged",
-            (None, _) => "created",
-            (_, None) => "removed",
-            _ => "updated",
+            (before, after) if before == after => FileOutcome::Unchanged,
+            (None, _) => FileOutcome::Created,
+            (_, None) => FileOutcome::Removed,
+            _ => FileOutcome::Updated,
         };
         let path = self.path.display().to_string();
         let [before, after] =
@@ -154,27 +157,23 @@ impl<'a> Plan<'a> {
             .header(&path, &path)
             .to_string();
         let backup = backup.map(|path| path.display().to_string());
-        let flaw = syntax::flaw(self.site.harness, self.path, after);
-        let flaw = flaw.filter(|_| self.direction == Direction::Install);
-        Ok(Change { path, outcome, problem: None, backup, diff, flaw, notes: self.notes(after) })
+        let flaw = self.site.flaw(self.path, after).filter(|_| self.direction == Direction::Install);
+        Ok(FileChange { path, outcome, problem: None, backup, diff, flaw, notes: self.notes(after) })
     }
 
     /// Returns the backup, if one was needed.
     fn write(&self) -> io::Result<Option<PathBuf>> {
-        let (ledger, path) = (Ledger::new(&self.site.user_dir), self.path);
+        let (ledger, path) = (&self.site.machine.ledger, self.path);
         let is_same = self.before == self.after;
         let replaced = self.before.as_deref().filter(|_| !is_same);
         let backup = replaced.filter(|_| !self.is_untouched).map(|text| ledger.back_up(path, text));
         let backup = backup.transpose()?;
-        if let (Some(text), Harness::Codex, [Content::Hooks(..)]) =
-            (replaced, self.site.harness, self.contents)
-        {
-            codex_trust::remember(self.site, path, text)?;
+        if let Some(text) = replaced.filter(|_| content::has(self.contents, Role::Hooks)) { self.site.harness.before_hooks_change(self.site, path, text)?;
         }
         match (self.direction, &self.site.project) {
             (Direction::Install, Some(root)) => ledger.add_project(root)?,
             (Direction::Install, None) => {}
-            (Direction::Uninstall, _) => self.hand_over(&ledger)?,
+            (Direction::Uninstall, _) => self.hand_over()?,
         }
         match (self.direction, &self.after) {
             (Direction::Install, Some(installed)) => {
@@ -191,10 +190,10 @@ impl<'a> Plan<'a> {
     }
 
     /// An install that came later took this one's entries for the user's, and would leave them.
-    fn hand_over(&self, ledger: &Ledger) -> io::Result<()> {
+    fn hand_over(&self) -> io::Result<()> { let ledger = &self.site.machine.ledger;
         let without = |text: Option<String>| {
-            let remove = |text, content: &Content| content.remove(text, &self.past);
-            self.contents.iter().try_fold(text.clone(), remove).unwrap_or(text)
+            let mut contents = self.contents.iter();
+contents.try_fold(text.clone(), |text, it| it.take_out(text, &self.past)).unwrap_or(text)
         };
         self.sharers.iter().try_for_each(|heir| ledger.hand_over(self.path, &heir.path, without))
     }
@@ -212,11 +211,12 @@ impl<'a> Plan<'a> {
             && self.contents.iter().any(|it| it.is_edited(after, &offered))
         {
             notes.push(format!(
-                "Your changes to scope's entries in {path} were kept. To drop them, uninstall and install again."
+                "Your changes to scope's entries in {path} were kept. To drop them, uninstall and \
+                 install again."
             ));
         }
         let user =
-            self.sharers.iter().find(|sharer| self.contents.iter().any(|it| sharer.uses(it)));
+            self.sharers.iter().find(|sharer| self.contents.iter().any(|it| sharer.uses(&**it)));
         if let (Direction::Uninstall, Some(user)) = (self.direction, user) {
             let other = user.path.display();
             notes.push(format!("{path} is also {other}. What that install uses stays."));

@@ -1,14 +1,18 @@
-//! The table of hooks, which every harness takes in the same JSON.
+//! The table of hooks, which most harnesses take in the same JSON.
 
 use jsonc_parser::cst::{CstNode, CstObject};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::past::Past;
-use super::{Program, json};
-use crate::harness::Harness;
+use super::content::{Content, Past, Role};
+use super::json;
+use super::program::Program;
+use crate::domain::hook::HookEvent;
+use crate::harness::Spec;
+
+pub const TIMEOUT_SECONDS: u32 = 15;
 
 /// A hook that `scope install` wrote, and where it is in the table.
-pub struct Hook<'a> {
+pub struct OwnHook<'a> {
     pub event: &'a str,
     pub group_index: usize,
     pub index: usize,
@@ -18,15 +22,15 @@ pub struct Hook<'a> {
 }
 
 /// Another harness's hooks are not among them, though a link or a copy may put them in the file.
-pub fn own(file: &Value, harness: Harness) -> Vec<Hook<'_>> {
-    let flag = format!(" --harness {} ", harness.name());
+pub fn own<'a>(file: &'a Value, harness: &Spec) -> Vec<OwnHook<'a>> {
+    let flag = format!(" --harness {} ", harness.name);
     let mut hooks = Vec::new();
     for (event, groups) in file["hooks"].as_object().into_iter().flatten() {
         for (group_index, group) in json::items(groups).iter().enumerate() {
             for (index, entry) in json::items(&group["hooks"]).iter().enumerate() {
                 let command = entry["command"].as_str().filter(|command| command.contains(&flag));
                 if let Some(program) = command.and_then(Program::of_hook) {
-                    hooks.push(Hook { event, group_index, index, group, entry, program });
+                    hooks.push(OwnHook { event, group_index, index, group, entry, program });
                 }
             }
         }
@@ -34,7 +38,7 @@ pub fn own(file: &Value, harness: Harness) -> Vec<Hook<'_>> {
     hooks
 }
 
-impl Hook<'_> {
+impl OwnHook<'_> {
     fn is_alone(&self) -> bool {
         json::items(&self.group["hooks"]).len() == 1
     }
@@ -49,7 +53,7 @@ impl Hook<'_> {
 
     /// Changes what is still as the `last` install offered it, and so keeps the user's edits. It
     /// is done in place, since Codex trusts hooks by their position.
-    fn update(&self, top: &CstObject, last: Option<&Hook>, wanted: &Value) -> Option<()> {
+    fn update(&self, top: &CstObject, last: Option<&OwnHook>, wanted: &Value) -> Option<()> {
         let ((group, entry), new) = (self.nodes(top)?, &wanted["hooks"][0]);
         let was_offered = last.is_some_and(|last| last.program == self.program);
         if was_offered || !self.program.exists() {
@@ -70,56 +74,95 @@ impl Hook<'_> {
     }
 }
 
-pub fn add(
-    text: &str,
-    harness: Harness,
-    wanted: &[(&str, Value)],
-    past: &Past,
-) -> Result<String, String> {
-    let (file, offered) = (json::value(text)?, json::value(&past.offered).unwrap_or_default());
-    let (present, offered) = (own(&file, harness), own(&offered, harness));
-    json::edit(text, |top| {
-        let table = json::object(top, "hooks")?;
-        for (event, group) in wanted {
-            let groups = json::array(&table, event)?;
-            let present: Vec<_> = present.iter().filter(|hook| hook.event == *event).collect();
-            if present.is_empty() {
-                groups.append(json::input(group));
-            }
-            for hook in present {
-                hook.update(top, offered.iter().find(|last| last.event == *event), group);
-            }
-        }
-        Ok(())
-    })
+
+
+
+
+
+/// Under `hooks`: a group for each event.
+pub struct HookTable {
+    harness: &'static Spec,
+    groups: Vec<(&'static str, Value)>,
 }
 
-pub fn remove(text: &str, harness: Harness, past: &Past) -> Result<String, String> {
-    let (file, mut text) = (json::value(text)?, text.to_owned());
-    // From the last, so that the others stay where they were found.
-    for hook in own(&file, harness).iter().rev() {
-        text = json::cut(&text, |top| {
-            let (group, entry) = hook.nodes(top)?;
-            Some(CstNode::from(if hook.is_alone() { group } else { entry }))
-        })?;
-        text = json::cut_if_spent(&text, &["hooks", hook.event], past)?;
+impl HookTable {
+    /// `hook` gives the command and the timeout for an event, by the harness's name for it.
+    pub fn new(harness: &'static Spec, hook: impl Fn(&str) -> (String, u32)) -> HookTable {
+        let [edits, others] = harness.hooked_tools;
+        let group = |&(name, event)| {
+            let (command, timeout) = hook(name);
+            let entry = json!({"type": "command", "command": command, "timeout": timeout});
+            let mut group = json!({"hooks": [entry]});
+            match event {
+                HookEvent::PreToolUse => group["matcher"] = format!("^({edits}|{others})$").into(),
+                HookEvent::PostToolUse => group["matcher"] = format!("^({edits})$").into(),
+                _ => {}
+            }
+            (name, group)
+        };
+        HookTable { harness, groups: harness.events.iter().map(group).collect() }
     }
-    Ok(text)
 }
 
-/// The wanted events for which the file has no hook of `scope`'s.
-pub fn missing<'a>(file: &Value, harness: Harness, wanted: &[(&'a str, Value)]) -> Vec<&'a str> {
-    let present = own(file, harness);
-    let events = wanted.iter().map(|(event, _)| *event);
-    events.filter(|event| present.iter().all(|hook| hook.event != *event)).collect()
-}
+impl Content for HookTable {
+    fn roles(&self) -> &'static [Role] {
+        &[Role::Hooks]
+    }
 
-pub fn are_edited(file: &Value, offered: &Value, harness: Harness) -> bool {
-    let offered = own(offered, harness);
-    own(file, harness).iter().any(|hook| {
-        offered
-            .iter()
-            .filter(|it| it.event == hook.event)
-            .any(|it| it.entry != hook.entry || it.group["matcher"] != hook.group["matcher"])
-    })
+    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
+        let (file, offered) = (json::value(text)?, json::value(&past.offered).unwrap_or_default());
+        let (present, offered) = (own(&file, self.harness), own(&offered, self.harness));
+        json::edit(text, |top| {
+            let table = json::object(top, "hooks")?;
+            for (event, group) in &self.groups {
+                let groups = json::array(&table, event)?;
+                let present: Vec<_> = present.iter().filter(|hook| hook.event == *event).collect();
+                if present.is_empty() {
+                    groups.append(json::input(group));
+                }
+                for hook in present {
+                    hook.update(top, offered.iter().find(|last| last.event == *event), group);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
+        let (file, mut text) = (json::value(text)?, text.to_owned());
+        // From the last, so that the others stay where they were found.
+        for hook in own(&file, self.harness).iter().rev() {
+            text = json::cut(&text, |top| {
+                let (group, entry) = hook.nodes(top)?;
+                Some(CstNode::from(if hook.is_alone() { group } else { entry }))
+            })?;
+            text = json::cut_if_spent(&text, &["hooks", hook.event], past)?;
+        }
+        Ok(text)
+    }
+
+    fn programs(&self, text: &str, _: &Past) -> Vec<Program> {
+        let file = json::value(text).unwrap_or_default();
+        own(&file, self.harness).into_iter().map(|hook| hook.program).collect()
+    }
+
+    fn is_edited(&self, text: &str, offered: &str) -> bool {
+        let [file, offered] = [text, offered].map(|it| json::value(it).unwrap_or_default());
+        let offered = own(&offered, self.harness);
+        own(&file, self.harness).iter().any(|hook| {
+            let mut same = offered.iter().filter(|it| it.event == hook.event);
+            same.any(|it| it.entry != hook.entry || it.group["matcher"] != hook.group["matcher"])
+        })
+    }
+
+    fn missing_events(&self, text: &str) -> Vec<&'static str> {
+        let file = json::value(text).unwrap_or_default();
+        let (present, events) = (own(&file, self.harness), self.groups.iter().map(|it| it.0));
+        events.filter(|event| present.iter().all(|hook| hook.event != *event)).collect()
+    }
+
+    /// Each harness has hooks of its own.
+    fn kind(&self) -> &'static str {
+        self.harness.name
+    }
 }

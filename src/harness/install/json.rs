@@ -1,13 +1,13 @@
 //! Edits of JSON files that keep their comments, order and layout.
 
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::{Value, json};
+use std::path::Path;
 
-use super::Program;
-use super::forward::{self, Variables};
-use super::past::Past;
-use super::server::{Server, TAKEN};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::{ParseOptions, parse_to_value};
+use serde_json::Value;
+
+use super::content::Past;
+use crate::base::text::without_bom;
 
 fn parse(text: &str) -> Result<CstRootNode, String> {
     // What no harness would read must not be taken for a file that is in order.
@@ -21,7 +21,7 @@ fn parse(text: &str) -> Result<CstRootNode, String> {
 }
 
 pub fn value(text: &str) -> Result<Value, String> {
-    Ok(parse(crate::base::text::without_bom(text))?.to_serde_value().unwrap_or_default())
+    Ok(parse(without_bom(text))?.to_serde_value().unwrap_or_default())
 }
 
 pub fn items(value: &Value) -> &[Value] {
@@ -125,77 +125,34 @@ pub fn set(parent: &CstObject, key: &str, value: &Value) {
     }
 }
 
-pub fn server_entry(program: &Program) -> Value {
-    json!({"command": program.0, "args": ["serve"]})
-}
 
-/// The server named `scope`, or null.
-pub fn entry(text: &str) -> Result<Value, String> {
-    Ok(value(text)?["mcpServers"]["scope"].clone())
-}
 
-pub fn server(text: &str, past: &Past) -> Result<Server, String> {
-    Server::of(text, past, entry)
-}
 
-/// The arguments and variables that the user has added to the entry stay.
-pub fn add_server(
-    text: &str,
-    program: &Program,
-    variables: &Variables,
-    past: &Past,
-) -> Result<String, String> {
-    let (known, present) = (server(text, past)?, entry(text)?);
-    edit(text, |top| {
-        let servers = object(top, "mcpServers")?;
-        let offered = match known {
-            Server::Absent if servers.get("scope").is_none() => {
-                servers.append("scope", input(&server_entry(program)));
-                Value::Null
-            }
-            Server::Installed(_) => entry(past.declinable()).unwrap_or_default(),
-            Server::HandWritten(_) => return Ok(()),
-            Server::Absent | Server::Foreign => return Err(TAKEN.to_owned()),
-        };
-        let own = object(&servers, "scope")?;
-        set(&own, "command", &json!(program.0));
-        for name in variables.to_add(&present, &offered) {
-            object(&own, "env")?.append(name, forward::reference(name).into());
-        }
-        Ok(())
-    })
-}
 
-pub fn remove_server(text: &str, past: &Past) -> Result<String, String> {
-    let Server::Installed(_) = server(text, past)? else { return Ok(text.to_owned()) };
-    let text = cut(text, |top| Some(top.object_value("mcpServers")?.get("scope")?.into()))?;
-    cut_if_spent(&text, &["mcpServers"], past)
-}
 
-pub fn approvals(text: &str) -> Vec<Value> {
-    items(&value(text).unwrap_or_default()["permissions"]["allow"]).to_vec()
-}
 
-/// A rule is offered once: if it has gone since, the user has withdrawn it.
-pub fn add_approvals(text: &str, rules: &[String], past: &Past) -> Result<String, String> {
-    let known = [approvals(text), approvals(&past.offered)].concat();
-    edit(text, |top| {
-        for rule in rules.iter().filter(|rule| !known.contains(&json!(rule))) {
-            let allowed = array(&object(top, "permissions")?, "allow")?;
-            allowed.ensure_multiline();
-            allowed.append(rule.as_str().into());
-        }
-        Ok(())
-    })
-}
 
-pub fn remove_approvals(text: &str, past: &Past) -> Result<String, String> {
-    let (theirs, mut text) = (approvals(&past.original), text.to_owned());
-    for rule in approvals(&past.offered).iter().filter(|rule| !theirs.contains(rule)) {
-        text = cut(&text, |top| {
-            let allowed = top.object_value("permissions")?.array_value("allow")?.elements();
-            allowed.into_iter().find(|known| known.to_serde_value().as_ref() == Some(rule))
-        })?;
+
+/// Why a strict reader will not load the file, if it is a JSON file.
+pub fn flaw(path: &Path, text: &str, allow_comments: bool) -> Option<String> {
+    path.extension().filter(|it| *it == "json")?;
+    if without_bom(text) != text {
+        return Some("it starts with a byte order mark".into());
     }
-    cut_if_spent(&text, &["permissions", "allow"], past)
+    let options = ParseOptions {
+        allow_comments,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    if let Err(error) = parse_to_value(text, &options) {
+        return Some(error.to_string());
+    }
+    (!value(text).ok()?.is_object()).then(|| "it holds no JSON object".into())
 }

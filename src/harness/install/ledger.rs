@@ -1,12 +1,12 @@
 //! Writing users' files safely, and remembering what they held before.
 
-use std::collections::BTreeMap;
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+
 
 use crate::base::time::Time;
 use crate::base::{limits, private};
@@ -20,7 +20,7 @@ pub struct Ledger {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct LedgerEntry {
     /// `None` if there was no file.
     pub original: Option<String>,
     pub installed: String,
@@ -55,7 +55,7 @@ impl Ledger {
         self.dir.join(&blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex()[..16])
     }
 
-    pub fn entry(&self, path: &Path) -> Option<Entry> {
+    pub fn entry(&self, path: &Path) -> Option<LedgerEntry> {
         serde_json::from_slice(&fs::read(self.folder(path).join("entry.json")).ok()?).ok()
     }
 
@@ -87,16 +87,11 @@ impl Ledger {
         private::replace(&self.folder(heir).join("entry.json"), &serde_json::to_vec(&entry)?)
     }
 
-    /// The hook in this file that each of Codex's hashes stood for. Like the hashes, this outlasts
-    /// an uninstall.
-    pub fn trusted(&self, path: &Path) -> BTreeMap<String, Value> {
-        let bytes = fs::read(self.folder(path).join("trusted.json")).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+    /// Where a harness keeps something of its own about a file. It outlasts an uninstall.
+    pub fn beside(&self, path: &Path, name: &str) -> PathBuf {
+        self.folder(path).join(name)
     }
 
-    pub fn set_trusted(&self, path: &Path, hooks: &BTreeMap<String, Value>) -> io::Result<()> {
-        private::replace(&self.folder(path).join("trusted.json"), &serde_json::to_vec(hooks)?)
-    }
 
     /// Backups are kept here and not beside the file, where they would end up in a commit.
     pub fn back_up(&self, path: &Path, text: &str) -> io::Result<PathBuf> {
@@ -121,7 +116,7 @@ impl Ledger {
         if read(path).ok().flatten().as_deref() != Some(installed) {
             write(path, installed)?;
         }
-        let entry = Entry {
+        let entry = LedgerEntry {
             original,
             installed: installed.into(),
             offered: Some(offered),

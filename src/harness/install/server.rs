@@ -1,14 +1,17 @@
-//! Whose a server entry named `scope` is. The name alone shows nothing.
+//! The server entry named `scope`: whose it is, which the name alone does not show, and its usual
+//! form in JSON.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::past::Past;
-use super::{Program, forward};
+use super::content::{Content, Past, Role};
+use super::forward::{self, Variables};
+use super::json;
+use super::program::Program;
 
 pub const TAKEN: &str = "its server named scope is another program. Rename or remove that entry";
 
-#[derive(PartialEq)]
-pub enum Server {
+
+pub enum ServerOwner {
     Absent,
     /// Added by an install, so that it may be updated and removed.
     Installed(Program),
@@ -17,16 +20,16 @@ pub enum Server {
     Foreign,
 }
 
-impl Server {
+impl ServerOwner {
     /// `read` finds the entry in a file's text.
     pub fn of(
         text: &str,
         past: &Past,
         read: fn(&str) -> Result<Value, String>,
-    ) -> Result<Server, String> {
+    ) -> Result<ServerOwner, String> {
         let entry = read(text)?;
         let Some(program) = entry["command"].as_str().map(|command| Program(command.into())) else {
-            return Ok(if entry.is_null() { Server::Absent } else { Server::Foreign });
+            return Ok(if entry.is_null() { ServerOwner::Absent } else { ServerOwner::Foreign });
         };
         let [original, offered] =
             [&past.original, &past.offered].map(|text| read(text).unwrap_or_default());
@@ -37,21 +40,21 @@ impl Server {
             !offered.is_null() && without_extras(&entry) == without_extras(&offered)
         };
         Ok(match (is_installed, is_scope) {
-            (true, _) => Server::Installed(program),
-            (false, true) => Server::HandWritten(program),
-            (false, false) => Server::Foreign,
+            (true, _) => ServerOwner::Installed(program),
+            (false, true) => ServerOwner::HandWritten(program),
+            (false, false) => ServerOwner::Foreign,
         })
     }
 
-    pub fn program(self) -> Option<Program> {
+    pub fn programs(self) -> Vec<Program> {
         match self {
-            Server::Installed(program) | Server::HandWritten(program) => Some(program),
-            Server::Absent | Server::Foreign => None,
+            ServerOwner::Installed(program) | ServerOwner::HandWritten(program) => vec![program],
+            ServerOwner::Absent | ServerOwner::Foreign => Vec::new(),
         }
     }
 }
 
-/// An entry without the parts in which installs differ: forwarded names and Codex's approvals.
+/// An entry without the parts in which installs differ: forwarded names and approvals.
 fn without_extras(entry: &Value) -> Value {
     let is_extra = |key: &str, value: &Value| match (key, value.as_object()) {
         ("env", Some(env)) => env.iter().all(|(name, value)| *value == forward::reference(name)),
@@ -73,4 +76,63 @@ fn could_serve(entry: &Value) -> bool {
         }
     }
     true
+}
+
+pub fn server_entry(program: &Program) -> Value {
+    json!({"command": program.0, "args": ["serve"]})
+}
+
+/// The server named `scope`, or null.
+pub fn entry(text: &str) -> Result<Value, String> {
+    Ok(json::value(text)?["mcpServers"]["scope"].clone())
+}
+
+
+/// Under `mcpServers`.
+pub struct JsonServer(pub Program, pub Variables);
+
+impl Content for JsonServer {
+    fn roles(&self) -> &'static [Role] {
+        &[Role::Server]
+    }
+
+    /// The arguments and variables that the user has added to the entry stay.
+    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
+        let JsonServer(program, variables) = self;
+        let (owner, present) = (ServerOwner::of(text, past, entry)?, entry(text)?);
+        json::edit(text, |top| {
+            let servers = json::object(top, "mcpServers")?;
+            let offered = match owner {
+                ServerOwner::Absent if servers.get("scope").is_none() => {
+                    servers.append("scope", json::input(&server_entry(program)));
+                    Value::Null
+                }
+                ServerOwner::Installed(_) => entry(past.declinable()).unwrap_or_default(),
+                ServerOwner::HandWritten(_) => return Ok(()),
+                ServerOwner::Absent | ServerOwner::Foreign => return Err(TAKEN.to_owned()),
+            };
+            let own = json::object(&servers, "scope")?;
+            json::set(&own, "command", &json!(program.0));
+            for name in variables.to_add(&present, &offered) {
+                json::object(&own, "env")?.append(name, forward::reference(name).into());
+            }
+            Ok(())
+        })
+    }
+
+    fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
+        let ServerOwner::Installed(_) = ServerOwner::of(text, past, entry)? else {
+            return Ok(text.to_owned());
+        };
+        let text = json::cut(text, |it| Some(it.object_value("mcpServers")?.get("scope")?.into()))?;
+        json::cut_if_spent(&text, &["mcpServers"], past)
+    }
+
+    fn programs(&self, text: &str, past: &Past) -> Vec<Program> {
+        ServerOwner::of(text, past, entry).map_or(Vec::new(), ServerOwner::programs)
+    }
+
+    fn is_hand_written(&self, text: &str, past: &Past) -> bool {
+        matches!(ServerOwner::of(text, past, entry), Ok(ServerOwner::HandWritten(_)))
+    }
 }

@@ -7,23 +7,50 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 
-use super::Program;
-use super::past::Past;
-use super::server::TAKEN;
+use crate::harness::install::server::TAKEN;
+use crate::harness::install::{Content, Past, Program, Role};
 
 const BEGIN: &str = "# Added by `scope install`, down to the closing line.";
 const END: &str = "# End of scope's rows.";
 const SERVER: &str = "mcp-scope";
 const HOOKS: &str = "hooks-scope";
+pub const FILE: &str = "cordis.patch.yml";
 pub const HOOKS_FILE: &str = "scope-hooks.json";
 const LAYOUT: &str = "it cannot be edited as it is laid out. Write its lists with one `- ` for \
     each item, and one line for each key";
 
-type Row = Spanned<Value>;
+type PatchRow = Spanned<Value>;
 
 #[derive(Deserialize)]
-struct Item {
-    insert: Option<Vec<Row>>,
+struct PatchItem {
+    insert: Option<Vec<PatchRow>>,
+}
+
+/// The rows for the server, and for the file that has the hooks.
+pub struct PatchRows(pub Program, pub String);
+
+impl Content for PatchRows {
+    fn roles(&self) -> &'static [Role] {
+        &[Role::Server, Role::Hooks]
+    }
+
+    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
+        add_rows(text, &self.0, &self.1, past)
+    }
+
+    fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
+        remove_rows(text, past)
+    }
+
+    fn programs(&self, text: &str, past: &Past) -> Vec<Program> {
+        let Ok([Some(server), Some(_)]) = own(text, past) else { return Vec::new() };
+        Vec::from_iter(server.value["config"]["command"].as_str().map(|it| Program(it.into())))
+    }
+
+    fn is_edited(&self, text: &str, offered: &str) -> bool {
+        let [present, offered] = [text, offered].map(|it| own(it, &Past::default()).unwrap_or_default());
+        present.iter().zip(&offered).any(|it| matches!(it, (Some(a), Some(b)) if a.value != b.value))
+    }
 }
 
 fn list<T: serde::de::DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
@@ -39,16 +66,16 @@ fn list<T: serde::de::DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     })
 }
 
-fn rows(text: &str) -> Result<Vec<Row>, String> {
-    Ok(list::<Item>(text)?.into_iter().filter_map(|item| item.insert).flatten().collect())
+fn rows(text: &str) -> Result<Vec<PatchRow>, String> {
+    Ok(list::<PatchItem>(text)?.into_iter().filter_map(|item| item.insert).flatten().collect())
 }
 
 /// The rows for the server and for the hooks, where an install added them. The ids alone do not
 /// show that, since people choose the same.
-fn own(text: &str, past: &Past) -> Result<[Option<Row>; 2], String> {
-    let find = |rows: &[Row], id| rows.iter().find(|row| row.value["id"] == id).cloned();
+fn own(text: &str, past: &Past) -> Result<[Option<PatchRow>; 2], String> {
+    let find = |rows: &[PatchRow], id| rows.iter().find(|row| row.value["id"] == id).cloned();
     let (present, offered) = (rows(text)?, rows(&past.offered).unwrap_or_default());
-    let is_offered = |row: &Row, id, key: &str| {
+    let is_offered = |row: &PatchRow, id, key: &str| {
         find(&offered, id).is_some_and(|it| it.value["config"][key] == row.value["config"][key])
     };
     let hooks = find(&present, HOOKS).filter(|row| {
@@ -63,22 +90,7 @@ pub fn has_own_rows(text: &str, past: &Past) -> bool {
     own(text, past).is_ok_and(|rows| rows.iter().any(Option::is_some))
 }
 
-/// `None` unless both rows are there.
-pub fn server(text: &str, past: &Past) -> Result<Option<Program>, String> {
-    let [server, hooks] = own(text, past)?;
-    Ok(hooks
-        .and(server)
-        .and_then(|row| Some(Program(row.value["config"]["command"].as_str()?.into()))))
-}
 
-pub fn are_edited(text: &str, offered: &str) -> bool {
-    let values =
-        |text| own(text, &Past::default()).unwrap_or_default().map(|row| row.map(|row| row.value));
-    values(text)
-        .into_iter()
-        .zip(values(offered))
-        .any(|pair| matches!(pair, (Some(a), Some(b)) if a != b))
-}
 
 /// Whether a row that is not `scope`'s own has a server of that name.
 pub fn is_taken(text: &str, past: &Past) -> bool {
@@ -128,7 +140,7 @@ fn joined(lines: impl IntoIterator<Item = String>) -> String {
 }
 
 /// Sets one key of a row's `config`, and leaves the rest as the user has it.
-fn set(text: &str, row: &Row, key: &str, value: &str) -> Result<String, String> {
+fn set(text: &str, row: &PatchRow, key: &str, value: &str) -> Result<String, String> {
     if row.value["config"][key] == value {
         return Ok(text.to_owned());
     }
@@ -143,7 +155,7 @@ fn set(text: &str, row: &Row, key: &str, value: &str) -> Result<String, String> 
     is_set.then_some(edited).ok_or(LAYOUT.to_owned())
 }
 
-pub fn add_rows(
+fn add_rows(
     text: &str,
     program: &Program,
     hooks_file: &str,
@@ -153,7 +165,7 @@ pub fn add_rows(
     if is_taken(text, past) {
         return Err(TAKEN.to_owned());
     }
-    // dsh asks no approval for any MCP tool, so task_run is left out. JSON's strings are YAML's too.
+    // dsh asks no approval for any MCP tool, so task_run is left out. A JSON string is YAML too.
     let server_row = format!(
         "    - id: {SERVER}
       name: '@deepseek-ai/dsh-mcp-client'
@@ -202,13 +214,13 @@ fn append(text: &str, rows: &str) -> Result<String, String> {
     is_added.then_some(merged).ok_or(LAYOUT.to_owned())
 }
 
-pub fn remove_rows(text: &str, past: &Past) -> Result<String, String> {
+fn remove_rows(text: &str, past: &Past) -> Result<String, String> {
     let own: Vec<_> = own(text, past)?.into_iter().flatten().map(|row| row.value).collect();
     if own.is_empty() {
         return Ok(text.to_owned());
     }
     let (lines, mut spent, mut expected) = (lines(text), Vec::new(), Vec::new());
-    for (item, mut value) in list::<Spanned<Item>>(text)?.iter().zip(list::<Value>(text)?) {
+    for (item, mut value) in list::<Spanned<PatchItem>>(text)?.iter().zip(list::<Value>(text)?) {
         let (ours, theirs): (Vec<_>, Vec<_>) =
             item.value.insert.iter().flatten().partition(|row| own.contains(&row.value));
         if !ours.is_empty()

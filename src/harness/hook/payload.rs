@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use heck::ToKebabCase;
+use crate::base::time::DAY;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -17,7 +17,7 @@ use crate::harness::Harness;
 #[serde(default, expecting = "a JSON object")]
 pub struct Payload {
     pub hook_event_name: Option<String>,
-    session_id: Option<String>,
+    pub session_id: Option<String>,
     agent_id: Option<String>,
     pub cwd: Option<String>,
     pub source: Option<String>,
@@ -26,50 +26,18 @@ pub struct Payload {
     pub tool_name: Option<String>,
     #[serde(deserialize_with = "json::field")]
     pub tool_input: Value,
-    /// Codex: where a patch that came through the shell applies.
+    /// Where a patch that came through the shell applies.
     pub workspace_cwd: Option<String>,
     pub tool_target_is_remote: Option<bool>,
-    /// Claude Code: what goes on running after a Stop.
+    /// What goes on running after a Stop.
     #[serde(deserialize_with = "json::optional_field")]
     pub background_tasks: Option<Value>,
-    transcript_path: Option<String>,
-    turn_id: Option<IgnoredAny>,
-    timestamp: Option<IgnoredAny>,
+    pub transcript_path: Option<String>,
+    pub turn_id: Option<IgnoredAny>,
+    pub timestamp: Option<IgnoredAny>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Event {
-    SessionStart,
-    PromptSubmit,
-    PreToolUse,
-    PostToolUse,
-    Stop,
-    PreCompact,
-    SessionEnd,
-    SubagentStart,
-    SubagentStop,
-    /// One at which `scope` has nothing to do.
-    Other,
-}
 
-impl Event {
-    /// Takes `scope`'s own names and every harness's.
-    pub fn named(name: &str) -> Option<Event> {
-        Some(match name.to_kebab_case().as_str() {
-            "session-start" => Event::SessionStart,
-            "prompt-submit" | "user-prompt-submit" | "before-agent" => Event::PromptSubmit,
-            "pre-tool-use" | "before-tool" => Event::PreToolUse,
-            "stop" | "stop-failure" | "after-agent" => Event::Stop,
-            "pre-compact" | "pre-compress" => Event::PreCompact,
-            "session-end" => Event::SessionEnd,
-            "subagent-start" => Event::SubagentStart,
-            "subagent-stop" => Event::SubagentStop,
-            "post-tool-use" | "after-tool" => Event::PostToolUse,
-            "post-tool-use-failure" | "post-compact" => Event::Other,
-            _ => return None,
-        })
-    }
-}
 
 /// Reads to the end of the payload, since whoever sent it may keep the pipe open.
 pub fn read(from: impl Read) -> io::Result<String> {
@@ -106,38 +74,19 @@ impl Payload {
             .map_err(|error| format!("the payload on stdin is malformed: {error}"))
     }
 
-    /// For a hook that was not told its harness. Each one's payloads have a mark of their own.
-    pub fn harness(&self) -> Harness {
-        let event = self.hook_event_name.as_deref().unwrap_or_default();
-        match self.transcript_path.as_deref() {
-            _ if self.timestamp.is_some()
-                || event.starts_with("Before")
-                || event.starts_with("After") =>
-            {
-                Harness::Gemini
-            }
-            _ if self.turn_id.is_some() || self.tool_name.as_deref() == Some("apply_patch") => {
-                Harness::Codex
-            }
-            Some("")
-                if self
-                    .session_id
-                    .as_ref()
-                    .is_some_and(|id| id.len() >= 36 || id.starts_with("session-")) =>
-            {
-                Harness::Dsh
-            }
-            Some(path) if path.contains("rollout-") => Harness::Codex,
-            _ => Harness::Claude,
-        }
+    /// How long a shell call says that it may take, in milliseconds.
+    pub fn call_timeout(&self) -> i64 {
+        let input = &self.tool_input;
+        let stated = ["timeout", "timeoutMs"].into_iter().find_map(|key| input[key].as_i64());
+        stated.filter(|_| input["run_in_background"] != true).unwrap_or(0).clamp(0, DAY)
     }
 
-    pub fn actor(&self, harness: Harness) -> Actor {
+    pub fn actor(&self, harness: &dyn Harness) -> Actor {
         let id = |id: &Option<String>| {
             Some(text::line(id.as_deref()?, limits::ID / 2 - 1)).filter(|id| !id.is_empty())
         };
         let session = id(&self.session_id);
-        // dsh gives a subagent a session of its own, and repeats that as its agent id.
+        // A subagent with a session of its own may repeat that as its agent id.
         let agent =
             id(&self.agent_id).filter(|agent| session.as_ref().is_some_and(|it| it != agent));
         Actor {

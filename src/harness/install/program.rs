@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, io};
 
-use crate::harness::Harness;
+use crate::harness::Spec;
 
 /// This binary's path, or in a project's files just its name.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,15 +55,17 @@ impl Program {
     /// exit status 127 for a denial.
     ///
     /// `event` is `scope`'s name for the event, where the payload's is not to be used.
-    pub fn hook(&self, harness: Harness, event: Option<&str>, on_windows: bool) -> String {
+    pub fn hook(&self, harness: &Spec, event: Option<&str>) -> String {
+self.hook_on(cfg!(windows), harness, event) }
+
+fn hook_on(&self, on_windows: bool, harness: &Spec, event: Option<&str>) -> String {
         let arguments = format!(
             "hook --harness {} --origin {}{}",
-            harness.name(),
+            harness.name,
             if self.is_path() { "user" } else { "project" },
             event.map(|event| format!(" {event}")).unwrap_or_default()
         );
-        // On Windows, only Claude Code runs hooks in a POSIX shell.
-        if on_windows && harness != Harness::Claude {
+        if on_windows && harness.uses_powershell {
             let program = format!("'{}'", self.0.replace('\'', "''"));
             return format!(
                 "if (Get-Command {program} -ErrorAction Ignore) {{ & {program} {arguments} }}"
@@ -95,14 +97,15 @@ mod tests {
     #[test]
     fn windows_gets_powershell_and_every_form_reads_back() {
         let program = Program(r"C:\O'Neil's tools\scope.exe".into());
-        let hook = program.hook(Harness::Dsh, None, true);
+        let dsh = Spec { name: "dsh", ..Spec::USUAL };
+let hook = program.hook_on(true, &dsh, None);
         assert!(
             hook.ends_with(
                 r"{ & 'C:\O''Neil''s tools\scope.exe' hook --harness dsh --origin user }"
             ),
             "{hook}"
         );
-        for hook in [hook, program.hook(Harness::Dsh, None, false)] {
+        for hook in [hook, program.hook_on(false, &dsh, None)] {
             assert_eq!(Program::of_hook(&hook).unwrap().0, program.0);
         }
         assert!(Program::of_hook("scope hook stop").is_none());

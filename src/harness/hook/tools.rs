@@ -1,0 +1,70 @@
+//! What a tool call does.
+
+use serde_json::Value;
+
+use crate::domain::Actor;
+use crate::harness::{ALL, Harness};
+use crate::workspace::notes::Notes;
+
+pub enum ToolCall<'a> {
+    Edit(Vec<&'a str>),
+    Shell {
+        command: &'a str,
+        folder: Option<&'a str>,
+    },
+    /// The name of a tool on `scope`'s server.
+    Own(&'a str),
+    /// Starts a subagent. The function notes its parent, for [`Harness::as_subagent`].
+    Spawn(fn(&Actor, Notes) -> crate::log::Result<()>),
+    /// The input lacks what that tool always has.
+    Malformed,
+    Other,
+}
+
+/// Every harness is asked in turn, since the caller's may have been guessed wrongly.
+pub fn tool_call<'a>(harness: &dyn Harness, name: &'a str, input: &'a Value) -> ToolCall<'a> {
+    let others = || ALL.iter().find_map(|other| other.tool_call(name, input));
+    harness.tool_call(name, input).or_else(others).unwrap_or(ToolCall::Other)
+}
+
+fn filled(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+impl<'a> ToolCall<'a> {
+    pub fn edit(path: &'a Value) -> ToolCall<'a> {
+        filled(path).map_or(ToolCall::Malformed, |path| ToolCall::Edit(vec![path]))
+    }
+
+    /// An edit in the format of `apply_patch`, which OpenAI's models write in any harness.
+    pub fn patch(patch: &'a Value) -> ToolCall<'a> {
+        filled(patch).map_or(ToolCall::Malformed, |patch| ToolCall::Edit(patched_paths(patch)))
+    }
+
+    pub fn shell(input: &'a Value) -> ToolCall<'a> {
+        let folder = filled(&input["dir_path"]).or(filled(&input["workdir"]));
+        let shell = |command| ToolCall::Shell { command, folder };
+        input["command"].as_str().map_or(ToolCall::Malformed, shell)
+    }
+}
+
+fn patched_paths(patch: &str) -> Vec<&str> {
+    let mut paths = Vec::new();
+    let mut in_update = false;
+    for line in patch.lines() {
+        // A header may be indented, except within an update, where that is a line of context.
+        let line = if in_update { line } else { line.trim_start() };
+        let Some((action, path)) = line.strip_prefix("*** ").and_then(|rest| rest.split_once(": "))
+        else {
+            continue;
+        };
+        if ["Add File", "Update File", "Delete File", "Move to"].contains(&action)
+            && !path.trim().is_empty()
+        {
+            in_update = action == "Update File" || action == "Move to";
+            paths.push(path.trim());
+        }
+    }
+    paths
+}
+

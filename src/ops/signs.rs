@@ -1,0 +1,42 @@
+//! When something of a harness was last seen to work, for `scope doctor`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use crate::harness::install::Ledger;
+use crate::harness::install::health::Signs;
+use crate::log::Notes;
+use crate::workspace::Finder;
+use crate::workspace::notes::Note;
+
+/// Beside the log, for a hook that can write only in the project.
+#[derive(Serialize, Deserialize)]
+struct HookFired;
+
+impl Note for HookFired {
+    const KIND: &str = "fired";
+}
+
+/// They are kept only for a user who has run `scope install`.
+fn of_user(finder: &Finder) -> Option<Notes> {
+    let dir = finder.user_dir().filter(|dir| Ledger::new(dir).exists())?;
+    Some(Notes { dir: dir.join("signs") })
+}
+
+pub fn note_served(finder: &Finder, harness: &str) {
+    let _ = of_user(finder).map(|signs| signs.put(&format!("served/{harness}"), b""));
+}
+
+pub fn note_fired(context: &Context, harness: &str) {
+    let signs = of_user(&context.invocation.finder);
+    if signs.is_none_or(|signs| signs.put(&format!("fired/{harness}"), b"").is_err()) {
+        let _ = context.notes().put(harness, &HookFired);
+    }
+}
+
+pub fn of(context: &Context, harness: &str) -> Signs {
+    let signs = of_user(&context.invocation.finder);
+    let last = |what| Some(signs.as_ref()?.get(&format!("{what}/{harness}"))?.at);
+    let fired = last("fired").max(context.notes().get(harness).map(|(HookFired, at)| at));
+    Signs { fired, served: last("served"), has_log: context.workspace.log.exists() }
+}
