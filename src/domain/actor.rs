@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckoutId, SessionId};
+use crate::base::text;
 
 /// Who acted, and where. Everything may be unknown.
 ///
@@ -21,6 +22,22 @@ pub struct Actor {
 }
 
 impl Actor {
+    /// The `harness` of a caller at a shell.
+    pub const SHELL: &str = "cli";
+
+    /// How it is named in a reply.
+    pub fn name(&self) -> String {
+        match self.id() {
+            Some(id) => format!("session {}", text::name(&id)),
+            None => "a caller with no session id".to_owned(),
+        }
+    }
+
+    /// Whether it came over MCP with no session id, and so could be any of the sessions.
+    pub fn is_unidentified(&self) -> bool {
+        self.session.is_none() && self.harness.as_deref() != Some(Actor::SHELL)
+    }
+
     /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
     pub fn id(&self) -> Option<String> {
         let session = self.session.as_ref()?;

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::ops::operation::{self, Operation, Tool};
 use crate::ops::project::{completion, goals, intent, notes, status};
 use crate::ops::{Invocation, arguments, checks, fleet, search};
+use crate::views::guard;
 use crate::views::reply::{self, ToolText};
 const fn tool<T: Operation<Reply: ToolText>>() -> Tool {
     Tool {
@@ -95,7 +96,7 @@ pub fn call(tool: &Tool, invocation: &Invocation, given: Value) -> Result<String
     let mut unknown = Vec::new();
     let given = arguments::normalise(given, &tool.schema(), &mut unknown);
     let (outcome, news) = operation::for_caller(invocation, &given, |it| (tool.run)(it, &given));
-    let notes = reply::notes(&unknown, news);
+    let notes = reply::notes(&unknown, news.as_ref().map(guard::news));
     match outcome {
         Ok(text) => Ok(reply::finish(text, notes)),
         Err(Error::Refused(refusal)) => Err(reply::finish_refusal(refusal, notes).into()),

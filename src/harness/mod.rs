@@ -5,7 +5,7 @@ pub mod install;
 use std::env;
 
 use crate::domain::Actor;
-use crate::workspace::presence::Process;
+use crate::domain::fleet::presence::Process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Harness {
@@ -79,7 +79,7 @@ pub fn shell_caller() -> Actor {
         sessions.into_iter().find_map(|(harness, name)| Some((harness, variable(name)?)))
     else {
         // Gemini CLI marks its shell, but does not name the session.
-        let harness = if variable("GEMINI_CLI").is_some() { "gemini" } else { "cli" };
+        let harness = if variable("GEMINI_CLI").is_some() { "gemini" } else { Actor::SHELL };
         return Actor { harness: Some(harness.into()), ..Actor::default() };
     };
     let agent = variable("CODEX_THREAD_ID")

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::operation::Tool;
 use super::remote;
 use crate::domain::checks::CheckEvent;
+use crate::domain::fleet::presence::{Presence, Process, Turn};
 use crate::domain::fleet::{ClaimsView, FleetEvent, WHOLE_PROJECT};
 use crate::domain::project::rows::{FIRST_TRACK, Track};
 use crate::domain::project::{Caller, TrackView, tracks};
@@ -14,7 +15,6 @@ use crate::domain::{Actor, Draft, Log, PROJECTION, State, TrackId, Update};
 use crate::error::Result;
 use crate::log::{Address, Seq};
 use crate::workspace::notes::Notes;
-use crate::workspace::presence::{Presence, Process, Turn};
 use crate::workspace::{Barred, Finder, Git, Workspace, presence};
 
 /// What a door knows about its caller before any argument has been read.
@@ -237,7 +237,7 @@ impl Context {
 
     /// What the caller's session last reported.
     pub fn presence(&self) -> Presence {
-        let known = self.by.session.as_ref().and_then(|id| presence::of(&*self.log.store, id));
+        let known = self.by.session.as_ref().and_then(|id| presence::of(self.notes(), id));
         known.unwrap_or_default()
     }
 
@@ -251,7 +251,7 @@ impl Context {
         work: impl FnOnce() -> T,
     ) -> (T, Result<()>) {
         let Some(id) = self.by.id() else { return (work(), Ok(())) };
-        let store = &*self.log.store;
+        let store = self.notes();
         let reported = presence::report(store, &id, &change);
         if let Some(session) = self.by.agent.as_ref().and(self.by.session.as_ref()) {
             // A parent that waits for its subagent is not silent.
@@ -263,7 +263,7 @@ impl Context {
         if let Some(server) =
             self.invocation.served.as_ref().and_then(|served| served.process.as_ref())
         {
-            store.hold(&presence::held_key(server));
+            presence::hold(&self.log, server);
         }
         (outcome, reported.map(drop).map_err(Into::into))
     }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Common};
-use super::fleet::messages;
+use super::fleet::messages::{self, News};
 use super::{Context, Invocation};
 use crate::error::{Error, Result};
 use crate::integrations::linear;
@@ -86,20 +86,19 @@ pub fn for_caller<T>(
     invocation: &Invocation,
     given: &Value,
     work: impl FnOnce(&Context) -> Result<T>,
-) -> (Result<T>, Option<String>) {
+) -> (Result<T>, Option<News>) {
     let context = match open(invocation.clone(), given) {
         Ok(context) => context,
         Err(error) => return (Err(error), None),
     };
-    let news = messages::waiting(&context);
+    let news = messages::waiting(&context.log, &context.by);
     // If presence cannot be written, neither can the log, and a write will say so itself.
     let (outcome, _) =
         context.with_presence(|presence| invocation.at_work(presence), || work(&context));
     // Only a reply or a refusal carries the news.
     let news = news.filter(|_| matches!(outcome, Ok(_) | Err(Error::Refused(_))));
-    let text = news.as_ref().map(|news| news.text.clone());
-    news.into_iter().for_each(|news| news.mark_delivered(&context));
-    (outcome, text)
+    news.iter().for_each(|news| news.mark_delivered(context.notes()));
+    (outcome, news)
 }
 
 fn open(mut invocation: Invocation, given: &Value) -> Result<Context> {

@@ -1,6 +1,9 @@
 //! Typed replies as text, JSON, HTML and Markdown. A view reads neither the log nor the disk.
 
 pub mod brief;
+pub mod claims;
+pub mod guard;
+pub mod import;
 pub mod reply;
 pub mod report;
 pub mod styled;

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use super::Claim;
 use super::events::File;
 use crate::base::time::{SECOND, Time};
+use crate::domain::fleet::presence::{Liveness, Sighting, Watch};
 use crate::domain::{Actor, State};
-use crate::workspace::presence::{Liveness, Sighting, Watch};
 
 /// How many files have their claims fetched apart from the rest.
 const LOOKED_UP_SINGLY: usize = 2;
@@ -19,13 +19,13 @@ const LOOKED_UP_SINGLY: usize = 2;
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    pub across_checkouts: Answer,
-    pub idle: Answer,
+    pub across_checkouts: OnConflict,
+    pub idle: OnConflict,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub enum Answer {
+pub enum OnConflict {
     #[default]
     Warn,
     Deny,
@@ -33,17 +33,17 @@ pub enum Answer {
 
 impl Policy {
     pub fn denies_across_checkouts(self) -> bool {
-        self.across_checkouts == Answer::Deny
+        self.across_checkouts == OnConflict::Deny
     }
 }
 
-impl TryFrom<String> for Answer {
+impl TryFrom<String> for OnConflict {
     type Error = String;
 
-    fn try_from(word: String) -> Result<Answer, String> {
+    fn try_from(word: String) -> Result<OnConflict, String> {
         match word.trim().to_lowercase().as_str() {
-            "warn" => Ok(Answer::Warn),
-            "deny" => Ok(Answer::Deny),
+            "warn" => Ok(OnConflict::Warn),
+            "deny" => Ok(OnConflict::Deny),
             _ => Err(format!("{word:?} is neither \"warn\" nor \"deny\"")),
         }
     }
@@ -51,7 +51,7 @@ impl TryFrom<String> for Answer {
 
 /// An uncommitted change in the caller's checkout.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct FileChange {
     pub file: File,
     pub is_tracked: bool,
     /// When the file was last written, and the default if it is gone.
@@ -59,11 +59,11 @@ pub struct Change {
 }
 
 /// By the key of each file.
-pub type Changes = BTreeMap<String, Change>;
+pub type FileChanges = BTreeMap<String, FileChange>;
 
 /// What a claim is worth now.
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct ClaimStanding {
     /// Who it counts for. The claims of a subagent that has finished count for its parent.
     pub holder: Actor,
     pub seen: Sighting,
@@ -77,7 +77,7 @@ pub struct ClaimsView<'a> {
     pub by: &'a Actor,
     pub policy: Policy,
     /// Finding these takes a run of git, so they are supplied only after a rule has asked.
-    pub changes: Option<&'a Changes>,
+    pub changes: Option<&'a FileChanges>,
     /// Edits that a discard would lose although their claims have ended, each as if claimed.
     pub unclaimed: Vec<Rc<Claim>>,
     /// Whether the events will be thrown away, so that only their being there matters.
@@ -119,7 +119,7 @@ impl<'a> ClaimsView<'a> {
     }
 
     /// The changes to `file`, or within it.
-    pub(super) fn changes_in(&self, file: &File) -> impl Iterator<Item = &'a Change> {
+    pub(super) fn changes_in(&self, file: &File) -> impl Iterator<Item = &'a FileChange> {
         self.asked_for_changes.set(self.changes.is_none());
         let key = file.key();
         let from_here = self.changes.into_iter().flat_map(move |all| all.range(key.clone()..));
@@ -135,7 +135,7 @@ impl<'a> ClaimsView<'a> {
         self.state.scan::<Claim>("").into_iter().map(|(_, claim)| claim)
     }
 
-    pub fn live(&self) -> Vec<(Rc<Claim>, Standing)> {
+    pub fn live(&self) -> Vec<(Rc<Claim>, ClaimStanding)> {
         let all = self.all().map(|claim| (claim.clone(), self.standing(&claim)));
         let live = all.filter(|(_, standing)| standing.lapsed.is_none()).collect();
         one_for_each_file(live, |(claim, _)| claim)
@@ -164,7 +164,7 @@ impl<'a> ClaimsView<'a> {
             .collect()
     }
 
-    pub fn standing(&self, claim: &Claim) -> Standing {
+    pub fn standing(&self, claim: &Claim) -> ClaimStanding {
         let mut holder = claim.by.clone();
         let mut seen = self.sight(&holder, claim);
         if seen.liveness == Liveness::Gone && holder.agent.take().is_some() {
@@ -179,7 +179,7 @@ impl<'a> ClaimsView<'a> {
             Liveness::Gone => Some("holder gone"),
             _ => None,
         };
-        Standing { holder, seen, expires, lapsed }
+        ClaimStanding { holder, seen, expires, lapsed }
     }
 
     /// One look serves all of a holder's claims, unless a claim is newer than what it saw.

@@ -7,7 +7,6 @@ use unicode_normalization::UnicodeNormalization;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::domain::{Actor, CheckoutId, events};
-use crate::workspace::presence::who;
 
 events!(FleetEvent {
     FilesClaimed = "files_claimed", version 1, required false;
@@ -117,7 +116,7 @@ impl FleetEvent {
             }
             FleetEvent::ClaimsRenewed(it) => format!("renewed the claim on {}", files(&it.claims)),
             FleetEvent::ClaimsHandedOver(it) => {
-                format!("took over {} from {}", files(&it.claims), who(&it.from))
+                format!("took over {} from {}", files(&it.claims), it.from.name())
             }
             FleetEvent::ClaimsEnded(it) => {
                 format!("freed {} ({})", files(&it.claims), text::line(&it.reason, max))
@@ -126,7 +125,7 @@ impl FleetEvent {
                 format!(
                     "was denied {} of {} ({})",
                     text::name(it.claim.file.shown()),
-                    who(&it.holder),
+                    it.holder.name(),
                     text::line(&it.reason, max)
                 )
             }

@@ -1,17 +1,19 @@
 //! Claims on files, which keep agents from overwriting each other.
 //!
 //! - A [`Claim`] is *explicit* if a tool call made it, and *automatic* if an edit did.
-//! - A [`ClaimsView`] is the claims as one caller sees them. Its rules return events, and touch no disk,
-//!   clock or environment.
+//! - A [`ClaimsView`] is the claims as one caller sees them. Its rules return events, and touch
+//!   no disk, clock or environment.
 
 mod claims_view;
 pub mod events;
+pub mod presence;
+pub mod recent_edits;
 mod rows;
 pub mod rules;
 
-pub use claims_view::{Change, Changes, ClaimsView, Policy, Standing};
+pub use claims_view::{ClaimStanding, ClaimsView, FileChange, FileChanges, Policy};
 pub use events::FleetEvent;
-pub use rows::{Claim, Editors, Tally, UnclaimedDenials, apply};
+pub use rows::{Claim, DenialCount, Editors, adhoc_issue, apply};
 
 use super::TrackId;
 

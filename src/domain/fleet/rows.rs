@@ -9,6 +9,7 @@ use crate::base::time::Time;
 use crate::domain::{Actor, Event, SessionId, State};
 use crate::log::Result;
 
+const ADHOC: &str = "adhoc:";
 const EDITORS_KEPT: usize = 48;
 const UNCLAIMED_DENIALS_KEPT: usize = 1_024;
 
@@ -21,11 +22,11 @@ pub struct Claim {
     pub since: Time,
     pub renewed: Time,
     pub ttl_seconds: u32,
-    pub denied: Vec<Denial>,
+    pub denied: Vec<PastDenial>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Denial {
+pub struct PastDenial {
     pub who: Option<String>,
     pub reason: String,
     pub changed_at: Option<Time>,
@@ -33,11 +34,11 @@ pub struct Denial {
 
 /// By checkout: the last denials over edits whose claims had ended, each with its path.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct UnclaimedDenials(VecDeque<(String, Denial)>);
+pub struct UnclaimedDenials(VecDeque<(String, PastDenial)>);
 
 /// One row for the project.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct DenialCount {
     pub denials: u64,
 }
 
@@ -47,9 +48,20 @@ pub struct Editors(pub Vec<SessionId>);
 
 crate::log::tables! {
     Claim = "claim",
-    Tally = "tally",
+    DenialCount = "tally",
     Editors = "editors",
     UnclaimedDenials = "unclaimed_denials",
+}
+
+/// The issue of a session's edits where nobody has named one.
+pub fn adhoc_issue(session: &str) -> String {
+    format!("{ADHOC}{session}")
+}
+
+impl Claim {
+    pub fn is_adhoc(&self) -> bool {
+        self.issue.starts_with(ADHOC)
+    }
 }
 
 impl ClaimId {
@@ -62,7 +74,7 @@ impl ClaimId {
 
 impl UnclaimedDenials {
     /// Those over the edit that was made to `path` at this time.
-    pub fn about(&self, path: &str, edited: Time) -> Vec<Denial> {
+    pub fn about(&self, path: &str, edited: Time) -> Vec<PastDenial> {
         let same =
             self.0.iter().filter(|(it, denial)| it == path && denial.changed_at == Some(edited));
         same.map(|(_, denial)| denial.clone()).collect()
@@ -102,7 +114,7 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
             it.claims.iter().for_each(|id| state.remove::<Claim>(id.key()))
         }
         Some(FleetEvent::EditDenied(it)) => {
-            let denial = Denial { who: by.id(), reason: it.reason, changed_at: it.changed_at };
+            let denial = PastDenial { who: by.id(), reason: it.reason, changed_at: it.changed_at };
             if state.find::<Claim>(it.claim.key()).is_some() {
                 let denied = &mut state.edit::<Claim>(it.claim.key()).denied;
                 denied.retain(|old| (&old.who, &old.reason) != (&denial.who, &denial.reason));
@@ -112,7 +124,7 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
                 kept.push_back((it.claim.file.path, denial));
                 kept.drain(..kept.len().saturating_sub(UNCLAIMED_DENIALS_KEPT));
             }
-            state.edit::<Tally>("").denials += 1;
+            state.edit::<DenialCount>("").denials += 1;
         }
         None => {}
     }

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::claims_view::{Answer, one_for_each_file};
+use super::claims_view::{OnConflict, one_for_each_file};
 use super::events::*;
-use super::rows::Denial;
-use super::{Change, Claim, ClaimsView, Editors, FleetEvent, Standing};
+use super::rows::PastDenial;
+use super::{Claim, ClaimStanding, ClaimsView, Editors, FileChange, FleetEvent};
 use crate::base::time::{SECOND, Time};
 use crate::domain::Actor;
-use crate::workspace::presence::Liveness;
+use crate::domain::fleet::presence::Liveness;
 
 pub const DEFAULT_TTL_SECONDS: u32 = 4 * 60 * 60;
 pub const SESSION_ENDED: &str = "session ended";
@@ -18,7 +18,7 @@ pub const SESSION_ENDED: &str = "session ended";
 const RENEW_AFTER: i64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reason {
+pub enum ConflictKind {
     Held,
     /// The holder is idle and left changes.
     Uncommitted,
@@ -32,8 +32,8 @@ pub struct Conflict {
     /// Which of the request's files it concerns.
     pub index: usize,
     pub claim: Rc<Claim>,
-    pub standing: Standing,
-    pub reason: Reason,
+    pub standing: ClaimStanding,
+    pub reason: ConflictKind,
     /// When the holder's work last changed, if a further change makes this a new conflict.
     pub changed_at: Option<Time>,
     /// Whether it is only a warning, given once for each change.
@@ -54,7 +54,7 @@ pub struct Ruling {
 
 /// What a request means to do with its files.
 #[derive(Clone, Copy)]
-pub enum Intent<'a> {
+pub enum Access<'a> {
     /// Write them without claiming them, as a shell command does.
     Write,
     /// Edit all of them or none, claiming them under this issue.
@@ -80,7 +80,7 @@ pub enum Sweep {
 }
 
 impl Sweep {
-    fn reaches(self, change: &Change) -> bool {
+    fn reaches(self, change: &FileChange) -> bool {
         match self {
             Sweep::Discard { tracked, .. } if change.is_tracked => tracked,
             Sweep::Discard { untracked, .. } => untracked,
@@ -102,19 +102,19 @@ struct Finding {
     own: Vec<(Rc<Claim>, Actor)>,
 }
 
-impl Reason {
+impl ConflictKind {
     fn label(self) -> &'static str {
         match self {
-            Reason::Held => "held",
-            Reason::Uncommitted => "uncommitted changes",
-            Reason::Discards => "would discard",
+            ConflictKind::Held => "held",
+            ConflictKind::Uncommitted => "uncommitted changes",
+            ConflictKind::Discards => "would discard",
         }
     }
 }
 
-pub fn rule(view: &ClaimsView, files: &[File], intent: Intent) -> Ruling {
+pub fn rule(view: &ClaimsView, files: &[File], access: Access) -> Ruling {
     let findings: Vec<_> =
-        files.iter().enumerate().map(|(index, file)| examine(view, index, file, intent)).collect();
+        files.iter().enumerate().map(|(index, file)| examine(view, index, file, access)).collect();
     let gather = |part: fn(&Finding) -> &Vec<Conflict>| {
         one_for_each_file(findings.iter().flat_map(part).cloned().collect(), |it| &it.claim)
     };
@@ -130,9 +130,9 @@ pub fn rule(view: &ClaimsView, files: &[File], intent: Intent) -> Ruling {
             changed_at: denial.changed_at,
         })
     }));
-    let (issue, explicit, ttl_seconds) = match intent {
-        Intent::Claim { issue, ttl_seconds } => (issue, true, ttl_seconds),
-        Intent::Edit(issue) if ruling.denials.is_empty() => (issue, false, DEFAULT_TTL_SECONDS),
+    let (issue, explicit, ttl_seconds) = match access {
+        Access::Claim { issue, ttl_seconds } => (issue, true, ttl_seconds),
+        Access::Edit(issue) if ruling.denials.is_empty() => (issue, false, DEFAULT_TTL_SECONDS),
         _ => return ruling,
     };
 
@@ -185,7 +185,7 @@ pub fn rule(view: &ClaimsView, files: &[File], intent: Intent) -> Ruling {
     ruling
 }
 
-fn examine(view: &ClaimsView, index: usize, file: &File, intent: Intent) -> Finding {
+fn examine(view: &ClaimsView, index: usize, file: &File, access: Access) -> Finding {
     let mut finding = Finding::default();
     let unclaimed = view.unclaimed.iter().filter(|claim| file.covers(&claim.id.file));
     for claim in view.overlapping(file).into_iter().chain(unclaimed.cloned()) {
@@ -201,9 +201,9 @@ fn examine(view: &ClaimsView, index: usize, file: &File, intent: Intent) -> Find
             if is_here && claim.id.file.covers(file) {
                 finding.own.push((claim, standing.holder));
             }
-        } else if is_advisory(&claim) && !matches!(intent, Intent::Claim { .. }) {
+        } else if is_advisory(&claim) && !matches!(access, Access::Claim { .. }) {
             continue;
-        } else if let Intent::Sweep(sweep) = intent {
+        } else if let Access::Sweep(sweep) = access {
             if !is_here || (!is_firm && matches!(sweep, Sweep::Discard { .. })) {
                 continue;
             }
@@ -211,20 +211,20 @@ fn examine(view: &ClaimsView, index: usize, file: &File, intent: Intent) -> Find
             let reached = view.changes_in(both).filter(|change| sweep.reaches(change));
             let Some(changed_at) = reached.map(|change| change.at).max() else { continue };
             if matches!(sweep, Sweep::Commit { .. }) {
-                finding.committed.push(conflict(Reason::Uncommitted, None));
+                finding.committed.push(conflict(ConflictKind::Uncommitted, None));
             } else if is_firm {
-                finding.denials.push(conflict(Reason::Discards, Some(claim.since)));
+                finding.denials.push(conflict(ConflictKind::Discards, Some(claim.since)));
             } else {
-                let warning = conflict(Reason::Discards, Some(changed_at));
+                let warning = conflict(ConflictKind::Discards, Some(changed_at));
                 finding.denials.extend(Some(warning).filter(|it| !was_denied(view, it)));
             }
         } else if !is_here && !view.policy.denies_across_checkouts() {
-            finding.elsewhere.get_or_insert(conflict(Reason::Held, None));
+            finding.elsewhere.get_or_insert(conflict(ConflictKind::Held, None));
         } else if is_firm {
-            finding.denials.push(conflict(Reason::Held, None));
+            finding.denials.push(conflict(ConflictKind::Held, None));
         } else {
             let warning = last_change(view, &claim, &standing)
-                .map(|changed_at| conflict(Reason::Uncommitted, Some(changed_at)));
+                .map(|changed_at| conflict(ConflictKind::Uncommitted, Some(changed_at)));
             match warning.filter(|warning| !was_denied(view, warning)) {
                 Some(warning) => finding.denials.push(warning),
                 None => finding.ending.push((claim.id.clone(), "holder idle")),
@@ -239,15 +239,15 @@ fn is_advisory(claim: &Claim) -> bool {
     claim.by.session.is_none() && claim.by.harness.as_deref() != Some("cli")
 }
 
-fn is_firm(view: &ClaimsView, claim: &Claim, standing: &Standing) -> bool {
+fn is_firm(view: &ClaimsView, claim: &Claim, standing: &ClaimStanding) -> bool {
     claim.id.explicit
         || standing.seen.liveness == Liveness::Working
-        || view.policy.idle == Answer::Deny
+        || view.policy.idle == OnConflict::Deny
 }
 
 /// When the file's uncommitted change was made. Another checkout cannot be looked into, so its
 /// holder is taken to have changed the file at its last sign of life.
-fn last_change(view: &ClaimsView, claim: &Claim, standing: &Standing) -> Option<Time> {
+fn last_change(view: &ClaimsView, claim: &Claim, standing: &ClaimStanding) -> Option<Time> {
     if !view.is_here(claim) {
         return Some(standing.seen.last_seen);
     }
@@ -257,7 +257,7 @@ fn last_change(view: &ClaimsView, claim: &Claim, standing: &Standing) -> Option<
 fn was_denied(view: &ClaimsView, conflict: &Conflict) -> bool {
     let Conflict { claim, reason, changed_at, .. } = conflict;
     let reason = reason.label().to_owned();
-    claim.denied.contains(&Denial { who: view.by.id(), reason, changed_at: *changed_at })
+    claim.denied.contains(&PastDenial { who: view.by.id(), reason, changed_at: *changed_at })
 }
 
 /// One event for each reason.
@@ -281,7 +281,7 @@ fn ended(claims: impl IntoIterator<Item = (ClaimId, &'static str)>) -> Vec<Fleet
 pub fn release(
     view: &ClaimsView,
     reason: &'static str,
-    wanted: impl Fn(&Claim, &Standing) -> bool,
+    wanted: impl Fn(&Claim, &ClaimStanding) -> bool,
 ) -> (Vec<FleetEvent>, Vec<Rc<Claim>>) {
     let all = view.all().map(|claim| (view.standing(&claim), claim));
     let picked: Vec<_> = all.filter(|(standing, claim)| wanted(claim, standing)).collect();

@@ -2,7 +2,6 @@
 
 use super::ProjectEvent;
 use crate::base::text::{count, line, name, names};
-use crate::workspace::presence::who;
 
 impl ProjectEvent {
     /// A headline, and any further lines, each at most `max` bytes of stored text.
@@ -36,7 +35,7 @@ impl ProjectEvent {
             }
             E::GoalsDropped(it) => format!("dropped {}", names(&it.goals, max / 8)),
             E::GoalStarted(it) => match &it.from {
-                Some(from) => format!("took over {} from {}", name(&it.goal), who(from)),
+                Some(from) => format!("took over {} from {}", name(&it.goal), from.name()),
                 None => format!("started {}", name(&it.goal)),
             },
             E::GoalParked(it) if it.blocked => format!("marked {} blocked", name(&it.goal)),

@@ -7,7 +7,6 @@ use super::rows::{Plan, Status, Step};
 use super::{Events, TrackView, intent};
 use crate::base::text;
 use crate::domain::{Result, refuse};
-use crate::workspace::presence::who;
 
 /// The checkout as it stands when a goal starts or ends.
 #[derive(Default)]
@@ -67,7 +66,7 @@ pub fn start(view: &TrackView, goal: &str, outset: &CheckoutState) -> Result<Eve
 /// Why an unfinished goal is not available, as a phrase that follows its name.
 pub fn waits_for(view: &TrackView, plan: &Plan, goal: &str, step: &Step) -> String {
     if let Some(hold) = view.track.holds.get(goal) {
-        return format!("is held by {} ({})", who(&hold.by), view.sight(hold).liveness.label());
+        return format!("is held by {} ({})", hold.by.name(), view.sight(hold).liveness.label());
     }
     let mut reasons = Vec::new();
     let blockers = text::names(view.track.blockers_of(goal).map(|number| format!("#{number}")), 10);
@@ -91,7 +90,7 @@ pub fn guard_holder(view: &TrackView, goal: &str) -> Result<()> {
                 HeldByAnother,
                 "goal {} is held by {}",
                 text::name(goal),
-                who(&hold.by),
+                hold.by.name(),
                 hint = "To take it over, call next_goal with its goal_id"
             )
         }

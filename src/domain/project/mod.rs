@@ -9,6 +9,7 @@ mod bindings;
 pub mod checkpoint;
 pub mod completion;
 mod describe;
+pub mod edits;
 pub mod events;
 mod fold;
 pub mod goals;

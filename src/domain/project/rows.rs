@@ -202,7 +202,7 @@ pub struct Stamp {
 }
 
 /// By actor: the last goal that another took from it, so that it can be told.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TakenOver {
     pub goal: String,
     pub by: Actor,

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::events::{BlockerRecorded, DecisionRecorded};
 use super::rows::*;
 use crate::base::text;
+use crate::domain::fleet::presence::{Liveness, Process, Sighting, Watch};
 use crate::domain::{Actor, Result, State, TrackId, refuse};
 use crate::log::Seq;
-use crate::workspace::presence::{Liveness, Process, Sighting, Watch};
 
 /// Who asks, and the facts from outside the log that the rules may use.
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::TrackView;
 use super::rows::*;
 use crate::base::text;
+use crate::domain::fleet::presence::Liveness;
 use crate::domain::{Actor, Result, State, TrackId, refuse};
-use crate::workspace::presence::{Liveness, who};
 
 pub fn last(state: &State) -> TrackId {
     state.get::<Tracks>("").last.max(FIRST_TRACK)
@@ -112,7 +112,7 @@ fn guard_holds<'a>(
             refusal(
                 view,
                 act,
-                format!("goal {goal} is held by {}, last seen {seen}", who(&hold.by)),
+                format!("goal {goal} is held by {}, last seen {seen}", hold.by.name()),
             )
         }
         None => Ok(()),

@@ -15,7 +15,7 @@ impl Shell {
             return Ok(self.out.json(&listing)?);
         }
         for claim in &listing.claims {
-            self.out.line(claim.line())?;
+            self.out.line(crate::views::claims::line(claim, listing.now))?;
         }
         for problem in &listing.unreadable {
             self.out.line(format!("Left out: {problem}"))?;

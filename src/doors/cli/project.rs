@@ -14,6 +14,7 @@ use crate::ops::doctor;
 use crate::ops::fleet::listing;
 use crate::ops::history::SeqOrTime;
 use crate::ops::project::status;
+use crate::views;
 
 impl Shell {
     pub fn call(&mut self, name: &str, arguments: Option<String>) -> Result<()> {
@@ -101,7 +102,9 @@ impl Shell {
             let then = seq.map(|_| format!("As of event {}, {}:\n", head.seq, head.at));
             Ok(then.unwrap_or_default() + &status::text(view, None))
         })?;
-        status.extend(claims.map(|claims| claims.summary(20) + &status::hints(&context)));
+        status.extend(
+            claims.map(|claims| views::claims::summary(&claims, 20) + &status::hints(&context)),
+        );
         for line in status.lines() {
             self.out.styled_line(
                 if line.ends_with(':') && !line.starts_with(text::MARK) { BOLD } else { PLAIN },

@@ -177,7 +177,7 @@ impl Run {
         self.reply.context.take_if(|_| arguments.origin.as_ref().is_some_and(is_repeated));
         let is_told = self.reply.context.is_some() || self.reply.denial.is_some();
         if let Some(news) = self.reply.news.take().filter(|_| is_told) {
-            news.mark_delivered(&context);
+            news.mark_delivered(context.notes());
         }
         outcome.and(deadline::check())
     }

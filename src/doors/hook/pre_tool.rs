@@ -9,13 +9,15 @@ use super::reply::Reply;
 use super::tools::{Call, classify};
 use super::{gemini, subagents};
 use crate::base::{limits, text};
-use crate::domain::fleet::rules::Intent;
+use crate::domain::fleet::adhoc_issue;
+use crate::domain::fleet::presence::Presence;
+use crate::domain::fleet::rules::Access;
 use crate::harness::Harness;
 use crate::ops::Context;
 use crate::ops::fleet::{edits, messages};
 use crate::ops::operation::Effect;
+use crate::views::guard;
 use crate::workspace::file::Target;
-use crate::workspace::presence::Presence;
 use crate::workspace::{Git, Workspace, file, shell};
 
 pub struct PreTool<'a> {
@@ -43,9 +45,9 @@ impl PreTool<'_> {
                 let effects = shell::effects(command, &folder, invocation.finder.home.as_deref());
                 self.reply.denial = effects.purges.iter().find_map(|path| log_lost(path));
                 let sweeps =
-                    effects.sweeps.into_iter().map(|(it, within)| (within, Intent::Sweep(it)));
+                    effects.sweeps.into_iter().map(|(it, within)| (within, Access::Sweep(it)));
                 let mut fault = Ok(());
-                for (targets, intent) in [(effects.writes, Intent::Write)].into_iter().chain(sweeps)
+                for (targets, intent) in [(effects.writes, Access::Write)].into_iter().chain(sweeps)
                 {
                     if self.reply.denial.is_none() {
                         fault = fault.and(self.guard(&Vec::from_iter(targets), intent));
@@ -91,28 +93,28 @@ impl PreTool<'_> {
         };
         let targets: Vec<_> = paths.iter().map(target).collect();
         let Some(session) = &self.context.by.session else {
-            return self.guard(&targets, Intent::Write);
+            return self.guard(&targets, Access::Write);
         };
         let issue = std::env::var("SCOPED_ISSUE_ID")
             .ok()
             .map(|issue| text::line(&issue, limits::ID))
             .filter(|issue| !issue.is_empty());
-        self.guard(&targets, Intent::Edit(&issue.unwrap_or_else(|| format!("adhoc:{session}"))))
+        self.guard(&targets, Access::Edit(&issue.unwrap_or_else(|| adhoc_issue(session))))
     }
 
-    fn guard(&mut self, targets: &[Target], intent: Intent) -> Result<(), String> {
+    fn guard(&mut self, targets: &[Target], intent: Access) -> Result<(), String> {
         let verdict = edits::guard(self.context, targets, intent, self.presence);
         // A session that has lost its goal must hear that first, or it would take the goal back.
         if let Some(denial) = verdict.denial {
-            self.reply.news = messages::waiting(self.context);
-            let news = self.reply.news.as_ref().map(|news| format!("{}\n", news.text));
-            self.reply.denial = Some(news.unwrap_or_default() + &denial);
+            self.reply.news = messages::waiting(&self.context.log, &self.context.by);
+            let news = self.reply.news.as_ref().map(|news| format!("{}\n", guard::news(news)));
+            self.reply.denial = Some(news.unwrap_or_default() + &guard::denial(&denial));
         }
-        match (verdict.notice, self.harness) {
+        match (verdict.notice.as_ref().map(guard::notice), self.harness) {
             (Some(notice), Harness::Claude | Harness::Codex) => self.reply.add_context(notice),
             // These two take no context before a tool call.
             (Some(notice), _) => {
-                messages::postpone(self.context, &notice);
+                messages::postpone(self.context.notes(), &self.context.by, &notice);
                 self.reply.warning = Some(notice);
             }
             (None, _) => {}

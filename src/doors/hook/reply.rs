@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::payload::Event;
 use crate::harness::Harness;
 use crate::ops::fleet::messages::News;
+use crate::views::guard;
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -27,7 +28,7 @@ impl Reply {
     }
 
     pub fn add_news(&mut self, news: Option<News>) {
-        self.add_context(news.as_ref().map(|news| news.text.clone()));
+        self.add_context(news.as_ref().map(guard::news));
         self.news = news;
     }
 

@@ -7,12 +7,13 @@ use super::pre_tool::PreTool;
 use super::reply::Reply;
 use super::tools;
 use crate::base::{limits, text};
+use crate::domain::fleet::presence::{Presence, Turn};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::ops::fleet::{messages, project_index, recent_edits};
 use crate::ops::{Context, turns};
+use crate::views::guard;
 use crate::workspace::presence;
-use crate::workspace::presence::{Presence, Turn};
 
 pub struct Handler<'a> {
     pub context: &'a Context,
@@ -63,10 +64,7 @@ impl Handler<'_> {
             Event::SessionEnd | Event::SubagentStop => Some(Turn::Ended),
         };
         let (process, host) = (self.harness.session_process(), self.harness.host_process());
-        let is_dead = |host: &presence::Process| {
-            host.is_running().or_else(|| self.context.log.store.is_held(&presence::held_key(host)))
-                == Some(false)
-        };
+        let is_dead = |host: &_| presence::is_dead(&self.context.log, host);
         let is_quiet =
             self.event == Event::Stop && self.payload.background_tasks == Some(json!([]));
         let call_timeout = tools::timeout(&self.payload.tool_input);
@@ -90,7 +88,7 @@ impl Handler<'_> {
             Event::SessionStart => {
                 if self.payload.source.as_deref() == Some("clear") {
                     presence::report_cleared(
-                        &*context.log.store,
+                        context.notes(),
                         &context.by,
                         self.harness.session_process(),
                     );
@@ -98,7 +96,7 @@ impl Handler<'_> {
                 reply.add_context(turns::brief(context, limits::BRIEF)?);
             }
             Event::PromptSubmit => self.prompt(reply)?,
-            Event::PostToolUse => reply.add_news(messages::waiting(context)),
+            Event::PostToolUse => reply.add_news(messages::waiting(&context.log, &context.by)),
             Event::Stop => turns::save_position(context, "stop")?,
             Event::PreCompact => turns::save_position(context, "pre-compact")?,
             Event::SessionEnd => turns::end_session(context)?,
@@ -126,13 +124,13 @@ impl Handler<'_> {
             let values = json!({"session_id": id, "workspace": text::clip(&context.invocation.folder.to_string_lossy(), 1_000)});
             format!("[scope] Pass {values} to scope's tools. If you have lost your place, call status.")
         });
-        reply.add_news(messages::waiting(context));
+        reply.add_news(messages::waiting(&context.log, &context.by));
         let said = reply.context.iter().chain(&identity);
         let taken: usize = said.map(|it| it.len().min(2_000) + 1).sum();
         if !turns::is_briefed(context) && (context.by.agent.is_none() || is_dsh) {
             reply.add_context(turns::brief(context, limits::BRIEF - taken)?);
         } else {
-            reply.add_context(recent_edits::reminder(context)?);
+            reply.add_context(recent_edits::reminder(context)?.as_ref().map(guard::reminder));
         }
         if turns::is_briefed(context) {
             reply.add_context(identity);

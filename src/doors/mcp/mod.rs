@@ -18,12 +18,12 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use self::order::{Ordered, Ticket};
 use super::tools;
 use crate::base::{limits, panics, text};
+use crate::domain::fleet::presence::Process;
 use crate::harness::Harness;
 use crate::harness::install::health;
 use crate::ops::checks::jobs;
 use crate::ops::operation::Tool;
 use crate::ops::{Invocation, Served};
-use crate::workspace::presence::Process;
 
 struct Server {
     invocation: Invocation,

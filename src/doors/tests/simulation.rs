@@ -8,17 +8,18 @@ use serde_json::json;
 use super::{World, seeded};
 use crate::base::time::{DAY, HOUR, MINUTE, SECOND};
 use crate::domain::fleet::events::File;
-use crate::domain::fleet::rules::{DEFAULT_TTL_SECONDS, Intent};
+use crate::domain::fleet::presence::{LONG_SILENCE, Process, SILENCE, Turn};
+use crate::domain::fleet::rules::{Access, DEFAULT_TTL_SECONDS};
 use crate::ops::fleet::route::Batch;
 use crate::ops::project::status;
 use crate::ops::turns;
+use crate::workspace::notes::Notes;
 use crate::workspace::presence;
-use crate::workspace::presence::{LONG_SILENCE, Process, SILENCE, Turn};
 
 const PATHS: [&str; 4] = ["a", "dir/b", "dir/c", "dir/"];
 
 fn report(world: &World, session: &str, turn: Turn) {
-    presence::report(&world.store, session, |presence| presence.turn = turn).unwrap();
+    presence::report(Notes(&world.log()), session, |presence| presence.turn = turn).unwrap();
 }
 
 fn file(path: &str) -> File {
@@ -26,17 +27,17 @@ fn file(path: &str) -> File {
 }
 
 /// Whether it was granted.
-fn ask(world: &World, session: &str, path: &str, intent: Intent) -> bool {
+fn ask(world: &World, session: &str, path: &str, access: Access) -> bool {
     report(world, session, Turn::Working);
     let batch =
         Batch { context: world.context(session), files: vec![file(path)], indexes: vec![0] };
-    let decided = batch.decide(intent).unwrap();
+    let decided = batch.decide(access).unwrap();
     assert!(decided.unrecorded.is_none());
     decided.ruling.denials.is_empty()
 }
 
 fn edit(world: &World, session: &str, path: &str) -> bool {
-    ask(world, session, path, Intent::Edit("adhoc"))
+    ask(world, session, path, Access::Edit("adhoc"))
 }
 
 fn assert_one_holder_each(world: &World) {
@@ -73,7 +74,7 @@ proptest! {
                     }
                 }
                 0..=4 => {
-                    if ask(&world, session, path, Intent::Claim { issue: "I-1", ttl_seconds: 3_600 }) {
+                    if ask(&world, session, path, Access::Claim { issue: "I-1", ttl_seconds: 3_600 }) {
                         prop_assert!(editing.iter().all(|(edited, editor)| editor == session || !edited.starts_with(path)));
                     }
                 }
@@ -130,7 +131,7 @@ fn a_claim_lasts_for_its_ttl_and_editing_renews_it_now_and_then() {
         &world,
         "a",
         "f",
-        Intent::Claim { issue: "I-1", ttl_seconds: DEFAULT_TTL_SECONDS }
+        Access::Claim { issue: "I-1", ttl_seconds: DEFAULT_TTL_SECONDS }
     ));
     let appended = |wait| {
         let before = world.log().head().unwrap().seq;
@@ -155,7 +156,7 @@ fn a_write_by_a_clock_that_is_ahead_does_not_stop_time() {
     let jump = world.log().head().unwrap().seq;
     assert!(edit(&world, "b", "w"), "a date to come is no sign of life");
 
-    assert!(ask(&world, "a", "f", Intent::Claim { issue: "I-1", ttl_seconds: 2 }));
+    assert!(ask(&world, "a", "f", Access::Claim { issue: "I-1", ttl_seconds: 2 }));
     assert!(edit(&world, "a", "g"));
     assert!(!edit(&world, "b", "f") && !edit(&world, "b", "g"));
     let (then, seq) = (world.store.memory().now.unwrap(), world.log().head().unwrap().seq);
@@ -183,7 +184,7 @@ fn an_interrupted_turn_gives_way_but_a_long_tool_call_does_not() {
         let world = World::new();
         assert!(edit(&world, "a", "f"));
         let process = Process::with_pid(harness.id());
-        presence::report(&world.store, "a", |it| it.process = process.clone()).unwrap();
+        presence::report(Notes(&world.log()), "a", |it| it.process = process.clone()).unwrap();
         world.wait(LONG_SILENCE - 1);
         assert!(!edit(&world, "b", "f"));
         world.wait(1);
@@ -196,7 +197,7 @@ fn an_interrupted_turn_gives_way_but_a_long_tool_call_does_not() {
 fn a_tool_call_may_be_silent_for_its_stated_timeout() {
     let world = World::new();
     assert!(edit(&world, "a", "f"));
-    presence::report(&world.store, "a", |it| it.call_timeout = HOUR).unwrap();
+    presence::report(Notes(&world.log()), "a", |it| it.call_timeout = HOUR).unwrap();
     world.wait(HOUR);
     assert!(!edit(&world, "b", "f"));
     world.wait(SILENCE);

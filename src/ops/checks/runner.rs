@@ -19,6 +19,7 @@ use crate::base::text;
 use crate::domain::checks::events::{Outcome, TaskFinished, TaskStarted};
 use crate::domain::checks::gate::{Job, Standing};
 use crate::domain::checks::rows::{Latest, latest_key};
+use crate::domain::fleet::presence::Process;
 use crate::domain::{Actor, refuse};
 use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
@@ -26,7 +27,6 @@ use crate::ops::{Context, Invocation, Tx};
 use crate::tasks::catalog::Task;
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::{environment, make_output};
-use crate::workspace::presence::Process;
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30 * 60;
 const POLL: Duration = Duration::from_millis(10);

@@ -19,7 +19,6 @@ use crate::ops::{Context, doctor};
 use crate::tasks::catalog::{Catalog, Goal};
 use crate::tasks::job_files::JobFiles;
 use crate::views::reply::json_reply;
-use crate::workspace::presence::who;
 
 const DEFAULT_WAIT_MS: u64 = 3_000;
 /// Inside the 60 s after which one harness abandons a call.
@@ -184,7 +183,7 @@ impl Operation for TaskCollect {
                 HeldByAnother,
                 "job {} was started by {}, or in another checkout",
                 event.seq,
-                who(&event.by),
+                event.by.name(),
                 hint = "verification_gate shows how it ended"
             );
         } else if differs(self.task_id.as_deref(), &started.task)

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::project_index;
-use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::fleet::{Claim, Standing, Tally, rules};
+use crate::domain::fleet::presence::Liveness;
+use crate::domain::fleet::{Claim, ClaimStanding, DenialCount, rules};
 use crate::error::Result;
 use crate::integrations::linear;
 use crate::ops::Context;
@@ -20,8 +20,7 @@ pub struct ClaimReport {
     pub issue_id: String,
     pub session_id: Option<String>,
     pub explicit: bool,
-    /// `working` or `idle`.
-    pub holder: &'static str,
+    pub holder: Liveness,
     pub branch: Option<String>,
     /// Whether it is in the checkout that was asked.
     pub this_checkout: bool,
@@ -32,7 +31,7 @@ pub struct ClaimReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     #[serde(skip)]
-    last_seen: Time,
+    pub last_seen: Time,
 }
 
 #[derive(Default, Serialize)]
@@ -43,16 +42,18 @@ pub struct Listing {
     /// Other projects whose logs could not be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
+    #[serde(skip)]
+    pub now: Time,
 }
 
 impl ClaimReport {
-    pub fn new(claim: &Claim, standing: &Standing, this_checkout: bool) -> ClaimReport {
+    pub fn new(claim: &Claim, standing: &ClaimStanding, this_checkout: bool) -> ClaimReport {
         ClaimReport {
             file_path: claim.id.file.shown().to_owned(),
             issue_id: claim.issue.clone(),
             session_id: standing.holder.id(),
             explicit: claim.id.explicit,
-            holder: standing.seen.liveness.label(),
+            holder: standing.seen.liveness,
             branch: claim.by.branch.clone(),
             this_checkout,
             claimed_at: claim.since.exact(),
@@ -61,25 +62,6 @@ impl ClaimReport {
             project: None,
             last_seen: standing.seen.last_seen,
         }
-    }
-
-    pub fn line(&self) -> String {
-        let place = match (&self.project, &self.branch) {
-            (Some(project), _) if !project.is_empty() => format!(" in {project}"),
-            (None, Some(branch)) if !self.this_checkout => format!(" (worktree on {branch})"),
-            _ => String::new(),
-        };
-        let session =
-            self.session_id.as_deref().map_or("no session".into(), |id| format!("session {id}"));
-        let kind = if self.explicit { "claimed for" } else { "edited under" };
-        let line = format!(
-            "{}{place}: {session}, {kind} {}; {}, last seen {}",
-            self.file_path,
-            self.issue_id,
-            self.holder,
-            self.last_seen.ago(Time::now())
-        );
-        text::line(&line, 1_000)
     }
 }
 
@@ -96,25 +78,12 @@ impl Listing {
                 project: project.map(|root| root.display().to_string()),
                 ..ClaimReport::new(&claim, &standing, view.is_here(&claim))
             });
-            (reports.collect::<Vec<_>>(), view.state.get::<Tally>("").denials)
+            (reports.collect::<Vec<_>>(), view.state.get::<DenialCount>("").denials)
         })?;
         self.claims.extend(claims);
         self.denials += denials;
         self.active_claims = self.claims.len();
         Ok(())
-    }
-
-    /// For `status`: at most `most` claims, or nothing if there are none.
-    pub fn summary(&self, most: usize) -> String {
-        let lines: String =
-            self.claims.iter().take(most).map(|claim| text::block(&claim.line(), 300)).collect();
-        match self.claims.len() {
-            0 => lines,
-            all if all > most => {
-                format!("Claims ({most} of {all}; `scope claims` has all):\n{lines}")
-            }
-            all => format!("Claims ({all}):\n{lines}"),
-        }
     }
 }
 
@@ -144,7 +113,7 @@ pub fn list(here: &Context, all: bool) -> Result<Listing> {
             listing.unreadable.push(error.to_string());
         }
     }
-    Ok(listing)
+    Ok(Listing { now: Time::now(), ..listing })
 }
 
 #[derive(Serialize)]
@@ -170,7 +139,7 @@ pub fn reach(here: Context, all: bool) -> Vec<Context> {
 pub fn release(
     context: &Context,
     reason: &'static str,
-    wanted: impl Fn(&Claim, &Standing) -> bool,
+    wanted: impl Fn(&Claim, &ClaimStanding) -> bool,
 ) -> Result<Vec<Rc<Claim>>> {
     context.transact(|tx| {
         let (events, freed) = rules::release(&tx.claims(), reason, &wanted);

@@ -1,49 +1,67 @@
-//! What a session has to be told at the next chance, once.
+//! What a session has to be told at the next chance, once. The notes go by the actor's id.
 
-use crate::base::text;
-use crate::domain::project::TrackView;
-use crate::domain::project::rows::{TakenOver, Track, Tracks};
-use crate::domain::{Actor, State};
+use serde::{Deserialize, Serialize};
+
+use crate::domain::project::rows::TakenOver;
+use crate::domain::{Actor, Log};
 use crate::log::Seq;
-use crate::ops::Context;
-use crate::workspace::presence::who;
+use crate::workspace::notes::{Note, Notes};
 
-/// The goal that `holder` has on any open track: its id, and its label.
-pub fn goal_of(context: &Context, holder: &Actor) -> Option<(String, String)> {
-    let find = |view: &TrackView| {
-        view.state.get::<Tracks>("").open.iter().find_map(|&id| {
-            let track = view.state.get::<Track>(id);
-            let (goal, _) = track
-                .holds
-                .iter()
-                .find(|(_, hold)| hold.by.session.is_some() && hold.by.works_with(holder))?;
-            Some((goal.clone(), TrackView::new(view.state, view.caller, id).label(goal)))
-        })
-    };
-    context.read(|view| Ok(find(view))).ok()?
-}
+/// Messages that have piled up past this many bytes give way to the next.
+const POSTPONED_KEPT: usize = 2_000;
 
-fn key(context: &Context, what: &str) -> Option<String> {
-    Some(format!("{what}/{}", context.by.id()?))
-}
+#[derive(Default, Serialize, Deserialize)]
+struct Postponed(String);
 
-/// Keeps a message for a harness that cannot take one before a tool call.
-pub fn postpone(context: &Context, message: &str) {
-    if let Some(key) = key(context, "postponed") {
-        let _ = context.log.store.change_note(&key, &mut |earlier| {
-            let earlier = earlier.filter(|bytes| bytes.len() < 2_000).unwrap_or_default();
-            Some([earlier, message.as_bytes()].concat())
-        });
+impl Note for Postponed {
+    const KIND: &str = "postponed";
+
+    fn decode(bytes: &[u8]) -> Option<Postponed> {
+        Some(Postponed(String::from_utf8_lossy(bytes).into_owned()))
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        self.0.as_bytes().to_vec()
     }
 }
 
-/// Whether the caller has yet to hear of `version` of a thing. After this call it has.
-pub fn is_news(context: &Context, what: &str, version: u64) -> bool {
-    let Some(key) = key(context, what) else { return false };
-    let (version, mut is_new) = (version.to_le_bytes(), false);
-    let noted = context.log.store.change_note(&key, &mut |told| {
-        is_new = told != Some(&version);
-        is_new.then(|| version.to_vec())
+/// Notes of the last event of some kind that an actor was told about.
+macro_rules! told {
+    ($($name:ident = $kind:literal),*) => {$(
+        #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+        pub struct $name(pub Seq);
+
+        impl Note for $name {
+            const KIND: &str = $kind;
+
+            fn decode(bytes: &[u8]) -> Option<$name> {
+                Some($name(Seq::from_le_bytes(bytes.try_into().ok()?)))
+            }
+
+            fn encode(&self) -> Vec<u8> {
+                self.0.to_le_bytes().to_vec()
+            }
+        }
+    )*};
+}
+
+told!(Reminded = "reminded", ToldOfTakeover = "taken-over");
+
+/// Keeps a message for a harness that cannot take one before a tool call.
+pub fn postpone(notes: Notes, by: &Actor, message: &str) {
+    let Some(id) = by.id() else { return };
+    let _ = notes.change(&id, |earlier: Option<Postponed>| {
+        let earlier = earlier.filter(|it| it.0.len() < POSTPONED_KEPT).unwrap_or_default();
+        Some(Postponed(earlier.0 + message))
+    });
+}
+
+/// Whether the actor has yet to be told this. After this call it has been.
+pub fn is_news<T: Note + Copy + PartialEq>(notes: Notes, id: &str, told: T) -> bool {
+    let mut is_new = false;
+    let noted = notes.change(id, |earlier| {
+        is_new = earlier != Some(told);
+        is_new.then_some(told)
     });
     // If it cannot be noted as told, it would be told at every turn.
     is_new && noted.is_ok()
@@ -52,37 +70,31 @@ pub fn is_news(context: &Context, what: &str, version: u64) -> bool {
 /// What is waiting for a caller. It goes on waiting until it is marked as delivered.
 #[derive(Debug)]
 pub struct News {
-    pub text: String,
-    postponed: Vec<u8>,
-    taken_over: Option<Seq>,
+    id: String,
+    pub postponed: String,
+    pub taken_over: Option<TakenOver>,
 }
 
 /// None of it is worth failing a call for.
-pub fn waiting(context: &Context) -> Option<News> {
-    let note = |what| Some(context.log.store.note(&key(context, what)?)?.bytes);
-    let (id, postponed) = (context.by.id()?, note("postponed").unwrap_or_default());
-    let mut text = String::from_utf8_lossy(&postponed).into_owned();
-    let lost = context.log.view(|state: &State| state.find::<TakenOver>(&id)).ok().flatten();
-    let lost = lost.filter(|lost| note("taken-over") != Some(lost.seq.to_le_bytes().into()));
-    if let Some(lost) = &lost {
-        text += &format!(
-            "[scope] Your goal {} was taken over by {}, with its files. Stop working on it, and \
-             call next_goal.",
-            text::name(&lost.goal),
-            who(&lost.by)
-        );
-    }
-    (!text.is_empty()).then(|| News { text, postponed, taken_over: lost.map(|lost| lost.seq) })
+pub fn waiting(log: &Log, by: &Actor) -> Option<News> {
+    let (notes, id) = (Notes(log), by.id()?);
+    let (Postponed(postponed), _) = notes.get(&id).unwrap_or_default();
+    let is_untold = |seq| notes.get(&id).is_none_or(|(ToldOfTakeover(told), _)| told != seq);
+    let lost = log.view(|state| state.find::<TakenOver>(&id)).ok().flatten();
+    let taken_over = lost.as_deref().filter(|lost| is_untold(lost.seq)).cloned();
+    (!postponed.is_empty() || taken_over.is_some()).then_some(News { id, postponed, taken_over })
 }
 
 impl News {
     /// If this fails the news is told again, which beats losing it.
-    pub fn mark_delivered(self, context: &Context) {
-        self.taken_over.map(|seq| is_news(context, "taken-over", seq));
-        if let Some(key) = key(context, "postponed").filter(|_| !self.postponed.is_empty()) {
+    pub fn mark_delivered(&self, notes: Notes) {
+        if let Some(lost) = &self.taken_over {
+            is_news(notes, &self.id, ToldOfTakeover(lost.seq));
+        }
+        if !self.postponed.is_empty() {
             // More may have been added meanwhile.
-            let _ = context.log.store.change_note(&key, &mut |bytes| {
-                Some(bytes?.strip_prefix(&self.postponed[..])?.to_vec())
+            let _ = notes.change(&self.id, |all: Option<Postponed>| {
+                Some(Postponed(all?.0.strip_prefix(&self.postponed)?.to_owned()))
             });
         }
     }

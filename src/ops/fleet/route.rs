@@ -8,13 +8,14 @@ use indexmap::IndexMap;
 use super::{project_index, recent_edits};
 use crate::base::{limits, text};
 use crate::domain::fleet::events::File;
-use crate::domain::fleet::rules::{Intent, Ruling};
-use crate::domain::fleet::{Change, Changes, Policy, rules};
+use crate::domain::fleet::presence::Presence;
+use crate::domain::fleet::recent_edits::unclaimed;
+use crate::domain::fleet::rules::{Access, Ruling};
+use crate::domain::fleet::{FileChange, FileChanges, Policy, rules};
 use crate::domain::refuse;
 use crate::error::{Error, Result};
 use crate::ops::{Context, Invocation};
 use crate::workspace::file::Target;
-use crate::workspace::presence::Presence;
 use crate::workspace::{Git, Workspace, config, file};
 
 /// The files of one request that belong to one log.
@@ -140,17 +141,17 @@ impl Batch {
         &self,
         caller: &Context,
         presence: &dyn Fn(&mut Presence),
-        intent: Intent,
+        access: Access,
     ) -> (Result<Decided>, Result<()>) {
         if self.context.log_name() == caller.log_name() {
-            (self.decide(intent), Ok(()))
+            (self.decide(access), Ok(()))
         } else {
-            self.context.with_presence(presence, || self.decide(intent))
+            self.context.with_presence(presence, || self.decide(access))
         }
     }
 
     /// Fails only if the log cannot be read. One that cannot be written still gives a ruling.
-    pub fn decide(&self, intent: Intent) -> Result<Decided> {
+    pub fn decide(&self, access: Access) -> Result<Decided> {
         let policy = policy(&self.context.workspace);
         let (mut changes, reached) = (None, Cell::new(None));
         loop {
@@ -159,11 +160,10 @@ impl Batch {
                 (view.policy, view.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());
                 view.is_rehearsal = !tx.update.is_writing();
-                if matches!(intent, Intent::Sweep(_)) {
-                    view.unclaimed =
-                        recent_edits::unclaimed(&view, self.files.iter().any(|it| it.any_case));
+                if matches!(access, Access::Sweep(_)) {
+                    view.unclaimed = unclaimed(&view, recent_edits::find, self.any_case());
                 }
-                let mut ruling = rules::rule(&view, &self.files, intent);
+                let mut ruling = rules::rule(&view, &self.files, access);
                 let is_final = !view.lacked_changes();
                 let events = std::mem::take(&mut ruling.events);
                 reached.set(is_final.then_some(ruling));
@@ -172,7 +172,7 @@ impl Batch {
             match (reached.take(), recorded) {
                 (None, Err(error)) => return Err(error),
                 // git runs here, with the log released.
-                (None, Ok(())) => changes = Some(self.changes(intent)),
+                (None, Ok(())) => changes = Some(self.changes(access)),
                 (Some(ruling), recorded) => {
                     if recorded.is_ok() && !ruling.taken.is_empty() {
                         project_index::remember(&self.context);
@@ -187,9 +187,13 @@ impl Batch {
         }
     }
 
-    fn changes(&self, intent: Intent) -> Changes {
+    fn any_case(&self) -> bool {
+        self.files.iter().any(|file| file.any_case)
+    }
+
+    fn changes(&self, access: Access) -> FileChanges {
         let workspace = &self.context.workspace;
-        let any_case = self.files.iter().any(|file| file.any_case);
+        let any_case = self.any_case();
         // A submodule's changes are known only to its own repository.
         let mut by_repository = IndexMap::<_, (Option<Git>, Vec<_>)>::new();
         for path in self.files.iter().map(|file| workspace.root.join(&file.path)) {
@@ -205,7 +209,7 @@ impl Batch {
             let wanted = if any_case || paths.len() > 100 { &[] } else { &paths[..] };
             match git.and_then(|git| git.uncommitted(wanted)) {
                 Some(found) => found,
-                None if matches!(intent, Intent::Sweep(_)) => Vec::new(),
+                None if matches!(access, Access::Sweep(_)) => Vec::new(),
                 // Without git, nothing that exists is committed.
                 None => paths.into_iter().filter(|it| it.exists()).map(|it| (it, false)).collect(),
             }
@@ -215,7 +219,7 @@ impl Batch {
             let file = file_in(workspace, &path, false, any_case);
             (
                 file.key(),
-                Change { file, is_tracked, at: written.map(Into::into).unwrap_or_default() },
+                FileChange { file, is_tracked, at: written.map(Into::into).unwrap_or_default() },
             )
         };
         changed.map(change).collect()

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::listing::ClaimReport;
 use super::route::target;
-use super::{edits, listing, route};
+use super::{listing, route};
 use crate::base::limits;
-use crate::domain::fleet::rules::{DEFAULT_TTL_SECONDS, Intent, Reason};
+use crate::domain::fleet::rules::{Access, ConflictKind, DEFAULT_TTL_SECONDS};
 use crate::domain::refuse;
 use crate::error::Result;
 use crate::integrations::linear;
@@ -49,7 +49,7 @@ impl Operation for Claim {
                 hint = "To free a claim, call release"
             );
         }
-        let intent = Intent::Claim {
+        let access = Access::Claim {
             issue: &self.issue_id,
             ttl_seconds: self.ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS),
         };
@@ -62,7 +62,7 @@ impl Operation for Claim {
                 .decide_with_presence(
                     context,
                     &|presence| context.invocation.at_work(presence),
-                    intent,
+                    access,
                 )
                 .0?;
             if let Some(error) = decided.unrecorded {
@@ -78,7 +78,7 @@ impl Operation for Claim {
                     "held_path": denial.claim.id.file.shown(),
                     "last_seen_at": holder.seen.last_seen.exact(),
                 });
-                if denial.reason == Reason::Uncommitted {
+                if denial.reason == ConflictKind::Uncommitted {
                     conflict["note"] =
                         "Its idle holder left uncommitted changes. Claim again to take it.".into();
                 }
@@ -93,7 +93,9 @@ impl Operation for Claim {
                     .map(|(index, _)| *index),
             );
             notes.extend(
-                edits::merge_warning(&decided.ruling.elsewhere)
+                Some(&decided.ruling.elsewhere[..])
+                    .filter(|it| !it.is_empty())
+                    .map(crate::views::guard::merge_warning)
                     .into_iter()
                     .chain(decided.misconfigured),
             );

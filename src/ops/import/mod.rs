@@ -91,13 +91,14 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(text::without_bom(&text.map_err(unreadable(path))?).to_owned())
 }
 
-fn quoted(path: &Path) -> String {
+/// The path as one word of a shell command.
+pub fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
     shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into)
 }
 
-/// Points to scope-mcp's state while the log has no work. Claims are not work.
-pub fn hint(context: &Context) -> Option<String> {
+/// scope-mcp's database, if there is one here while the log has no work. Claims are not work.
+pub fn hint(context: &Context) -> Option<PathBuf> {
     let here = context.invocation.finder.expand(&context.invocation.folder);
     let olds =
         [&here, &context.workspace.root].map(|folder| folder.join(OLD_FOLDER).join(OLD_FILE));
@@ -105,10 +106,5 @@ pub fn hint(context: &Context) -> Option<String> {
     let is_empty = |state: &State| {
         (FIRST_TRACK..=tracks::last(state)).all(|id| !state.get::<Track>(id).has_work())
     };
-    context.log.view(is_empty).ok()?.then(|| {
-        format!(
-            "Note: scope-mcp has state here. To bring it over, run: scope import {}\n",
-            text::line(&quoted(&old.components().collect::<PathBuf>()), limits::PATH)
-        )
-    })
+    context.log.view(is_empty).ok()?.then(|| old.components().collect())
 }

@@ -18,7 +18,6 @@ use crate::ops::checks::proof::RequiredChecks;
 use crate::ops::operation::Operation;
 use crate::ops::{Context, Tx};
 use crate::tasks::settings;
-use crate::workspace::presence::who;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SetGoals {
@@ -203,7 +202,7 @@ fn take(tx: &mut Tx, goal: &str, outset: &CheckoutState) -> Result<String> {
     let view = tx.view();
     let mut reply = format!("current goal: {}\n", view.label(goal));
     if let Some(holder) = holder.filter(|holder| moved && holder.session.is_some()) {
-        reply += &format!("Taken over from {}{}.\n", who(&holder), files.unwrap_or_default());
+        reply += &format!("Taken over from {}{}.\n", holder.name(), files.unwrap_or_default());
     }
     if let Some(description) = &view.goal(goal).description {
         reply += &status::long_block(description, 12_000);

@@ -16,6 +16,7 @@ use crate::log::Seq;
 use crate::ops::Context;
 use crate::ops::fleet::{listing, recent_edits};
 use crate::ops::operation::{Effect, Operation};
+use crate::views;
 use crate::views::reply::{REPLY_ROOM, page};
 
 const GOALS_SHOWN: usize = 30;
@@ -44,7 +45,7 @@ impl Operation for Status {
         }
         let all = self.all.unwrap_or(false);
         let most = (REPLY_ROOM.saturating_sub(status.len()) / 300).min(if all { 100 } else { 20 });
-        Ok(status + &listing::list(context, all)?.summary(most) + &hints(context))
+        Ok(status + &views::claims::summary(&listing::list(context, all)?, most) + &hints(context))
     }
 }
 
@@ -52,7 +53,7 @@ impl Operation for Status {
 pub fn hints(context: &Context) -> String {
     let ignored = context.workspace.ignored.as_deref().map(crate::workspace::not_adopted);
     ignored.map(|why| format!("Note: {why}.\n")).unwrap_or_default()
-        + &crate::ops::import::hint(context).unwrap_or_default()
+        + &crate::ops::import::hint(context).as_deref().map(views::import::hint).unwrap_or_default()
 }
 
 /// The goal that a status is about, and whether work on it has begun.

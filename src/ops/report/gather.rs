@@ -8,6 +8,7 @@ use super::timeline;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::domain::TrackId;
+use crate::domain::fleet::presence::Liveness;
 use crate::domain::project::events::{AddendumAdded, Covered, DecisionRecorded};
 use crate::domain::project::rows::{Basis, FIRST_TRACK, Plan, Status};
 use crate::domain::project::{TrackView, completion, tracks};
@@ -218,6 +219,6 @@ fn claim(claim: &ClaimReport) -> Item {
         if claim.explicit { format!("claimed for {}", claim.issue_id) } else { "editing".into() },
         claim.branch.clone().unwrap_or_default(),
     ]);
-    let tone = if claim.holder == "idle" { Tone::Plain } else { Tone::Busy };
-    Item::new(tone, claim.holder, &claim.file_path, &detail)
+    let tone = if claim.holder == Liveness::Working { Tone::Busy } else { Tone::Plain };
+    Item::new(tone, claim.holder.label(), &claim.file_path, &detail)
 }

@@ -3,20 +3,9 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
+use crate::domain::fleet::presence::Process;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Process {
-    pid: u32,
-    /// Tells it from a later process with the same pid.
-    started: u64,
-    /// The host and pid namespace in which `pid` has its meaning.
-    space: String,
-    /// Tells this run of the machine from earlier ones.
-    boot: String,
-}
-
-struct Entry {
+struct ProcessEntry {
     parent: u32,
     started: u64,
     name: String,
@@ -58,7 +47,7 @@ impl Process {
     /// Whether something that it started in the last `millis` still runs, as during a long tool
     /// call. This process and what led to it do not count.
     pub fn runs_command_younger_than(&self, millis: i64) -> bool {
-        let all: HashMap<u32, Entry> =
+        let all: HashMap<u32, ProcessEntry> =
             system::pids().filter_map(|pid| Some((pid, system::entry(pid).ok()??))).collect();
         let line = |pid| {
             std::iter::successors(Some(pid), |pid| Some(all.get(pid)?.parent)).take(all.len())
@@ -76,7 +65,7 @@ mod system {
     use std::sync::OnceLock;
     use std::{fs, io};
 
-    use super::Entry;
+    use super::ProcessEntry;
 
     pub fn space() -> Option<(String, String)> {
         static SPACE: OnceLock<Option<(String, String)>> = OnceLock::new();
@@ -105,14 +94,14 @@ mod system {
     }
 
     /// In milliseconds. `/proc` always counts a hundred ticks a second.
-    pub fn age(entry: &Entry) -> Option<i64> {
+    pub fn age(entry: &ProcessEntry) -> Option<i64> {
         let uptime: f64 =
             fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
         Some((uptime * 1_000.0) as i64 - entry.started as i64 * 10)
     }
 
     /// `Ok(None)` if there is no such process, or only its zombie.
-    pub fn entry(pid: u32) -> io::Result<Option<Entry>> {
+    pub fn entry(pid: u32) -> io::Result<Option<ProcessEntry>> {
         let stat = match fs::read(format!("/proc/{pid}/stat")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             stat => String::from_utf8_lossy(&stat?).into_owned(),
@@ -121,7 +110,7 @@ mod system {
             let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
             let fields: Vec<_> = rest.split(' ').collect();
             let (parent, started) = (fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?);
-            Some((!matches!(fields[0], "Z" | "X")).then(|| Entry {
+            Some((!matches!(fields[0], "Z" | "X")).then(|| ProcessEntry {
                 parent,
                 started,
                 name: name.into(),
@@ -136,7 +125,7 @@ mod system {
 mod portable {
     use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
-    use super::Entry;
+    use super::ProcessEntry;
     use crate::base::time::{SECOND, Time};
 
     /// Start times are wall-clock times here, so they already differ from one boot to the next.
@@ -154,16 +143,16 @@ mod portable {
     }
 
     /// In milliseconds, and never too high: the start is known only to the second.
-    pub fn age(entry: &Entry) -> Option<i64> {
+    pub fn age(entry: &ProcessEntry) -> Option<i64> {
         Some(Time::now().since(Time((entry.started as i64 + 1) * SECOND)))
     }
 
-    pub fn entry(pid: u32) -> std::io::Result<Option<Entry>> {
+    pub fn entry(pid: u32) -> std::io::Result<Option<ProcessEntry>> {
         let (pid, mut system) = (Pid::from_u32(pid), System::new().map_err(std::io::Error::other)?);
         let only = ProcessesToUpdate::Some(&[pid]);
         system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing());
         let running = system.process(pid).filter(|it| it.status() != ProcessStatus::Zombie);
-        Ok(running.map(|process| Entry {
+        Ok(running.map(|process| ProcessEntry {
             parent: process.parent().map_or(0, Pid::as_u32),
             started: process.start_time(),
             name: process.name().to_string_lossy().into_owned(),
