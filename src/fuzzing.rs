@@ -10,10 +10,9 @@ use tempfile::TempDir;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::domain::{Actor, Event, Log, PROJECTION};
-use crate::doors::hook::payload::Payload;
-use crate::doors::hook::tools;
 use crate::doors::tools::find as find_tool;
 use crate::error::Error;
+use crate::harness::hook::{self, Payload, ToolCall};
 use crate::integrations::beads;
 use crate::log::{Head, Header, MemoryStore, Record, codec, export};
 use crate::ops::operation::Effect;
@@ -199,13 +198,14 @@ pub fn hook(data: &[u8]) {
         }
     };
     let Ok(payload) = Payload::parse(&input) else {
-        tools::patched_paths(&input);
+        ToolCall::patch(&input[..].into());
         return effects(&input);
     };
-    payload.actor(payload.harness());
-    payload.hook_event_name.as_deref().map(crate::doors::hook::payload::Event::named);
+    let harness = hook::sender(&payload);
+    payload.actor(harness);
+    payload.hook_event_name.as_deref().map(hook::event_named);
     let name = payload.tool_name.as_deref().unwrap_or_default();
-    if let Some(tools::Call::Shell { command, .. }) = tools::classify(name, &payload.tool_input) {
+    if let ToolCall::Shell { command, .. } = hook::tool_call(harness, name, &payload.tool_input) {
         effects(command);
     }
 }

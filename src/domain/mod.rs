@@ -6,6 +6,7 @@ pub mod checks;
 pub mod fleet;
 #[cfg(test)]
 mod history;
+pub mod hook;
 mod ids;
 pub mod project;
 mod projection;

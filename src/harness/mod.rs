@@ -186,7 +186,7 @@ pub fn shell_caller() -> Actor {
         Some(Actor { harness: Some(harness.name().into()), ..harness.shell_caller()? })
     });
     let named_first = callers.min_by_key(|caller| caller.session.is_none());
-    named_first.unwrap_or(Actor { harness: Some("cli".into()), ..Actor::default() })
+    named_first.unwrap_or(Actor { harness: Some(Actor::SHELL.into()), ..Actor::default() })
 }
 
 fn id_in(variable: &str) -> Option<String> {

@@ -1,20 +1,20 @@
 //! The project and the caller of one operation.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::operation::Tool;
 use super::remote;
 use crate::domain::checks::CheckEvent;
+use crate::domain::fleet::presence::{Presence, Process, Turn};
 use crate::domain::fleet::{ClaimsView, FleetEvent, WHOLE_PROJECT};
-use crate::domain::project::rows::{FIRST_TRACK, Track};
+
 use crate::domain::project::{Caller, TrackView, tracks};
 use crate::domain::{Actor, Draft, Log, PROJECTION, State, TrackId, Update};
 use crate::error::Result;
 use crate::log::{Address, Seq};
 use crate::workspace::notes::Notes;
-use crate::workspace::presence::{Presence, Process, Turn};
 use crate::workspace::{Barred, Finder, Git, Workspace, presence};
 
 /// What a door knows about its caller before any argument has been read.
@@ -214,30 +214,13 @@ impl Context {
         }
     }
 
-    /// The project of a session that was started in `launched`, if the session has wandered out
-    /// of it and there is work recorded there.
-    pub fn project_of(&self, launched: &Path) -> Option<Context> {
-        let find = |folder: &Path| self.invocation.finder.find(folder).ok();
-        let own = (launched != self.workspace.root).then(|| find(launched))??;
-        if own.log == self.workspace.log {
-            return None;
-        }
-        // The session may have moved to a worktree of its project first.
-        let above = self.workspace.root.ancestors().filter_map(find).find(|it| it.log == own.log);
-        let own = self.invocation.at(above.unwrap_or(own));
-        let has_work = own.log.view(|state| {
-            state.find::<Track>(FIRST_TRACK).is_some() || tracks::last(state) > FIRST_TRACK
-        });
-        has_work.ok()?.then_some(own)
-    }
-
     pub fn notes(&self) -> Notes<'_> {
         Notes(&self.log)
     }
 
     /// What the caller's session last reported.
     pub fn presence(&self) -> Presence {
-        let known = self.by.session.as_ref().and_then(|id| presence::of(&*self.log.store, id));
+        let known = self.by.session.as_ref().and_then(|id| presence::of(self.notes(), id));
         known.unwrap_or_default()
     }
 
@@ -251,7 +234,7 @@ impl Context {
         work: impl FnOnce() -> T,
     ) -> (T, Result<()>) {
         let Some(id) = self.by.id() else { return (work(), Ok(())) };
-        let store = &*self.log.store;
+        let store = self.notes();
         let reported = presence::report(store, &id, &change);
         if let Some(session) = self.by.agent.as_ref().and(self.by.session.as_ref()) {
             // A parent that waits for its subagent is not silent.
@@ -263,7 +246,7 @@ impl Context {
         if let Some(server) =
             self.invocation.served.as_ref().and_then(|served| served.process.as_ref())
         {
-            store.hold(&presence::held_key(server));
+            presence::hold(&self.log, server);
         }
         (outcome, reported.map(drop).map_err(Into::into))
     }

@@ -48,8 +48,14 @@ pub struct RecentFault {
 /// Serialised as the sentence that its view gives, with the fix.
 pub enum SetupProblem {
     Unwritable(Error),
-    BadManifest { file: String, message: String },
-    HookFailed { fault: HookFault, now: Time },
+    BadManifest {
+        file: String,
+        message: String,
+    },
+    HookFailed {
+        fault: HookFault,
+        now: Time,
+    },
     ClockJumped(ClockJump),
     /// As another part of `scope` reports it.
     Reported(String),
@@ -152,4 +158,3 @@ impl Diagnosis {
         Ok(())
     }
 }
-

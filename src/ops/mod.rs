@@ -11,6 +11,7 @@ pub mod doctor;
 pub mod faults;
 pub mod fleet;
 pub mod history;
+pub mod hook;
 pub mod import;
 pub mod install;
 pub mod operation;

@@ -1,21 +1,14 @@
 //! When something of a harness was last seen to work, for `scope doctor`.
 
-use serde::{Deserialize, Serialize};
-
 use super::Context;
 use crate::harness::install::Ledger;
 use crate::harness::install::health::Signs;
 use crate::log::Notes;
 use crate::workspace::Finder;
-use crate::workspace::notes::Note;
+use crate::workspace::notes::marker;
 
-/// Beside the log, for a hook that can write only in the project.
-#[derive(Serialize, Deserialize)]
-struct HookFired;
-
-impl Note for HookFired {
-    const KIND: &str = "fired";
-}
+// Beside the log, for a hook that can write only in the project.
+marker!(HookFired = "fired");
 
 /// They are kept only for a user who has run `scope install`.
 fn of_user(finder: &Finder) -> Option<Notes> {

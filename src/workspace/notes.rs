@@ -22,6 +22,27 @@ pub trait Note: Serialize + DeserializeOwned {
     }
 }
 
+/// Declares a kind of note that has no bytes, only a time.
+macro_rules! marker {
+    ($name:ident = $kind:literal) => {
+        #[derive(serde::Serialize, serde::Deserialize)]
+        struct $name;
+
+        impl $crate::workspace::notes::Note for $name {
+            const KIND: &str = $kind;
+
+            fn decode(_: &[u8]) -> Option<$name> {
+                Some($name)
+            }
+
+            fn encode(&self) -> Vec<u8> {
+                Vec::new()
+            }
+        }
+    };
+}
+pub(crate) use marker;
+
 fn key<T: Note>(id: &str) -> String {
     format!("{}/{id}", T::KIND)
 }

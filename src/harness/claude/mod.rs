@@ -83,7 +83,10 @@ impl Harness for Claude {
         let rules = site.machine.tools.harmless.iter().map(|tool| format!("mcp__scope__{tool}"));
         vec![
             Piece::new(servers, JsonServer(program.clone(), Variables::of(site))),
-            Piece::new(settings.clone(), HookTable::new(&SPEC, |it| (command(it), TIMEOUT_SECONDS))),
+            Piece::new(
+                settings.clone(),
+                HookTable::new(&SPEC, |it| (command(it), TIMEOUT_SECONDS)),
+            ),
             Piece::new(settings, approvals::Approvals(rules.collect())),
         ]
     }

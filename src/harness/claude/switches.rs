@@ -47,4 +47,3 @@ fn server(site: &Site, layers: &Layers) -> Option<String> {
         .or_else(disabled)
         .or_else(rejected)
 }
-

@@ -42,7 +42,7 @@ pub fn read(path: &Path) -> Option<Value> {
 /// The tools that may post to Linear, and for which the entry does not say whether to ask. Codex
 /// then goes by their annotations, and asks once a key is set.
 fn undecided_tools(posting: &[&'static str], entry: &Value) -> Vec<&'static str> {
-let names = posting.iter().copied();
+    let names = posting.iter().copied();
     let has_default = !entry["default_tools_approval_mode"].is_null();
     names.filter(|name| !has_default && entry["tools"][name]["approval_mode"].is_null()).collect()
 }
@@ -57,7 +57,6 @@ fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn Tab
     let table = parent.get_mut(key).and_then(Item::as_table_like_mut);
     table.ok_or_else(|| format!("its {key} is not a table"))
 }
-
 
 /// The headers and values of an item, each from the start of its line.
 fn spans(text: &str, item: &Item) -> Vec<Range<usize>> {
@@ -80,7 +79,6 @@ fn spans(text: &str, item: &Item) -> Vec<Range<usize>> {
     }
 }
 
-
 pub struct TomlServer {
     pub program: Program,
     pub variables: Variables,
@@ -93,64 +91,71 @@ impl Content for TomlServer {
         &[Role::Server]
     }
 
-fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
-let TomlServer { program, variables, posting } = self;
-    let offered = match ServerOwner::of(text, past, entry)? {
-        ServerOwner::Foreign => return Err(TAKEN.to_owned()),
-        ServerOwner::HandWritten(_) => return Ok(text.to_owned()),
-        ServerOwner::Installed(_) => entry(past.declinable()).unwrap_or_default(),
-        ServerOwner::Absent => Value::Null,
-    };
-    let (mut document, present) = (parse(text)?, entry(text)?);
-    let unchanged = document.to_string();
-    let own = table(table(document.as_table_mut(), SERVERS)?, "scope")?;
-    match own.get_mut("command").and_then(Item::as_value_mut) {
-        Some(command) if command.as_str() == Some(&program.0) => {}
-        Some(command) => {
-            let comments = command.decor().clone();
-            *command = program.0.as_str().into();
-            *command.decor_mut() = comments;
+    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
+        let TomlServer { program, variables, posting } = self;
+        let offered = match ServerOwner::of(text, past, entry)? {
+            ServerOwner::Foreign => return Err(TAKEN.to_owned()),
+            ServerOwner::HandWritten(_) => return Ok(text.to_owned()),
+            ServerOwner::Installed(_) => entry(past.declinable()).unwrap_or_default(),
+            ServerOwner::Absent => Value::Null,
+        };
+        let (mut document, present) = (parse(text)?, entry(text)?);
+        let unchanged = document.to_string();
+        let own = table(table(document.as_table_mut(), SERVERS)?, "scope")?;
+        match own.get_mut("command").and_then(Item::as_value_mut) {
+            Some(command) if command.as_str() == Some(&program.0) => {}
+            Some(command) => {
+                let comments = command.decor().clone();
+                *command = program.0.as_str().into();
+                *command.decor_mut() = comments;
+            }
+            None => {
+                own.insert("command", toml_edit::value(&program.0));
+                own.insert("args", toml_edit::value(Array::from_iter(["serve"])));
+            }
         }
-        None => {
-            own.insert("command", toml_edit::value(&program.0));
-            own.insert("args", toml_edit::value(Array::from_iter(["serve"])));
+        for name in variables.to_add(&present, &offered) {
+            let names = own.entry("env_vars").or_insert(toml_edit::value(Array::new()));
+            names.as_array_mut().ok_or("its env_vars is not an array")?.push(name);
         }
+        // An approval is offered once: if it has gone since, the user has withdrawn it.
+        let unoffered = undecided_tools(posting, &offered);
+        for name in
+            undecided_tools(posting, &present).into_iter().filter(|name| unoffered.contains(name))
+        {
+            table(table(own, "tools")?, name)?.insert("approval_mode", toml_edit::value("approve"));
+        }
+        Ok(Some(document.to_string())
+            .filter(|it| *it != unchanged)
+            .unwrap_or_else(|| text.to_owned()))
     }
-    for name in variables.to_add(&present, &offered) {
-        let names = own.entry("env_vars").or_insert(toml_edit::value(Array::new()));
-        names.as_array_mut().ok_or("its env_vars is not an array")?.push(name);
-    }
-    // An approval is offered once: if it has gone since, the user has withdrawn it.
-    let unoffered = undecided_tools(posting, &offered);
-    for name in undecided_tools(posting, &present).into_iter().filter(|name| unoffered.contains(name)) {
-        table(table(own, "tools")?, name)?.insert("approval_mode", toml_edit::value("approve"));
-    }
-    Ok(Some(document.to_string()).filter(|it| *it != unchanged).unwrap_or_else(|| text.to_owned()))
-}
 
-/// The entry is cut out of the text, since toml_edit would take the comments above it along.
-fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
-    let ServerOwner::Installed(_) = ServerOwner::of(text, past, entry)? else { return Ok(text.to_owned()) };
-    let document = Document::parse(text).map_err(|error| error.message().to_owned())?;
-    let Some(entry) = document.get(SERVERS).and_then(|servers| servers.as_table()?.get("scope"))
-    else {
-        // In an inline table, the entry has no lines of its own.
-        let mut document = document.into_mut();
-        document[SERVERS].as_table_like_mut().and_then(|servers| servers.remove("scope"));
-        return Ok(document.to_string());
-    };
-    let (mut spans, mut rest) = (spans(text, entry), text.to_owned());
-    spans.sort_by_key(|span| std::cmp::Reverse(span.start));
-    for span in spans {
-        let after = rest[span.end..].trim_start_matches([' ', '\t']);
-        let end = rest.len() - after.strip_prefix('\n').unwrap_or(after).len();
-        let lines = text[span.clone()].split_inclusive('\n');
-        let comments: String = lines.filter(|line| line.trim_start().starts_with('#')).collect();
-        rest.replace_range(span.start..end, &comments);
+    /// The entry is cut out of the text, since toml_edit would take the comments above it along.
+    fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
+        let ServerOwner::Installed(_) = ServerOwner::of(text, past, entry)? else {
+            return Ok(text.to_owned());
+        };
+        let document = Document::parse(text).map_err(|error| error.message().to_owned())?;
+        let Some(entry) =
+            document.get(SERVERS).and_then(|servers| servers.as_table()?.get("scope"))
+        else {
+            // In an inline table, the entry has no lines of its own.
+            let mut document = document.into_mut();
+            document[SERVERS].as_table_like_mut().and_then(|servers| servers.remove("scope"));
+            return Ok(document.to_string());
+        };
+        let (mut spans, mut rest) = (spans(text, entry), text.to_owned());
+        spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+        for span in spans {
+            let after = rest[span.end..].trim_start_matches([' ', '\t']);
+            let end = rest.len() - after.strip_prefix('\n').unwrap_or(after).len();
+            let lines = text[span.clone()].split_inclusive('\n');
+            let comments: String =
+                lines.filter(|line| line.trim_start().starts_with('#')).collect();
+            rest.replace_range(span.start..end, &comments);
+        }
+        parse(&rest).map(|_| rest)
     }
-    parse(&rest).map(|_| rest)
-}
-
 
     fn programs(&self, text: &str, past: &Past) -> Vec<Program> {
         ServerOwner::of(text, past, entry).map_or(Vec::new(), ServerOwner::programs)

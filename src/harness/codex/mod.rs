@@ -35,7 +35,11 @@ static SPEC: Spec = Spec {
     ],
     hooked_tools: ["apply_patch", "Bash|mcp__scope__.*"],
     // To rewrite a call, a hook would have to approve it.
-    habits: HookHabits { identification: Identification::Meta, hides_workdir: true, ..HookHabits::USUAL },
+    habits: HookHabits {
+        identification: Identification::Meta,
+        hides_workdir: true,
+        ..HookHabits::USUAL
+    },
     why_silent: "Trust them with /hooks in Codex",
     // It passes on almost nothing, and the server must use the log that the hooks do.
     forwarded: &["SCOPE_DB", "SCOPE_MCP_DB", "SCOPE_PROJECT", linear::KEY, "LINEAR_API_URL"],
@@ -81,7 +85,10 @@ impl Harness for Codex {
         let (program, posting) = (program.clone(), site.machine.tools.posting.clone());
         let server = config::TomlServer { program, variables: Variables::of(site), posting };
         let folder = site.folder();
-        vec![Piece::new(folder.join(config::FILE), server), Piece::new(folder.join("hooks.json"), hooks)]
+        vec![
+            Piece::new(folder.join(config::FILE), server),
+            Piece::new(folder.join("hooks.json"), hooks),
+        ]
     }
 
     fn steps(&self, site: &Site, _: &Program) -> Vec<(bool, &'static str)> {

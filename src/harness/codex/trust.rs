@@ -50,11 +50,12 @@ pub fn remember(site: &Site, path: &Path, text: &str) -> io::Result<()> {
         }
     }
     let record = site.machine.ledger.beside(path, RECORD);
-if known.is_empty() { Ok(()) } else { private::replace(&record, &serde_json::to_vec(&known)?) }
+    if known.is_empty() { Ok(()) } else { private::replace(&record, &serde_json::to_vec(&known)?) }
 }
 
 /// Codex skips a hook that was never trusted, has changed since, or is disabled.
-pub fn skipped(site: &Site, path: &Path, text: &str) -> Option<String> { let known = trusted(site, path);
+pub fn skipped(site: &Site, path: &Path, text: &str) -> Option<String> {
+    let known = trusted(site, path);
     let skipped = states(site, path, text).into_iter().filter(|(_, hashed, state)| {
         let is_outdated = |hash| known.get(hash).is_some_and(|known| known != hashed);
         state["enabled"] == false || state["trusted_hash"].as_str().is_none_or(is_outdated)

@@ -102,7 +102,8 @@ impl Harness for Dsh {
             `scope task run`.";
         let launch = "Launch dsh in the project: its hooks can write nowhere else. A build without \
             the hooks bridge, such as 0.2.1, stays at level B.";
-        let unseen = "Move scope out of /tmp and install again: dsh's hooks cannot see that folder.";
+        let unseen =
+            "Move scope out of /tmp and install again: dsh's hooks cannot see that folder.";
         if site.project.is_some() {
             return vec![(true, only_skills)];
         }

@@ -48,8 +48,12 @@ impl Content for PatchRows {
     }
 
     fn is_edited(&self, text: &str, offered: &str) -> bool {
-        let [present, offered] = [text, offered].map(|it| own(it, &Past::default()).unwrap_or_default());
-        present.iter().zip(&offered).any(|it| matches!(it, (Some(a), Some(b)) if a.value != b.value))
+        let [present, offered] =
+            [text, offered].map(|it| own(it, &Past::default()).unwrap_or_default());
+        present
+            .iter()
+            .zip(&offered)
+            .any(|it| matches!(it, (Some(a), Some(b)) if a.value != b.value))
     }
 }
 
@@ -89,8 +93,6 @@ fn own(text: &str, past: &Past) -> Result<[Option<PatchRow>; 2], String> {
 pub fn has_own_rows(text: &str, past: &Past) -> bool {
     own(text, past).is_ok_and(|rows| rows.iter().any(Option::is_some))
 }
-
-
 
 /// Whether a row that is not `scope`'s own has a server of that name.
 pub fn is_taken(text: &str, past: &Past) -> bool {

@@ -34,8 +34,7 @@ fn server(site: &Site, layers: &Layers) -> Option<String> {
 
 /// Gemini CLI lists a hook by its name, or by its command if it has none.
 fn hooks(layers: &Layers) -> Option<String> {
-    let own: Vec<_> =
-        layers.0.iter().flat_map(|(_, file)| hooks::own(file, &SPEC)).collect();
+    let own: Vec<_> = layers.0.iter().flat_map(|(_, file)| hooks::own(file, &SPEC)).collect();
     let is_own = |name: &Value| {
         own.iter().any(|hook| *name == hook.entry["name"] || *name == hook.entry["command"])
     };
@@ -51,4 +50,3 @@ fn skills(layers: &Layers) -> Option<String> {
     let path = layers.listing("skills.disabled", is_own)?.display();
     Some(format!("{path} switches scope's skills off. Take them out of its skills.disabled"))
 }
-

@@ -37,8 +37,6 @@ pub struct Payload {
     pub timestamp: Option<IgnoredAny>,
 }
 
-
-
 /// Reads to the end of the payload, since whoever sent it may keep the pipe open.
 pub fn read(from: impl Read) -> io::Result<String> {
     let payload = OneValue { from, nesting: Nesting::default(), has_ended: false };

@@ -67,4 +67,3 @@ fn patched_paths(patch: &str) -> Vec<&str> {
     }
     paths
 }
-

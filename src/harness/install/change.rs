@@ -27,10 +27,10 @@ pub enum FileOutcome {
 #[derive(Default, Serialize)]
 pub struct FileChange {
     pub backup: Option<String>,
-pub outcome: FileOutcome,
-pub path: String,
-/// Why it was left alone.
-pub problem: Option<String>,
+    pub outcome: FileOutcome,
+    pub path: String,
+    /// Why it was left alone.
+    pub problem: Option<String>,
     #[serde(skip)]
     pub diff: String,
     /// What of the user's was kept, where that could surprise.
@@ -40,7 +40,6 @@ pub problem: Option<String>,
     #[serde(skip)]
     pub flaw: Option<String>,
 }
-
 
 /// `others` are the sites that may share a file with this one.
 pub fn site(
@@ -59,7 +58,7 @@ pub fn site(
         let plan = FilePlan::new(site, others, path, contents, direction, earlier.as_ref());
         plan.and_then(|plan| plan.carry_out(dry_run)).unwrap_or_else(|problem| FileChange {
             path: path.display().to_string(),
-            
+
             problem: Some(problem),
             ..FileChange::default()
         })
@@ -116,7 +115,7 @@ impl<'a> FilePlan<'a> {
         let after = match direction {
             Direction::Install => {
                 let shared = || sharers.iter().find_map(|it| it.clash(site, contents));
-if let Some(clash) = site.harness.clash(site, path).or_else(shared) {
+                if let Some(clash) = site.harness.clash(site, path).or_else(shared) {
                     return Err(clash);
                 }
                 Some(content::merge_all(contents, before.as_deref().unwrap_or_default(), &past)?)
@@ -157,8 +156,17 @@ if let Some(clash) = site.harness.clash(site, path).or_else(shared) {
             .header(&path, &path)
             .to_string();
         let backup = backup.map(|path| path.display().to_string());
-        let flaw = self.site.flaw(self.path, after).filter(|_| self.direction == Direction::Install);
-        Ok(FileChange { path, outcome, problem: None, backup, diff, flaw, notes: self.notes(after) })
+        let flaw =
+            self.site.flaw(self.path, after).filter(|_| self.direction == Direction::Install);
+        Ok(FileChange {
+            path,
+            outcome,
+            problem: None,
+            backup,
+            diff,
+            flaw,
+            notes: self.notes(after),
+        })
     }
 
     /// Returns the backup, if one was needed.
@@ -168,7 +176,8 @@ if let Some(clash) = site.harness.clash(site, path).or_else(shared) {
         let replaced = self.before.as_deref().filter(|_| !is_same);
         let backup = replaced.filter(|_| !self.is_untouched).map(|text| ledger.back_up(path, text));
         let backup = backup.transpose()?;
-        if let Some(text) = replaced.filter(|_| content::has(self.contents, Role::Hooks)) { self.site.harness.before_hooks_change(self.site, path, text)?;
+        if let Some(text) = replaced.filter(|_| content::has(self.contents, Role::Hooks)) {
+            self.site.harness.before_hooks_change(self.site, path, text)?;
         }
         match (self.direction, &self.site.project) {
             (Direction::Install, Some(root)) => ledger.add_project(root)?,
@@ -190,10 +199,13 @@ if let Some(clash) = site.harness.clash(site, path).or_else(shared) {
     }
 
     /// An install that came later took this one's entries for the user's, and would leave them.
-    fn hand_over(&self) -> io::Result<()> { let ledger = &self.site.machine.ledger;
+    fn hand_over(&self) -> io::Result<()> {
+        let ledger = &self.site.machine.ledger;
         let without = |text: Option<String>| {
             let mut contents = self.contents.iter();
-contents.try_fold(text.clone(), |text, it| it.take_out(text, &self.past)).unwrap_or(text)
+            contents
+                .try_fold(text.clone(), |text, it| it.take_out(text, &self.past))
+                .unwrap_or(text)
         };
         self.sharers.iter().try_for_each(|heir| ledger.hand_over(self.path, &heir.path, without))
     }

@@ -92,7 +92,9 @@ pub fn has(contents: &Contents, role: Role) -> bool {
 }
 
 pub fn merge_all(contents: &Contents, text: &str, past: &Past) -> Result<String, String> {
-    contents.iter().try_fold(text.to_owned(), |text, it| as_saved(&text, |text| it.merge(text, past)))
+    contents
+        .iter()
+        .try_fold(text.to_owned(), |text, it| as_saved(&text, |text| it.merge(text, past)))
 }
 
 /// What an install writes into an empty file.

@@ -22,7 +22,10 @@ pub struct Variables {
 impl Variables {
     pub fn of(site: &Site) -> Variables {
         let own = site.harness.spec().forwarded;
-        Variables { own, needed: if own.is_empty() { Vec::new() } else { site.machine.needed.clone() } }
+        Variables {
+            own,
+            needed: if own.is_empty() { Vec::new() } else { site.machine.needed.clone() },
+        }
     }
 
     /// The names to add to an entry, given the one that the last install `offered`.
@@ -53,7 +56,11 @@ pub struct ActiveEntry<'a> {
 
 impl<'a> ActiveEntry<'a> {
     /// The project's entry takes the place of the user's. `read` finds it in the text of `file`.
-    pub fn find(site: &Site<'a>, file: &str, read: fn(&str) -> Result<Value, String>) -> Option<Self> {
+    pub fn find(
+        site: &Site<'a>,
+        file: &str,
+        read: fn(&str) -> Result<Value, String>,
+    ) -> Option<Self> {
         [site.clone(), site.in_project(None)].into_iter().find_map(|site| {
             let path = site.folder().join(file);
             let entry = read(&ledger::read(&path).ok()??).ok()?;

@@ -69,7 +69,8 @@ pub fn examine(machine: &Machine, harness: &'static dyn Harness, signs: Signs) -
         }
     }
     if let Some(twice) = user.covered().iter().find(|it| user.is_mounted() && it.is_mounted()) {
-        let (profile, fix) = (twice.profile.as_deref().unwrap_or_default(), twice.command("uninstall"));
+        let (profile, fix) =
+            (twice.profile.as_deref().unwrap_or_default(), twice.command("uninstall"));
         health.problems.push(format!("{name}'s profile {profile} has scope twice. Run {fix}"));
     }
     health.level = level(|role| roles.iter().any(|(found, _)| *found == role));
@@ -81,7 +82,9 @@ pub fn examine(machine: &Machine, harness: &'static dyn Harness, signs: Signs) -
         && signs.fired.is_none_or(|fired| fired < installed)
     {
         let fix = spec.why_silent;
-        health.problems.push(format!("{name} has used the server, but its hooks have never fired. {fix}"));
+        health
+            .problems
+            .push(format!("{name} has used the server, but its hooks have never fired. {fix}"));
     }
     health
 }
@@ -103,7 +106,7 @@ impl Health {
             let past = site.past(path, text.as_deref(), earlier.as_ref());
             for content in contents.iter().filter(|content| !content.roles().is_empty()) {
                 let found = text.as_deref().map(|text| (text, content.programs(text, &past)));
-let found = found.filter(|it| !it.1.is_empty() || content.is_only(Role::Skill));
+                let found = found.filter(|it| !it.1.is_empty() || content.is_only(Role::Skill));
                 let problem = match &found {
                     Some((text, programs)) => {
                         add_once(&mut self.installed, path.display().to_string());
@@ -136,11 +139,12 @@ let found = found.filter(|it| !it.1.is_empty() || content.is_only(Role::Skill));
         contents: &Contents,
         earlier: Option<&Program>,
     ) -> bool {
-        let Err(why) = FilePlan::new(site, others, path, contents, Direction::Install, earlier) else {
+        let Err(why) = FilePlan::new(site, others, path, contents, Direction::Install, earlier)
+        else {
             return false;
         };
         let again = site.command("install");
-let advice = format!("{}: {why}. Once that is mended, run {again}", path.display());
+        let advice = format!("{}: {why}. Once that is mended, run {again}", path.display());
         let is_own_skill = content::has(contents, Role::Skill) && path.is_file();
         if site.was_tried() && !is_own_skill {
             add_once(&mut self.problems, advice);
@@ -177,4 +181,3 @@ fn lacking_hooks(site: &Site, path: &Path, content: &dyn Content, text: &str) ->
     }
     content.is_only(Role::Hooks).then(|| site.harness.skipped_hooks(site, path, text))?
 }
-

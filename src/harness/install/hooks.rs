@@ -74,11 +74,6 @@ impl OwnHook<'_> {
     }
 }
 
-
-
-
-
-
 /// Under `hooks`: a group for each event.
 pub struct HookTable {
     harness: &'static Spec,

@@ -125,14 +125,6 @@ pub fn set(parent: &CstObject, key: &str, value: &Value) {
     }
 }
 
-
-
-
-
-
-
-
-
 /// Why a strict reader will not load the file, if it is a JSON file.
 pub fn flaw(path: &Path, text: &str, allow_comments: bool) -> Option<String> {
     path.extension().filter(|it| *it == "json")?;

@@ -1,12 +1,10 @@
 //! Writing users' files safely, and remembering what they held before.
 
-
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-
 
 use crate::base::time::Time;
 use crate::base::{limits, private};
@@ -91,7 +89,6 @@ impl Ledger {
     pub fn beside(&self, path: &Path, name: &str) -> PathBuf {
         self.folder(path).join(name)
     }
-
 
     /// Backups are kept here and not beside the file, where they would end up in a commit.
     pub fn back_up(&self, path: &Path, text: &str) -> io::Result<PathBuf> {

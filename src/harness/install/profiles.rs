@@ -17,9 +17,12 @@ impl Site<'_> {
     pub(super) fn profiles(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.home.join("profiles")).into_iter().flatten().flatten();
         let folders = entries.filter(|it| {
-            self.harness.spec().has_profiles && it.path().is_dir() && it.file_name() != "node_modules"
+            self.harness.spec().has_profiles
+                && it.path().is_dir()
+                && it.file_name() != "node_modules"
         });
-        let mut names: Vec<_> = folders.filter_map(|it| it.file_name().into_string().ok()).collect();
+        let mut names: Vec<_> =
+            folders.filter_map(|it| it.file_name().into_string().ok()).collect();
         names.sort();
         names
     }

@@ -56,9 +56,10 @@ impl Program {
     ///
     /// `event` is `scope`'s name for the event, where the payload's is not to be used.
     pub fn hook(&self, harness: &Spec, event: Option<&str>) -> String {
-self.hook_on(cfg!(windows), harness, event) }
+        self.hook_on(cfg!(windows), harness, event)
+    }
 
-fn hook_on(&self, on_windows: bool, harness: &Spec, event: Option<&str>) -> String {
+    fn hook_on(&self, on_windows: bool, harness: &Spec, event: Option<&str>) -> String {
         let arguments = format!(
             "hook --harness {} --origin {}{}",
             harness.name,
@@ -98,7 +99,7 @@ mod tests {
     fn windows_gets_powershell_and_every_form_reads_back() {
         let program = Program(r"C:\O'Neil's tools\scope.exe".into());
         let dsh = Spec { name: "dsh", ..Spec::USUAL };
-let hook = program.hook_on(true, &dsh, None);
+        let hook = program.hook_on(true, &dsh, None);
         assert!(
             hook.ends_with(
                 r"{ & 'C:\O''Neil''s tools\scope.exe' hook --harness dsh --origin user }"

@@ -10,7 +10,6 @@ use super::program::Program;
 
 pub const TAKEN: &str = "its server named scope is another program. Rename or remove that entry";
 
-
 pub enum ServerOwner {
     Absent,
     /// Added by an install, so that it may be updated and removed.
@@ -86,7 +85,6 @@ pub fn server_entry(program: &Program) -> Value {
 pub fn entry(text: &str) -> Result<Value, String> {
     Ok(json::value(text)?["mcpServers"]["scope"].clone())
 }
-
 
 /// Under `mcpServers`.
 pub struct JsonServer(pub Program, pub Variables);

@@ -41,12 +41,14 @@ impl Sharer {
     /// Why these contents cannot go in the file.
     pub fn clash(&self, site: &Site, contents: &Contents) -> Option<String> {
         let has_hooks = |contents| content::has(contents, Role::Hooks);
-        (self.harness != site.harness && has_hooks(&self.contents) && has_hooks(contents)).then(|| {
-            format!(
-                "it is the same file as {}, and each harness would run the other's hooks. \
+        (self.harness != site.harness && has_hooks(&self.contents) && has_hooks(contents)).then(
+            || {
+                format!(
+                    "it is the same file as {}, and each harness would run the other's hooks. \
                  Replace the link with a file",
-                self.path.display()
-            )
-        })
+                    self.path.display()
+                )
+            },
+        )
     }
 }

@@ -105,7 +105,8 @@ impl Site<'_> {
 
     pub fn pieces(&self, program: &Program) -> Vec<Piece> {
         let program = if self.project.is_some() { &Program::by_name() } else { program };
-        let (mut pieces, skills) = (self.harness.pieces(self, program), self.folder().join("skills"));
+        let (mut pieces, skills) =
+            (self.harness.pieces(self, program), self.folder().join("skills"));
         let skill = |(name, text)| Piece::new(skills.join(name).join("SKILL.md"), Skill(text));
         pieces.extend(SKILLS.map(skill));
         pieces

@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::site::Site;
 use super::{json, ledger};
 
-
 /// A harness's files of settings, the weightiest first.
 pub struct Layers(pub Vec<(PathBuf, Value)>);
 
@@ -25,10 +24,11 @@ pub fn read(path: &Path) -> Option<Value> {
     json::value(&ledger::read(path).ok()??).ok()
 }
 
-
-
 impl Layers {
-    pub fn read(paths: impl IntoIterator<Item = PathBuf>, read: fn(&Path) -> Option<Value>) -> Self {
+    pub fn read(
+        paths: impl IntoIterator<Item = PathBuf>,
+        read: fn(&Path) -> Option<Value>,
+    ) -> Self {
         Layers(paths.into_iter().filter_map(|path| read(&path).map(|it| (path, it))).collect())
     }
 
@@ -72,8 +72,3 @@ impl Layers {
 pub fn shut_out(path: &Path, fix: &str) -> String {
     format!("{} shuts scope's server out. {fix}", path.display())
 }
-
-
-
-
-

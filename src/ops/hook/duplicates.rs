@@ -16,14 +16,10 @@ pub fn is_answered(context: &Context, event: &str, origin: &str) -> bool {
         blake3::hash(format!("{:?} {event}", context.by.id()).as_bytes()).to_hex().to_string();
     let claim = || -> io::Result<bool> {
         let mut file = private::writable().open(context.workspace.beside_log("answered"))?;
-        // The holder only reads and writes a few bytes. If it is stuck, a double brief is the lesser harm.
-        (0..200)
-            .find(|_| {
-                file.try_lock()
-                    .map_err(|_| std::thread::sleep(std::time::Duration::from_millis(2)))
-                    .is_ok()
-            })
-            .ok_or(io::ErrorKind::TimedOut)?;
+        // The holder only reads and writes a few bytes. If it is stuck, a double brief is the
+        // lesser harm.
+        let pause = |_| std::thread::sleep(std::time::Duration::from_millis(2));
+        (0..200).find(|_| file.try_lock().map_err(pause).is_ok()).ok_or(io::ErrorKind::TimedOut)?;
         let mut json = String::new();
         file.read_to_string(&mut json)?;
         let mut answers: Vec<(Time, String, String)> =
