@@ -9,7 +9,6 @@ use super::remote;
 use crate::domain::checks::CheckEvent;
 use crate::domain::fleet::presence::{Presence, Process, Turn};
 use crate::domain::fleet::{ClaimsView, FleetEvent, WHOLE_PROJECT};
-
 use crate::domain::project::{Caller, TrackView, tracks};
 use crate::domain::{Actor, Draft, Log, PROJECTION, State, TrackId, Update};
 use crate::error::Result;

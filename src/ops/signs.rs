@@ -5,10 +5,10 @@ use crate::harness::install::Ledger;
 use crate::harness::install::health::Signs;
 use crate::log::Notes;
 use crate::workspace::Finder;
-use crate::workspace::notes::marker;
+use crate::workspace::notes::empty_note;
 
 // Beside the log, for a hook that can write only in the project.
-marker!(HookFired = "fired");
+empty_note!(HookFired = "fired");
 
 /// They are kept only for a user who has run `scope install`.
 fn of_user(finder: &Finder) -> Option<Notes> {

@@ -23,7 +23,7 @@ pub trait Note: Serialize + DeserializeOwned {
 }
 
 /// Declares a kind of note that has no bytes, only a time.
-macro_rules! marker {
+macro_rules! empty_note {
     ($name:ident = $kind:literal) => {
         #[derive(serde::Serialize, serde::Deserialize)]
         struct $name;
@@ -41,7 +41,7 @@ macro_rules! marker {
         }
     };
 }
-pub(crate) use marker;
+pub(crate) use empty_note;
 
 fn key<T: Note>(id: &str) -> String {
     format!("{}/{id}", T::KIND)

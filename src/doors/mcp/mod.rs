@@ -22,8 +22,7 @@ use crate::domain::fleet::presence::Process;
 use crate::harness;
 use crate::ops::checks::jobs;
 use crate::ops::operation::Tool;
-use crate::ops::signs;
-use crate::ops::{Invocation, Served};
+use crate::ops::{Invocation, Served, signs};
 
 struct Server {
     invocation: Invocation,

@@ -2,12 +2,12 @@
 
 use std::io::{self, Read};
 
-use crate::base::time::DAY;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::base::json::Nesting;
+use crate::base::time::DAY;
 use crate::base::{json, limits, text};
 use crate::domain::Actor;
 use crate::harness::Harness;

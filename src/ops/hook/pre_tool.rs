@@ -1,7 +1,5 @@
 //! Before a tool call: guarding files, and making sure that `scope`'s tools know their caller.
 
-use crate::error::advised;
-use crate::ops::Invocation;
 use std::path::{Path, PathBuf};
 
 use super::{CallerArguments, ForModel, HookDenial, HookRun};
@@ -10,10 +8,11 @@ use crate::domain::fleet::adhoc_issue;
 use crate::domain::fleet::presence::Presence;
 use crate::domain::fleet::rules::Access;
 use crate::domain::hook::Identification;
+use crate::error::advised;
 use crate::harness::hook::{ToolCall, tool_call};
-use crate::ops::Context;
 use crate::ops::fleet::{edits, messages};
 use crate::ops::operation::Effect;
+use crate::ops::{Context, Invocation};
 use crate::workspace::file::Target;
 use crate::workspace::{Git, Workspace, file, shell};
 

@@ -9,10 +9,10 @@ use crate::domain::hook::{HookEvent, Identification, SignOfLife, turn_after};
 use crate::error::Result;
 use crate::ops::fleet::{messages, project_index, recent_edits};
 use crate::ops::turns;
-use crate::workspace::notes::marker;
+use crate::workspace::notes::empty_note;
 use crate::workspace::presence;
 
-marker!(Briefed = "briefed");
+empty_note!(Briefed = "briefed");
 
 impl HookRun<'_> {
     pub fn handle(&mut self, event: HookEvent) -> Result<(), String> {
