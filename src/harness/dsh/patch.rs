@@ -26,37 +26,6 @@ struct PatchItem {
     insert: Option<Vec<PatchRow>>,
 }
 
-/// The rows for the server, and for the file that has the hooks.
-pub struct PatchRows(pub Program, pub String);
-
-impl Content for PatchRows {
-    fn roles(&self) -> &'static [Role] {
-        &[Role::Server, Role::Hooks]
-    }
-
-    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
-        add_rows(text, &self.0, &self.1, past)
-    }
-
-    fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
-        remove_rows(text, past)
-    }
-
-    fn programs(&self, text: &str, past: &Past) -> Vec<Program> {
-        let Ok([Some(server), Some(_)]) = own(text, past) else { return Vec::new() };
-        Vec::from_iter(server.value["config"]["command"].as_str().map(|it| Program(it.into())))
-    }
-
-    fn is_edited(&self, text: &str, offered: &str) -> bool {
-        let [present, offered] =
-            [text, offered].map(|it| own(it, &Past::default()).unwrap_or_default());
-        present
-            .iter()
-            .zip(&offered)
-            .any(|it| matches!(it, (Some(a), Some(b)) if a.value != b.value))
-    }
-}
-
 fn list<T: serde::de::DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     // JSON has no `.inf`, but a user's row may.
     let options =
@@ -157,54 +126,6 @@ fn set(text: &str, row: &PatchRow, key: &str, value: &str) -> Result<String, Str
     is_set.then_some(edited).ok_or(LAYOUT.to_owned())
 }
 
-fn add_rows(
-    text: &str,
-    program: &Program,
-    hooks_file: &str,
-    past: &Past,
-) -> Result<String, String> {
-    let [server, hooks] = own(text, past)?;
-    if is_taken(text, past) {
-        return Err(TAKEN.to_owned());
-    }
-    // dsh asks no approval for any MCP tool, so task_run is left out. A JSON string is YAML too.
-    let server_row = format!(
-        "    - id: {SERVER}
-      name: '@deepseek-ai/dsh-mcp-client'
-      config:
-        serverName: scope
-        transport: stdio
-        command: {}
-        args: [serve, --no-run]
-",
-        json!(program.0)
-    );
-    let hooks_row = format!(
-        "    - id: {HOOKS}
-      name: '@deepseek-ai/dsh-hooks-claude-code'
-      config:
-        configPath: {}
-",
-        json!(hooks_file)
-    );
-    let (mut text, mut missing) = (text.to_owned(), String::new());
-    for (id, row, key, value, new) in [
-        (SERVER, server, "command", program.0.as_str(), server_row),
-        (HOOKS, hooks, "configPath", hooks_file, hooks_row),
-    ] {
-        match row {
-            Some(row) => text = set(&text, &row, key, value)?,
-            None if rows(&text)?.iter().any(|row| row.value["id"] == id) => {
-                return Err(format!(
-                    "it already has a row {id}. Remove that to let scope manage it"
-                ));
-            }
-            None => missing += &new,
-        }
-    }
-    if missing.is_empty() { Ok(text) } else { append(&text, &missing) }
-}
-
 fn append(text: &str, rows: &str) -> Result<String, String> {
     let others = list::<Value>(text)?.len();
     // An empty list is written `[]`, to which no item can be added.
@@ -216,34 +137,103 @@ fn append(text: &str, rows: &str) -> Result<String, String> {
     is_added.then_some(merged).ok_or(LAYOUT.to_owned())
 }
 
-fn remove_rows(text: &str, past: &Past) -> Result<String, String> {
-    let own: Vec<_> = own(text, past)?.into_iter().flatten().map(|row| row.value).collect();
-    if own.is_empty() {
-        return Ok(text.to_owned());
+/// The rows for the server, and for the file that has the hooks.
+pub struct PatchRows(pub Program, pub String);
+
+impl Content for PatchRows {
+    fn roles(&self) -> &'static [Role] {
+        &[Role::Server, Role::Hooks]
     }
-    let (lines, mut spent, mut expected) = (lines(text), Vec::new(), Vec::new());
-    for (item, mut value) in list::<Spanned<PatchItem>>(text)?.iter().zip(list::<Value>(text)?) {
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            item.value.insert.iter().flatten().partition(|row| own.contains(&row.value));
-        if !ours.is_empty()
-            && theirs.is_empty()
-            && value.as_object().is_some_and(|it| it.len() == 1)
+
+    fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
+        let PatchRows(program, hooks_file) = self;
+        let [server, hooks] = own(text, past)?;
+        if is_taken(text, past) {
+            return Err(TAKEN.to_owned());
+        }
+        // dsh asks no approval for any MCP tool, so task_run is left out.
+        // JSON's strings are YAML's too.
+        let server_row = format!(
+            "    - id: {SERVER}
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: scope
+        transport: stdio
+        command: {}
+        args: [serve, --no-run]
+",
+            json!(program.0)
+        );
+        let hooks_row = format!(
+            "    - id: {HOOKS}
+      name: '@deepseek-ai/dsh-hooks-claude-code'
+      config:
+        configPath: {}
+",
+            json!(hooks_file)
+        );
+        let (mut text, mut missing) = (text.to_owned(), String::new());
+        for (id, row, key, value, new) in [
+            (SERVER, server, "command", program.0.as_str(), server_row),
+            (HOOKS, hooks, "configPath", hooks_file.as_str(), hooks_row),
+        ] {
+            match row {
+                Some(row) => text = set(&text, &row, key, value)?,
+                None if rows(&text)?.iter().any(|row| row.value["id"] == id) => {
+                    return Err(format!(
+                        "it already has a row {id}. Remove that to let scope manage it"
+                    ));
+                }
+                None => missing += &new,
+            }
+        }
+        if missing.is_empty() { Ok(text) } else { append(&text, &missing) }
+    }
+
+    fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
+        let own: Vec<_> = own(text, past)?.into_iter().flatten().map(|row| row.value).collect();
+        if own.is_empty() {
+            return Ok(text.to_owned());
+        }
+        let (lines, mut spent, mut expected) = (lines(text), Vec::new(), Vec::new());
+        for (item, mut value) in list::<Spanned<PatchItem>>(text)?.iter().zip(list::<Value>(text)?)
         {
-            spent.extend(extent(&lines, item)?);
-            continue;
+            let (ours, theirs): (Vec<_>, Vec<_>) =
+                item.value.insert.iter().flatten().partition(|row| own.contains(&row.value));
+            if !ours.is_empty()
+                && theirs.is_empty()
+                && value.as_object().is_some_and(|it| it.len() == 1)
+            {
+                spent.extend(extent(&lines, item)?);
+                continue;
+            }
+            for row in ours {
+                spent.extend(extent(&lines, row)?);
+                value["insert"] = theirs.iter().map(|row| row.value.clone()).collect();
+            }
+            expected.push(value);
         }
-        for row in ours {
-            spent.extend(extent(&lines, row)?);
-            value["insert"] = theirs.iter().map(|row| row.value.clone()).collect();
-        }
-        expected.push(value);
+        let kept = lines.iter().enumerate().filter_map(|(index, line)| match comment(line) {
+            _ if [BEGIN, END].contains(&line.trim()) => None,
+            _ if !spent.contains(&index) || !is_content(line) => Some(line.clone()),
+            "" => None,
+            comment => Some(comment.trim_start().to_owned()),
+        });
+        let rest = joined(kept) + if expected.is_empty() { "[]\n" } else { "" };
+        (list(&rest) == Ok(expected)).then_some(rest).ok_or(LAYOUT.to_owned())
     }
-    let kept = lines.iter().enumerate().filter_map(|(index, line)| match comment(line) {
-        _ if [BEGIN, END].contains(&line.trim()) => None,
-        _ if !spent.contains(&index) || !is_content(line) => Some(line.clone()),
-        "" => None,
-        comment => Some(comment.trim_start().to_owned()),
-    });
-    let rest = joined(kept) + if expected.is_empty() { "[]\n" } else { "" };
-    (list(&rest) == Ok(expected)).then_some(rest).ok_or(LAYOUT.to_owned())
+
+    fn programs(&self, text: &str, past: &Past) -> Vec<Program> {
+        let Ok([Some(server), Some(_)]) = own(text, past) else { return Vec::new() };
+        Vec::from_iter(server.value["config"]["command"].as_str().map(|it| Program(it.into())))
+    }
+
+    fn is_edited(&self, text: &str, offered: &str) -> bool {
+        let [present, offered] =
+            [text, offered].map(|it| own(it, &Past::default()).unwrap_or_default());
+        present
+            .iter()
+            .zip(&offered)
+            .any(|it| matches!(it, (Some(a), Some(b)) if a.value != b.value))
+    }
 }
