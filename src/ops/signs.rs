@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::harness::install::Ledger;
-use crate::harness::install::health::Signs;
+use crate::harness::install::health::HarnessSigns;
 use crate::log::Notes;
 use crate::workspace::Finder;
 use crate::workspace::notes::empty_note;
@@ -27,9 +27,9 @@ pub fn note_fired(context: &Context, harness: &str) {
     }
 }
 
-pub fn of(context: &Context, harness: &str) -> Signs {
+pub fn of(context: &Context, harness: &str) -> HarnessSigns {
     let signs = of_user(&context.invocation.finder);
     let last = |what| Some(signs.as_ref()?.get(&format!("{what}/{harness}"))?.at);
     let fired = last("fired").max(context.notes().get(harness).map(|(HookFired, at)| at));
-    Signs { fired, served: last("served"), has_log: context.workspace.log.exists() }
+    HarnessSigns { fired, served: last("served"), has_log: context.workspace.log.exists() }
 }

@@ -1,7 +1,7 @@
 //! What `scope install` and `scope uninstall` did.
 
 use super::styled::{BAD, BOLD, DIM, GOOD, PLAIN, Show, Styled};
-use crate::harness::install::{Direction, FileChange, FileOutcome, Level};
+use crate::harness::install::{ConfigChange, Direction, FileOutcome, Level};
 use crate::ops::install::Installation;
 
 pub fn level(level: Option<Level>) -> &'static str {
@@ -31,7 +31,7 @@ impl Show for Installation {
     }
 }
 
-fn show_file(out: &mut Styled, file: &FileChange, with_diff: bool) {
+fn show_file(out: &mut Styled, file: &ConfigChange, with_diff: bool) {
     let (style, outcome) = match file.outcome {
         FileOutcome::Created => (PLAIN, "created"),
         FileOutcome::Updated => (PLAIN, "updated"),

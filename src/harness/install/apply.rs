@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::change::{self, FileChange};
+use super::change::{self, ConfigChange};
 use super::content::{Piece, Role};
 use super::forward::Variables;
 use super::program::Program;
@@ -12,7 +12,7 @@ use super::{Direction, Level, level};
 
 #[derive(Serialize)]
 pub struct SiteChanges {
-    pub files: Vec<FileChange>,
+    pub files: Vec<ConfigChange>,
     pub harness: &'static str,
     /// Null if the server is not registered.
     pub level: Option<Level>,
@@ -58,7 +58,7 @@ pub fn apply(
     sites.iter().map(apply_to).collect()
 }
 
-fn is_in_place(role: Role, pieces: &[Piece], files: &[FileChange]) -> bool {
+fn is_in_place(role: Role, pieces: &[Piece], files: &[ConfigChange]) -> bool {
     let mut needed = pieces.iter().filter(|it| it.content.roles().contains(&role)).peekable();
     let is_sound = |piece: &Piece| {
         let path = piece.path.display().to_string();

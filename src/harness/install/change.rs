@@ -25,7 +25,7 @@ pub enum FileOutcome {
 
 /// What happened, or would happen, to one file.
 #[derive(Default, Serialize)]
-pub struct FileChange {
+pub struct ConfigChange {
     pub backup: Option<String>,
     pub outcome: FileOutcome,
     pub path: String,
@@ -49,18 +49,18 @@ pub fn site(
     direction: Direction,
     with_skills: bool,
     dry_run: bool,
-) -> Vec<FileChange> {
+) -> Vec<ConfigChange> {
     // Asked first, since changing the hooks changes the answer.
     let earlier = site.unrecorded_install();
     let mut files = site.files(program);
     files.retain(|_, contents| with_skills || !content::has(contents, Role::Skill));
     let change = |(path, contents): (&PathBuf, &Vec<_>)| {
         let plan = FilePlan::new(site, others, path, contents, direction, earlier.as_ref());
-        plan.and_then(|plan| plan.carry_out(dry_run)).unwrap_or_else(|problem| FileChange {
+        plan.and_then(|plan| plan.carry_out(dry_run)).unwrap_or_else(|problem| ConfigChange {
             path: path.display().to_string(),
 
             problem: Some(problem),
-            ..FileChange::default()
+            ..ConfigChange::default()
         })
     };
     files.iter().map(change).collect()
@@ -137,7 +137,7 @@ impl<'a> FilePlan<'a> {
         })
     }
 
-    fn carry_out(&self, dry_run: bool) -> Result<FileChange, String> {
+    fn carry_out(&self, dry_run: bool) -> Result<ConfigChange, String> {
         let backup = if dry_run { Ok(None) } else { self.write() };
         let backup = backup.map_err(|error| format!("it cannot be written: {error}"))?;
         let outcome = match (&self.before, &self.after) {
@@ -158,7 +158,7 @@ impl<'a> FilePlan<'a> {
         let backup = backup.map(|path| path.display().to_string());
         let flaw =
             self.site.flaw(self.path, after).filter(|_| self.direction == Direction::Install);
-        Ok(FileChange {
+        Ok(ConfigChange {
             path,
             outcome,
             problem: None,

@@ -32,14 +32,14 @@ pub struct Health {
 }
 
 /// When a harness last ran a hook, and last called the server.
-pub struct Signs {
+pub struct HarnessSigns {
     pub fired: Option<Time>,
     pub served: Option<Time>,
     /// Whether the project has a log, beside which a confined hook can leave its sign.
     pub has_log: bool,
 }
 
-pub fn examine(machine: &Machine, harness: &'static dyn Harness, signs: Signs) -> Health {
+pub fn examine(machine: &Machine, harness: &'static dyn Harness, signs: HarnessSigns) -> Health {
     let (spec, name, user) = (harness.spec(), harness.name(), machine.site(harness));
     let project = user.in_project(machine.root.as_deref());
     let sites = [user.clone(), project.clone()].into_iter().filter(|site| !site.overlaps_user());

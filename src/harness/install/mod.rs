@@ -22,7 +22,7 @@ mod site;
 pub(super) mod switches;
 
 pub use apply::{SiteChanges, apply};
-pub use change::{FileChange, FileOutcome};
+pub use change::{ConfigChange, FileOutcome};
 pub use content::{Content, Past, Piece, Role, SKILLS};
 pub use ledger::Ledger;
 pub use program::Program;
