@@ -1,5 +1,7 @@
 //! Tests of rules as histories: given these events, when that is asked, then this is decided.
 
+use super::fleet::presence::{Liveness, Sighting};
+use super::project::{Caller, TrackView};
 use super::{Actor, Draft, Log, PROJECTION, State, TrackId};
 use crate::log::MemoryStore;
 
@@ -27,6 +29,12 @@ impl History {
     pub fn wait(&self, millis: i64) -> &History {
         self.store.wait(millis);
         self
+    }
+
+    /// As `when`, where every session is at work.
+    pub fn on_track<T>(&self, by: &Actor, track: TrackId, rule: impl Fn(&TrackView) -> T) -> T {
+        let watch = |_: &State, _: &Actor, last_seen| Sighting { liveness: Liveness::Working, last_seen, process: None };
+        self.when(|state| rule(&TrackView::new(state, Caller { by, process: None, watch }, track)))
     }
 
     pub fn when<T>(&self, rule: impl FnMut(&State) -> T) -> T {

@@ -239,7 +239,7 @@ impl Reader {
         });
         let active = self.work.goals.values().find(|it| it.status == Status::Active);
         let active = active.map(|it| it.spec.id.clone());
-        let mut standing: HashMap<Option<String>, Progress> = HashMap::new();
+        let mut standing: HashMap<Option<GoalId>, Progress> = HashMap::new();
         let (total, mut last_at, mut served) = (rows.len(), None::<Time>, None);
         for (number, (place, at, payload)) in (1..).zip(rows) {
             let mut it = self.losses.fields(place, payload);

@@ -11,12 +11,15 @@ pub mod doctor;
 pub mod faults;
 pub mod fleet;
 pub mod history;
+pub mod hook;
 pub mod import;
+pub mod install;
 pub mod operation;
 pub mod project;
 pub mod remote;
 pub mod report;
 pub mod search;
+pub mod signs;
 pub mod turns;
 
 pub use context::{Context, Invocation, Served, Tx};

@@ -6,30 +6,9 @@ use crate::base::time::{DAY, Time};
 use crate::domain::fleet::rules::SESSION_ENDED;
 use crate::domain::project::checkpoint;
 use crate::error::Result;
-use crate::views::brief;
 
 /// Notes about sessions that have been silent this long are cleared away.
 const NOTES_KEPT: i64 = 30 * DAY;
-
-fn briefed_key(context: &Context) -> String {
-    format!("briefed/{}", context.by.id().unwrap_or_default())
-}
-
-/// The brief in at most `budget` bytes, if there is anything to say.
-pub fn brief(context: &Context, budget: usize) -> Result<Option<String>> {
-    let brief = context
-        .read(|view| Ok(super::project::brief::brief(view)))?
-        .map(|it| brief::text(&it, budget));
-    if brief.is_some() {
-        // Where this cannot be noted the brief is repeated, which beats losing it.
-        let _ = context.log.store.put_note(&briefed_key(context), b"");
-    }
-    Ok(brief)
-}
-
-pub fn is_briefed(context: &Context) -> bool {
-    context.log.store.note(&briefed_key(context)).is_some()
-}
 
 pub fn save_position(context: &Context, trigger: &str) -> Result<()> {
     context.write(|tx| tx.emit(checkpoint::automatic(&tx.view(), trigger)).map(drop))

@@ -161,8 +161,3 @@ impl ToolText for Capabilities {
     }
 }
 
-impl ToolText for crate::ops::doctor::Report {
-    fn tool_text(&self) -> String {
-        json_reply(json!(self), "`scope doctor` has all")
-    }
-}

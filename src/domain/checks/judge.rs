@@ -1,5 +1,6 @@
 //! How each task stands on the present content.
 
+use crate::base::graph;
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -96,13 +97,8 @@ impl<'a> Judge<'a> {
     }
 
     /// The tasks that `task` builds on, however indirectly.
-    fn prerequisites(&self, task: &str) -> IndexSet<&'a TaskId> {
-        let (mut found, mut next) = (IndexSet::from_iter(self.depends_on(task).iter().rev()), 0);
-        while let Some(&earlier) = found.get_index(next) {
-            found.extend(self.depends_on(earlier));
-            next += 1;
-        }
-        found
+    fn prerequisites(&self, task: &str) -> Vec<&'a TaskId> {
+        graph::reach(self.depends_on(task), |id| self.depends_on(id)).map(|(id, _)| id).collect()
     }
 
     /// Whether what the task leaves behind in this checkout, which no snapshot covers, was made

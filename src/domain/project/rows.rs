@@ -212,7 +212,7 @@ pub struct Stamp {
 }
 
 /// By actor: the last goal that another took from it, so that it can be told.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TakenOver {
     pub goal: GoalId,
     pub by: Actor,

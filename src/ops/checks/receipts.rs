@@ -19,7 +19,7 @@ use crate::ops::Context;
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group;
 use crate::workspace::notes::Note;
-use crate::workspace::presence::Process;
+use crate::domain::fleet::presence::Process;
 
 /// The seconds between a runner's attempts.
 const PAUSES: [u64; 7] = [1, 2, 4, 8, 15, 30, 60];

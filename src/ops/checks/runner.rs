@@ -28,7 +28,7 @@ use crate::tasks::environment;
 use crate::tasks::execution::{Ending, Execution};
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group::POLL;
-use crate::workspace::presence::Process;
+use crate::domain::fleet::presence::Process;
 
 /// The first line of the runner's stdin. It names a task, and can carry no command.
 #[derive(Serialize, Deserialize)]

@@ -193,14 +193,14 @@ impl Operation for VerificationGate {
 pub struct Doctor {}
 
 impl Operation for Doctor {
-    type Reply = doctor::Report;
+    type Reply = doctor::Diagnosis;
 
     const NAME: &str = "doctor";
     const ABOUT: &str = "Examine scope's set-up here.";
     const EFFECT: Effect = Effect::Reads;
     const GROUP: Group = Group::Checks;
 
-    fn run(self, context: &Context) -> Result<doctor::Report> {
+    fn run(self, context: &Context) -> Result<doctor::Diagnosis> {
         Ok(doctor::examine(context))
     }
 }

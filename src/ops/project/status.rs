@@ -128,7 +128,7 @@ pub struct StatusDetails {
     /// A `.scope` folder that is passed over.
     pub unadopted: Option<PathBuf>,
     /// scope-mcp's state, while the log has no work.
-    pub importable: Option<String>,
+    pub importable: Option<PathBuf>,
 }
 
 #[derive(Serialize)]

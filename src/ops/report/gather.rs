@@ -1,5 +1,6 @@
 //! Filling the model from the log and the checkout.
 
+use crate::domain::fleet::presence::Liveness;
 use super::concerns::{self, Checkout};
 use super::model::*;
 use super::timeline;
@@ -199,6 +200,6 @@ fn claim(claim: &ClaimReport) -> Item {
         if claim.explicit { format!("claimed for {}", claim.issue_id) } else { "editing".into() },
         claim.branch.clone().unwrap_or_default(),
     ]);
-    let tone = if claim.holder == "idle" { Tone::Plain } else { Tone::Busy };
-    Item::new(tone, claim.holder, &claim.file_path, &detail)
+    let tone = if claim.holder == Liveness::Working { Tone::Busy } else { Tone::Plain };
+    Item::new(tone, claim.holder.label(), &claim.file_path, &detail)
 }

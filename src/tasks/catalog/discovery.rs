@@ -1,5 +1,6 @@
 //! What the ecosystems add to as they read their manifests.
 
+use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap};
 
 use super::Task;
@@ -12,5 +13,5 @@ pub struct Discovery<'a> {
     pub packages: Vec<Package>,
     pub tasks: Vec<Task>,
     pub hazards: Hazards,
-    pub fan_outs: HashMap<String, BTreeSet<String>>,
+    pub fan_outs: HashMap<TaskId, BTreeSet<String>>,
 }

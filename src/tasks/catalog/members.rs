@@ -1,5 +1,6 @@
 //! The edges between members and between tasks.
 
+use crate::domain::TaskId;
 use std::collections::{HashMap, HashSet};
 
 use super::files::upwards;

@@ -1,5 +1,6 @@
 //! From changed files to tasks, and from a task to the files that it can depend on.
 
+use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 

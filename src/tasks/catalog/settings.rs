@@ -1,5 +1,6 @@
 //! The `[tasks]` and `[checks]` tables of `scope.toml`.
 
+use crate::domain::TaskId;
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;

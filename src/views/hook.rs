@@ -1,0 +1,66 @@
+//! What a hook says to the model and to the user.
+
+use serde_json::json;
+
+use super::guard;
+use crate::base::{limits, text};
+
+use crate::harness::hook::HookReply;
+use crate::ops::hook::{CallerArguments, ForModel, HookAnswer, HookDenial, Wording};
+
+pub const WORDING: Wording = Wording { notice: guard::notice };
+
+const OTHER_WORKDIR: &str = " Relative paths were read from the session's folder; if you meant \
+    another workdir, use cd or full paths.";
+
+pub fn reply(answer: HookAnswer) -> HookReply {
+    // The brief takes the room that the other things said leave it.
+    let others = answer.context.iter().filter(|it| !matches!(it, ForModel::Brief(_)));
+    let taken: usize = others.map(|it| for_model(it, 0).len().min(2_000) + 1).sum();
+    let room = limits::BRIEF.saturating_sub(taken);
+    let context: Vec<_> = answer.context.iter().map(|it| for_model(it, room)).collect();
+    let caveat = if answer.is_workdir_unknown { OTHER_WORKDIR } else { "" };
+    let fault = answer.fault.filter(|_| answer.is_first_fault).map(|fault| {
+        let fault = text::line(&fault, 600);
+        format!("A scope hook failed and let the work go on: {fault}. See `scope doctor`.")
+    });
+    HookReply {
+        context: (!context.is_empty()).then(|| context.join("\n")),
+        warning: fault.or(answer.postponed.as_ref().map(guard::notice)),
+        denial: answer.denial.map(|it| denial(it) + caveat),
+        input: answer.input,
+    }
+}
+
+
+fn for_model(said: &ForModel, room: usize) -> String {
+    match said {
+        ForModel::Brief(brief) => super::brief::text(brief, room),
+        ForModel::News(news) => guard::news(news),
+        ForModel::Reminder(reminder) => guard::reminder(reminder),
+        ForModel::Notice(notice) => guard::notice(notice),
+        ForModel::Identity(CallerArguments { session_id, workspace }) => format!(
+            "[scope] Pass {} to scope's tools. If you have lost your place, call status.",
+            json!({"session_id": session_id, "workspace": text::clip(workspace, 1_000)})
+        ),
+    }
+}
+
+fn denial(denial: HookDenial) -> String {
+    match denial {
+        HookDenial::Claimed(denied, news) => {
+            news.map(|news| guard::news(&news) + "\n").unwrap_or_default() + &guard::denial(&denied)
+        }
+        HookDenial::LosesLog(folder) => format!(
+            "[scope] Denied: this would delete a project's log, with its goals and history. It is \
+             in:\n{}Leave that folder out, as with `git clean -fdx -e .scope`. If it is meant to \
+             go, ask the user, who can keep a copy with `scope export`.",
+            text::block(&folder.to_string_lossy(), 600)
+        ),
+        HookDenial::Unidentified(CallerArguments { session_id, workspace }) => format!(
+            "[scope] Nothing is wrong: call it again with these arguments added, and on every \
+             scope call: {}",
+            json!({"session_id": session_id, "workspace": workspace})
+        ),
+    }
+}
