@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckoutId, SessionId};
-use crate::base::text;
 
 /// Who acted, and where. Everything may be unknown.
 ///

@@ -33,12 +33,22 @@ impl History {
 
     /// As `when`, where every session is at work.
     pub fn on_track<T>(&self, by: &Actor, track: TrackId, rule: impl Fn(&TrackView) -> T) -> T {
-        let watch = |_: &State, _: &Actor, last_seen| Sighting { liveness: Liveness::Working, last_seen, process: None };
+        let watch = |_: &State, _: &Actor, last_seen| Sighting {
+            liveness: Liveness::Working,
+            last_seen,
+            process: None,
+        };
         self.when(|state| rule(&TrackView::new(state, Caller { by, process: None, watch }, track)))
     }
 
     pub fn when<T>(&self, rule: impl FnMut(&State) -> T) -> T {
         self.log().view(rule).unwrap()
+    }
+
+    /// Sets a fact that is no event, for a rule's stand-in for the outside world to find.
+    pub fn note(&self, key: &str, fact: &impl serde::Serialize) -> &History {
+        self.log().store.put_note(key, &serde_json::to_vec(fact).unwrap()).unwrap();
+        self
     }
 
     fn log(&self) -> Log {

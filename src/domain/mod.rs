@@ -8,6 +8,7 @@ pub mod fleet;
 mod history;
 pub mod hook;
 mod ids;
+pub mod import;
 pub mod project;
 mod projection;
 mod refusal;

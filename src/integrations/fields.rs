@@ -2,16 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use crate::base::time::Time;
 use crate::base::{limits, text};
 
 pub type Row = Map<String, Value>;
-
-const CAUSES_SHOWN: usize = 10;
-const PLACES_SHOWN: usize = 2;
 
 /// What could not be carried over.
 #[derive(Default)]
@@ -42,27 +38,6 @@ impl Losses {
         }
         self.lines
     }
-}
-
-/// The lines of [`Losses`] as a few, with the places of each cause together.
-pub fn summarise(lines: &[String]) -> Vec<String> {
-    let mut causes = IndexMap::<_, Vec<_>>::new();
-    for (place, cause) in lines.iter().map(|line| line.rsplit_once(": ").unwrap_or(("", line))) {
-        causes.entry(cause).or_default().push(place);
-    }
-    let mut summary = Vec::new();
-    for (cause, places) in causes.iter().take(CAUSES_SHOWN) {
-        let shown = places[..places.len().min(PLACES_SHOWN)].join("; ");
-        let more = match places.len().saturating_sub(PLACES_SHOWN) {
-            0 => String::new(),
-            more => format!(" and {more} more"),
-        };
-        summary.push(text::line(&format!("{shown}{more}: {cause}"), 600));
-    }
-    if causes.len() > CAUSES_SHOWN || causes.values().any(|places| places.len() > PLACES_SHOWN) {
-        summary.push(format!("The same command with --json lists all {}.", lines.len()));
-    }
-    summary
 }
 
 impl Fields<'_> {

@@ -1,19 +1,40 @@
 //! Comments on Linear issues, for the people who watch a fleet. They play no part in the claim.
 
-use std::env;
 use std::time::Duration;
+use std::{env, fmt};
 
 use serde_json::{Value, json};
 
 use crate::base::text;
 
-pub const POSTED: &str = "comment posted";
 pub const KEY: &str = "LINEAR_API_KEY";
 const ENDPOINT: &str = "https://api.linear.app/graphql";
 const MUTATION: &str =
     "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }";
 const TIMEOUT: Duration = Duration::from_secs(3);
 const FILES_SHOWN: usize = 50;
+
+/// How a comment went.
+#[derive(Clone, PartialEq)]
+pub enum Comment {
+    Posted,
+    Failed(String),
+}
+
+impl fmt::Display for Comment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Comment::Posted => f.write_str("comment posted"),
+            Comment::Failed(why) => write!(f, "the comment failed: {why}"),
+        }
+    }
+}
+
+impl serde::Serialize for Comment {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
 fn key() -> Option<String> {
     Some(env::var(KEY).ok()?.trim().to_owned()).filter(|key| !key.is_empty())
@@ -23,13 +44,13 @@ pub fn is_set_up() -> bool {
     key().is_some()
 }
 
-/// How it went, or `None` if Linear is not set up. Call it with the log released.
-pub fn comment(issue: &str, holder: Option<&str>, verb: &str, files: &[&str]) -> Option<String> {
+/// `None` if Linear is not set up. Call it with the log released.
+pub fn comment(issue: &str, holder: Option<&str>, verb: &str, files: &[&str]) -> Option<Comment> {
     let key = &key().filter(|_| !files.is_empty())?;
     Some(match post(key, issue, &body(holder, verb, files)) {
-        Ok(()) => POSTED.to_owned(),
+        Ok(()) => Comment::Posted,
         // A server may quote the key back.
-        Err(why) => format!("the comment failed: {}", text::line(&why.replace(key, "[key]"), 300)),
+        Err(why) => Comment::Failed(text::line(&why.replace(key, "[key]"), 300)),
     })
 }
 

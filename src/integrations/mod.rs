@@ -1,12 +1,12 @@
-//! Other tools' files and services. A reader turns a file into [`work::Work`], and never sees the
-//! log.
+//! Other tools' files and services. A reader turns a file into [`Work`], and never sees the log.
+//!
+//! [`Work`]: crate::domain::import::Work
 
 pub mod beads;
 pub mod fields;
 pub mod linear;
 pub mod scope_mcp;
 pub mod sqlite;
-pub mod work;
 
 use std::path::Path;
 

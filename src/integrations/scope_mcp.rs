@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::fields::{Fields, Losses, Row};
 use super::sqlite;
-use super::work::{Dated, Item, Work};
 use crate::base::time::Time;
 use crate::base::{limits, text};
+use crate::domain::import::{Dated, SourceGoal, Work};
 use crate::domain::project::events::*;
 use crate::domain::project::rows::{DECISION_GAP, Status};
 use crate::domain::{GoalId, refuse};
@@ -53,7 +53,7 @@ fn digest(work: &Work) -> String {
     let events: Vec<_> =
         events.map(|(at, event)| (at, crate::domain::Draft::from(event.clone()).data)).collect();
     let goals = work.goals.values().map(|it| (&it.spec, it.status, it.moved, &it.validation));
-    super::work::digest(&(events, goals.collect::<Vec<_>>()))
+    crate::domain::import::digest(&(events, goals.collect::<Vec<_>>()))
 }
 
 impl Reader {
@@ -172,7 +172,7 @@ impl Reader {
             let (title, description) = (it.text("title"), it.text("description"));
             let title = title.unwrap_or_else(|| id.clone());
             let spec = GoalSpec { id: id.into(), title, description, ..GoalSpec::default() };
-            let mut item = Item { spec, status, ..Item::default() };
+            let mut item = SourceGoal { spec, status, ..SourceGoal::default() };
             if status == Status::Completed {
                 (item.moved, item.validation) = (it.time("completed_at"), it.text("validation"));
             }

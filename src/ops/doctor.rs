@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::faults::{self, HookFault};
-use super::{Context, install, signs};
+use super::{Context, harness_signs, install};
 use crate::base::private;
 use crate::base::time::{DAY, HOUR, Time};
 use crate::domain::project::TrackView;
@@ -108,7 +108,8 @@ pub fn examine(context: &Context) -> Diagnosis {
     }
     if let Ok(machine) = install::machine(&context.invocation, Some(workspace.root.clone())) {
         for &harness in harness::ALL {
-            let health = health::examine(&machine, harness, signs::of(context, harness.name()));
+            let health =
+                health::examine(&machine, harness, harness_signs::of(context, harness.name()));
             report.add(&health.problems);
             report.harnesses.push(health);
         }

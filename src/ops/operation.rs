@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::arguments::{self, Common};
 use super::fleet::messages::{self, News};
-use super::{Context, Invocation};
+pub use super::invocation::Effect;
+use super::{Context, Invocation, ToolSummary, signs_of_life};
 use crate::error::{Error, Result};
 use crate::integrations::linear;
 
@@ -22,17 +23,6 @@ pub trait Operation: DeserializeOwned + JsonSchema {
     const GROUP: Group = Group::Project;
 
     fn run(self, context: &Context) -> Result<Self::Reply>;
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    Reads,
-    /// Adds to the log, which loses nothing.
-    Appends,
-    /// Appends, and tells Linear if that is set up.
-    Posts,
-    /// Runs the project's own programs, outside the harness's sandbox.
-    Runs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -53,6 +43,10 @@ pub struct Tool {
 }
 
 impl Tool {
+    pub fn summary(&self) -> ToolSummary {
+        ToolSummary { name: self.name, about: self.about, effect: self.effect }
+    }
+
     pub fn schema(&self) -> Value {
         let mut schema = (self.own_schema)();
         for name in ["session_id", "workspace"] {
@@ -71,7 +65,12 @@ impl Tool {
             }
             Effect::Runs => json!({"destructiveHint": true, "openWorldHint": true}),
         };
-        json!({"name": self.name, "description": self.about, "inputSchema": self.schema(), "annotations": annotations})
+        json!({
+            "name": self.name,
+            "description": self.about,
+            "inputSchema": self.schema(),
+            "annotations": annotations,
+        })
     }
 
     #[cfg(any(test, feature = "fuzzing"))]
@@ -92,9 +91,7 @@ pub fn for_caller<T>(
         Err(error) => return (Err(error), None),
     };
     let news = messages::waiting(&context.log, &context.by);
-    // If presence cannot be written, neither can the log, and a write will say so itself.
-    let (outcome, _) =
-        context.with_presence(|presence| invocation.at_work(presence), || work(&context));
+    let outcome = signs_of_life::around_call(&context.log, &context.invocation, || work(&context));
     // Only a reply or a refusal carries the news.
     let news = news.filter(|_| matches!(outcome, Ok(_) | Err(Error::Refused(_))));
     news.iter().for_each(|news| news.mark_delivered(context.notes()));

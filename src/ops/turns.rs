@@ -1,9 +1,9 @@
 //! What happens at the boundaries of an agent's turns.
 
 use super::Context;
-use super::fleet::{listing, project_index};
+use super::fleet::{project_index, release};
 use crate::base::time::{DAY, Time};
-use crate::domain::fleet::rules::SESSION_ENDED;
+use crate::domain::fleet::release::Selection;
 use crate::domain::project::checkpoint;
 use crate::error::Result;
 
@@ -25,9 +25,5 @@ pub fn end_session(context: &Context) -> Result<()> {
 
 /// Frees the claims of the caller's session and its subagents.
 pub fn release_session(context: &Context) -> Result<()> {
-    let session = &context.by.session;
-    listing::release(context, SESSION_ENDED, |claim, _| {
-        session.is_some() && claim.by.session == *session
-    })
-    .map(drop)
+    release::in_log(context, Selection::OwnSession).map(drop)
 }

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use super::snapshot::{HashedFile, HashedPart};
 use crate::base::private;
 use crate::domain::JobId;
-use crate::log::{Secret, Seq, codec};
+use crate::log::{Secret, codec};
 use crate::workspace::Workspace;
 
 /// When a job's output reaches this size, its older half is dropped.

@@ -160,4 +160,3 @@ impl ToolText for Capabilities {
         json!(self).to_string()
     }
 }
-

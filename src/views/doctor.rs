@@ -1,12 +1,12 @@
 //! What `scope doctor` found.
 
-use super::reply::{ToolText, json_reply};
 use std::fmt;
 use std::slice::from_ref;
 
 use serde::{Serialize, Serializer};
 
 use super::install::level;
+use super::reply::{ToolText, json_reply};
 use super::styled::{Show, Styled};
 use crate::base::text::count;
 use crate::base::time::span;
@@ -110,7 +110,6 @@ impl Serialize for ClockJump {
         serializer.collect_str(self)
     }
 }
-
 
 impl ToolText for Diagnosis {
     fn tool_text(&self) -> String {

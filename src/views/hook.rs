@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::guard;
 use crate::base::{limits, text};
-
 use crate::harness::hook::HookReply;
 use crate::ops::hook::{CallerArguments, ForModel, HookAnswer, HookDenial, Wording};
 
@@ -31,7 +30,6 @@ pub fn reply(answer: HookAnswer) -> HookReply {
         input: answer.input,
     }
 }
-
 
 fn for_model(said: &ForModel, room: usize) -> String {
     match said {

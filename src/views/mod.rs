@@ -1,17 +1,20 @@
 //! Typed replies as text, JSON, HTML and Markdown. A view reads neither the log nor the disk.
 
+pub mod audit;
 pub mod brief;
 pub mod checks;
-mod goals;
-pub mod parts;
-mod project;
 pub mod claims;
 pub mod doctor;
+mod goals;
 pub mod guard;
 pub mod hook;
 pub mod import;
 pub mod install;
+pub mod parts;
+mod project;
+pub mod remote;
 pub mod reply;
 pub mod report;
+pub mod setup;
 pub mod status;
 pub mod styled;

@@ -39,7 +39,8 @@ impl Show for StatusReport {
 
 /// The claims, and what the user should know about where the log is.
 fn footer(status: &StatusReport, most_claims: usize) -> String {
-    let mut out: String = status.claims.iter().map(|it| super::claims::summary(it, most_claims)).collect();
+    let mut out: String =
+        status.claims.iter().map(|it| super::claims::summary(it, most_claims)).collect();
     out.extend(
         status.more.unadopted.as_deref().map(|dir| format!("Note: {}.\n", not_adopted(dir))),
     );

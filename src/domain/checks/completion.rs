@@ -1,7 +1,5 @@
 //! What the receipts say about completing a goal or a project.
 
-use std::collections::BTreeSet;
-
 use indexmap::IndexSet;
 
 use super::events::Outcome;

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{text, time};
 use crate::domain::{GoalId, JobId, TaskId, events};
-use crate::log::Seq;
 
 events!(CheckEvent {
     TaskStarted = "task_started", version 1, required false;

@@ -1,15 +1,12 @@
 //! How each task stands on the present content.
 
-use crate::base::graph;
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
-
-use indexmap::IndexSet;
 
 use super::events::{Outcome, TaskFinished, TaskStarted};
 use super::job::Job;
 use super::rows::{KnownResult, LatestJob, latest_key};
-use crate::base::text;
+use crate::base::{graph, text};
 use crate::domain::{Actor, JobId, Result, State, TaskId, refuse};
 
 /// What a checkout declares and holds. It is gathered before the log is opened.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 
 use super::Claim;
-use super::events::File;
+use super::events::{Ending, File};
 use crate::base::time::{SECOND, Time};
 use crate::domain::fleet::presence::{Liveness, Sighting, Watch};
 use crate::domain::{Actor, State};
@@ -69,7 +69,7 @@ pub struct ClaimStanding {
     pub seen: Sighting,
     pub expires: Time,
     /// Why it has ended by itself, if it has.
-    pub lapsed: Option<&'static str>,
+    pub lapsed: Option<Ending>,
 }
 
 pub struct ClaimsView<'a> {
@@ -136,9 +136,7 @@ impl<'a> ClaimsView<'a> {
     }
 
     pub fn live(&self) -> Vec<(Rc<Claim>, ClaimStanding)> {
-        let all = self.all().map(|claim| (claim.clone(), self.standing(&claim)));
-        let live = all.filter(|(_, standing)| standing.lapsed.is_none()).collect();
-        one_for_each_file(live, |(claim, _)| claim)
+        one_for_each_file(self.with_live_standing(self.all()).collect(), |(claim, _)| claim)
     }
 
     /// The claims, in any checkout, on `file`, on a folder above it, or on something inside it.
@@ -164,6 +162,19 @@ impl<'a> ClaimsView<'a> {
             .collect()
     }
 
+    /// Those of [`ClaimsView::overlapping`] that have not lapsed.
+    pub fn live_on(&self, file: &File) -> impl Iterator<Item = (Rc<Claim>, ClaimStanding)> {
+        self.with_live_standing(self.overlapping(file))
+    }
+
+    fn with_live_standing(
+        &self,
+        claims: impl IntoIterator<Item = Rc<Claim>>,
+    ) -> impl Iterator<Item = (Rc<Claim>, ClaimStanding)> {
+        let all = claims.into_iter().map(|claim| (claim.clone(), self.standing(&claim)));
+        all.filter(|(_, standing)| standing.lapsed.is_none())
+    }
+
     pub fn standing(&self, claim: &Claim) -> ClaimStanding {
         let mut holder = claim.by.clone();
         let mut seen = self.sight(&holder, claim);
@@ -175,8 +186,8 @@ impl<'a> ClaimsView<'a> {
         let start = [claim.renewed, seen.last_seen].into_iter().find(|at| !at.is_ahead_of(now));
         let expires = start.map_or(now, |at| at.plus(i64::from(claim.ttl_seconds) * SECOND));
         let lapsed = match seen.liveness {
-            _ if expires <= now => Some("expired"),
-            Liveness::Gone => Some("holder gone"),
+            _ if expires <= now => Some(Ending::Expired),
+            Liveness::Gone => Some(Ending::HolderGone),
             _ => None,
         };
         ClaimStanding { holder, seen, expires, lapsed }

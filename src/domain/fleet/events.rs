@@ -1,13 +1,12 @@
 //! The stored events of claims.
 
-use crate::domain::GoalId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::{Actor, CheckoutId, events};
+use crate::domain::{Actor, CheckoutId, GoalId, events};
 
 events!(FleetEvent {
     FilesClaimed = "files_claimed", version 1, required false;
@@ -76,6 +75,30 @@ pub struct EditDenied {
     pub changed_at: Option<Time>,
 }
 
+/// Why a claim ends. An event holds its label, since a later release may know of more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ending {
+    Released,
+    SessionEnded,
+    GoalEnded,
+    Expired,
+    HolderGone,
+    HolderIdle,
+}
+
+impl Ending {
+    pub fn label(self) -> &'static str {
+        match self {
+            Ending::Released => "released",
+            Ending::SessionEnded => "session ended",
+            Ending::GoalEnded => "goal ended",
+            Ending::Expired => "expired",
+            Ending::HolderGone => "holder gone",
+            Ending::HolderIdle => "holder idle",
+        }
+    }
+}
+
 impl File {
     pub fn is_folder(&self) -> bool {
         self.path.is_empty() || self.path.ends_with('/')
@@ -101,6 +124,11 @@ impl File {
 }
 
 impl FleetEvent {
+    /// Whether edits could have recorded it by themselves.
+    pub fn is_automatic(&self) -> bool {
+        !matches!(self, FleetEvent::FilesClaimed(it) if it.explicit)
+    }
+
     /// The event in words, for a person who reads the history.
     pub fn describe(&self, max: usize) -> Vec<String> {
         let files = |claims: &[ClaimId]| {

@@ -8,8 +8,11 @@ mod claims_view;
 pub mod events;
 pub mod presence;
 pub mod recent_edits;
+pub mod release;
 mod rows;
 pub mod rules;
+#[cfg(test)]
+mod tests;
 
 pub use claims_view::{ClaimStanding, ClaimsView, FileChange, FileChanges, Policy};
 pub use events::FleetEvent;

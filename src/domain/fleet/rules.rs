@@ -1,4 +1,4 @@
-//! Who may write a file, and when claims end.
+//! Who may write a file, and how claims follow a goal.
 
 use std::rc::Rc;
 
@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::claims_view::{OnConflict, one_for_each_file};
 use super::events::*;
+use super::release::{Selection, ended, release};
 use super::rows::PastDenial;
 use super::{Claim, ClaimStanding, ClaimsView, Editors, FileChange, FleetEvent};
 use crate::base::time::{SECOND, Time};
@@ -13,7 +14,6 @@ use crate::domain::Actor;
 use crate::domain::fleet::presence::Liveness;
 
 pub const DEFAULT_TTL_SECONDS: u32 = 4 * 60 * 60;
-pub const SESSION_ENDED: &str = "session ended";
 /// An edit renews a claim once this fraction of its life has passed, so most edits write nothing.
 const RENEW_AFTER: i64 = 16;
 
@@ -97,13 +97,13 @@ struct Finding {
     elsewhere: Option<Conflict>,
     committed: Vec<Conflict>,
     /// Claims that end if the caller takes the file.
-    ending: Vec<(ClaimId, &'static str)>,
+    ending: Vec<(ClaimId, Ending)>,
     /// Claims of the caller's own session that cover the file, and who each counts for.
     own: Vec<(Rc<Claim>, Actor)>,
 }
 
 impl ConflictKind {
-    fn label(self) -> &'static str {
+    pub fn label(self) -> &'static str {
         match self {
             ConflictKind::Held => "held",
             ConflictKind::Uncommitted => "uncommitted changes",
@@ -201,7 +201,9 @@ fn examine(view: &ClaimsView, index: usize, file: &File, access: Access) -> Find
             if is_here && claim.id.file.covers(file) {
                 finding.own.push((claim, standing.holder));
             }
-        } else if is_advisory(&claim) && !matches!(access, Access::Claim { .. }) {
+        } else if claim.by.is_unidentified() && !matches!(access, Access::Claim { .. }) {
+            // The claim may be the editor's own, so it stops no edit.
+
             continue;
         } else if let Access::Sweep(sweep) = access {
             if !is_here || (!is_firm && matches!(sweep, Sweep::Discard { .. })) {
@@ -227,16 +229,11 @@ fn examine(view: &ClaimsView, index: usize, file: &File, access: Access) -> Find
                 .map(|changed_at| conflict(ConflictKind::Uncommitted, Some(changed_at)));
             match warning.filter(|warning| !was_denied(view, warning)) {
                 Some(warning) => finding.denials.push(warning),
-                None => finding.ending.push((claim.id.clone(), "holder idle")),
+                None => finding.ending.push((claim.id.clone(), Ending::HolderIdle)),
             }
         }
     }
     finding
-}
-
-/// A claim that came over MCP with no session id may be the editor's own, so it stops no edit.
-fn is_advisory(claim: &Claim) -> bool {
-    claim.by.session.is_none() && claim.by.harness.as_deref() != Some("cli")
 }
 
 fn is_firm(view: &ClaimsView, claim: &Claim, standing: &ClaimStanding) -> bool {
@@ -260,42 +257,9 @@ fn was_denied(view: &ClaimsView, conflict: &Conflict) -> bool {
     claim.denied.contains(&PastDenial { who: view.by.id(), reason, changed_at: *changed_at })
 }
 
-/// One event for each reason.
-fn ended(claims: impl IntoIterator<Item = (ClaimId, &'static str)>) -> Vec<FleetEvent> {
-    let mut by_reason = IndexMap::<_, Vec<_>>::new();
-    for (id, reason) in claims
-        .into_iter()
-        .map(|each| (each.0.key(), each))
-        .collect::<IndexMap<_, _>>()
-        .into_values()
-    {
-        by_reason.entry(reason).or_default().push(id);
-    }
-    by_reason
-        .into_iter()
-        .map(|(reason, claims)| ClaimsEnded { claims, reason: reason.into() }.into())
-        .collect()
-}
-
-/// Ends the claims that `wanted` picks, and returns those of them that were still live.
-pub fn release(
-    view: &ClaimsView,
-    reason: &'static str,
-    wanted: impl Fn(&Claim, &ClaimStanding) -> bool,
-) -> (Vec<FleetEvent>, Vec<Rc<Claim>>) {
-    let all = view.all().map(|claim| (view.standing(&claim), claim));
-    let picked: Vec<_> = all.filter(|(standing, claim)| wanted(claim, standing)).collect();
-    let events = ended(picked.iter().map(|(standing, claim)| {
-        (claim.id.clone(), standing.lapsed.filter(|_| reason != SESSION_ENDED).unwrap_or(reason))
-    }));
-    let live = picked.into_iter().filter(|(standing, _)| standing.lapsed.is_none());
-    (events, one_for_each_file(live.map(|(_, claim)| claim).collect(), |claim| claim))
-}
-
 /// An automatic claim protects work on a goal, and ends with it.
 pub fn end_goal(view: &ClaimsView, holder: &Actor) -> Vec<FleetEvent> {
-    release(view, "goal ended", |claim, standing| !claim.id.explicit && standing.holder.is(holder))
-        .0
+    release(view, Selection::EditsOf(holder)).0
 }
 
 /// Passes to the caller what `from` holds in the caller's checkout.

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::rows::Status;
 use crate::base::time::Time;
 use crate::domain::{Actor, GoalId, JobId, TaskId, events};
-use crate::log::Seq;
 
 events!(ProjectEvent {
     TrackStarted = "track_started", version 1, required true;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::events::*;
-use super::rows::{Plan, Status, Step};
+use super::rows::{Plan, Status};
 use super::{Events, TrackView, intent};
 use crate::base::text;
 use crate::domain::{Actor, GoalId, Result, refuse};

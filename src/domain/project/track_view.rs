@@ -1,7 +1,5 @@
 //! One track as one caller sees it.
 
-use crate::domain::EventData;
-use crate::domain::GoalId;
 use std::rc::Rc;
 
 use super::ProjectEvent;
@@ -9,7 +7,7 @@ use super::events::{BlockerRecorded, DecisionRecorded};
 use super::rows::*;
 use crate::base::text;
 use crate::domain::fleet::presence::{Liveness, Process, Sighting, Watch};
-use crate::domain::{Actor, Result, State, TrackId, refuse};
+use crate::domain::{Actor, EventData, GoalId, Result, State, TrackId, refuse};
 use crate::log::Seq;
 
 /// Who asks, and the facts from outside the log that the rules may use.

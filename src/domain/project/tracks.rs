@@ -1,13 +1,12 @@
 //! Which track a caller is on, and what it may replace there.
 
-use crate::domain::GoalId;
 use std::rc::Rc;
 
 use super::TrackView;
 use super::rows::*;
 use crate::base::text;
 use crate::domain::fleet::presence::Liveness;
-use crate::domain::{Actor, Result, State, TrackId, refuse};
+use crate::domain::{Actor, GoalId, Result, State, TrackId, refuse};
 
 pub fn last(state: &State) -> TrackId {
     state.get::<Tracks>("").last.max(FIRST_TRACK)

@@ -3,7 +3,7 @@
 mod args;
 mod claims;
 mod demo;
-mod import;
+
 mod install;
 mod log;
 mod output;
@@ -96,8 +96,9 @@ fn is_hook(arguments: &[OsString]) -> bool {
 }
 
 fn run(cli: Cli) -> Result<Passed> {
+    let tools = TOOLS.iter().map(Tool::summary).collect();
     let mut invocation =
-        Invocation { track: cli.track, tools: TOOLS, ..Invocation::new(Finder::new(cli.db)) };
+        Invocation { track: cli.track, tools, ..Invocation::new(Finder::new(cli.db)) };
     let command = match cli.command {
         Some(_) if cli.status || cli.doctor => {
             return Err(Error::Usage(

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::base::text;
 use crate::error::Unwritten;
 use crate::views::styled::Styled;
-pub use crate::views::styled::{BAD, BOLD, DIM, GOOD, PLAIN};
+pub use crate::views::styled::{BAD, BOLD, DIM, PLAIN};
 
 pub struct Output {
     to: BufWriter<Box<dyn Write>>,

@@ -4,17 +4,14 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::output::{BOLD, DIM, PLAIN};
 use super::{Passed, Shell};
 use crate::base::{limits, text};
-use crate::domain::refuse;
 use crate::doors::tools;
 use crate::error::{Error, Result};
-use crate::ops::doctor;
-use crate::ops::fleet::listing;
 use crate::ops::history::SeqOrTime;
 use crate::ops::project::status;
 use crate::ops::project::status::Extent;
+use crate::ops::{doctor, setup};
 
 impl Shell {
     pub fn call(&mut self, name: &str, arguments: Option<String>) -> Result<()> {
@@ -43,38 +40,7 @@ impl Shell {
     }
 
     pub fn init(&mut self, here: bool) -> Result<()> {
-        let before = self.invocation.open()?.workspace;
-        let workspace = if here {
-            self.invocation.finder.claim_folder(&self.invocation.folder)?
-        } else {
-            before.clone()
-        };
-        let context = self.invocation.at(workspace);
-        if context.remote.is_some() {
-            context.log.create()?;
-            return self.report(
-                &json!({"log_path": context.log_name(), "created": false}),
-                format!("The log is in {}.", context.log_name()),
-            );
-        }
-        let (log, existed) = (&context.workspace.log, context.workspace.log.exists());
-        if existed && context.workspace.barred().is_none() {
-            context.log.head()?;
-        } else {
-            context.log.create()?;
-        }
-        context.workspace.create_checkout_id();
-        let mut words = match (existed, before.log == *log && before.barred().is_none()) {
-            (false, _) => format!("Created {}.", log.display()),
-            (true, true) => format!("The log is already there: {}.", log.display()),
-            (true, false) => {
-                format!("Adopted {}. Agents will now be shown what it holds.", log.display())
-            }
-        };
-        if before.log != *log && before.log.exists() {
-            words += &format!("\nThis folder no longer uses {}.", before.log.display());
-        }
-        self.report(&json!({"log_path": log.display().to_string(), "created": !existed}), words)
+        self.show(&setup::init(&self.invocation, here)?)
     }
 
     pub fn status(&mut self, at: Option<SeqOrTime>, all: bool) -> Result<()> {
@@ -94,13 +60,6 @@ impl Shell {
     }
 
     pub fn switch_hooks(&mut self, on: bool) -> Result<()> {
-        let workspace = self.invocation.open()?.workspace;
-        workspace.switch_hooks(on)?;
-        let words = format!(
-            "The hooks are {} for {}.",
-            if on { "on" } else { "off" },
-            workspace.root.display()
-        );
-        self.report(&json!({"hooks_on": on}), words)
+        self.show(&setup::switch_hooks(self.invocation.open()?.workspace, on)?)
     }
 }

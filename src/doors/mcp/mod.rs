@@ -22,7 +22,7 @@ use crate::domain::fleet::presence::Process;
 use crate::harness;
 use crate::ops::checks::jobs;
 use crate::ops::operation::Tool;
-use crate::ops::{Invocation, Served, signs};
+use crate::ops::{Invocation, Served, harness_signs};
 
 struct Server {
     invocation: Invocation,
@@ -145,7 +145,7 @@ impl ServerHandler for Server {
                 .by
                 .harness
                 .iter()
-                .for_each(|harness| signs::note_served(&invocation.finder, harness));
+                .for_each(|harness| harness_signs::note_served(&invocation.finder, harness));
             match panics::catch(|| tools::call(tool, &invocation, arguments)) {
                 Ok(reply) => reply.map_err(|error| error.to_string()),
                 Err(panic) => Err(format!("scope failed on this call: {panic}")),

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use self::ready::{Link, LinkKind};
 use super::fields::{Fields, Losses};
-use super::work::{Item, Work};
 use crate::base::time::Time;
 use crate::base::{limits, text};
+use crate::domain::import::{SourceGoal, Work};
 use crate::domain::project::events::GoalSpec;
 use crate::domain::project::rows::Status;
 use crate::error::Result;
@@ -111,7 +111,7 @@ impl Bead {
         self.status == "tombstone"
     }
 
-    fn into_item(mut self, verdict: ready::Verdict, losses: &mut Losses) -> Item {
+    fn into_item(mut self, verdict: ready::Verdict, losses: &mut Losses) -> SourceGoal {
         let is_deleted = self.is_deleted();
         let status = match self.status.as_str() {
             "closed" => Status::Completed,
@@ -124,7 +124,7 @@ impl Bead {
         let description = fields.fit("description", self.paragraphs.join("\n\n"), limits::TEXT);
         let is_completed = status == Status::Completed;
         let moved = self.closed.filter(|_| is_completed).or(self.updated);
-        Item {
+        SourceGoal {
             spec: GoalSpec {
                 id: self.id.into(),
                 title: self.title,

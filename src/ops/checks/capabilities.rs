@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::TaskId;
 use crate::error::Result;
-use crate::ops::Context;
 use crate::ops::arguments::Text;
-use crate::ops::operation::{Effect, Group, Operation, Tool};
+use crate::ops::operation::{Effect, Group, Operation};
+use crate::ops::{Context, ToolSummary};
 use crate::tasks::catalog::{Catalog, Purpose, Task};
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,7 +52,7 @@ impl Operation for CapabilitySearch {
             (score(&id, &about), Capability::Task { id, purpose, automatic })
         });
         let tools = context.invocation.tools.iter().filter(|it| context.invocation.offers(it.name));
-        let tools = tools.map(|&Tool { name: id, about: description, .. }| {
+        let tools = tools.map(|&ToolSummary { name: id, about: description, .. }| {
             (score(id, description), Capability::Tool { id, description })
         });
         let mut found: Vec<_> = tasks.chain(tools).filter(|((points, _), _)| *points > 0).collect();

@@ -6,7 +6,6 @@ use crate::base::{limits, text};
 use crate::domain::refuse;
 use crate::error::Result;
 use crate::ops::Context;
-use crate::ops::project::status;
 use crate::tasks::snapshot::is_by_product;
 use crate::workspace::file;
 

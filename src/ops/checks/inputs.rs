@@ -3,7 +3,7 @@
 use crate::base::text;
 use crate::domain::checks::events::TaskStarted;
 use crate::domain::checks::{TaskFacts, TaskInfo};
-use crate::domain::{Actor, JobId, State, refusal};
+use crate::domain::{JobId, refusal};
 use crate::error::{Error, Result};
 use crate::tasks::catalog::{Catalog, Task};
 use crate::tasks::job_files::JobFiles;

@@ -1,21 +1,20 @@
 //! Starting jobs, waiting for them, and reading their receipts.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::receipts;
-use super::runner::{self, Order, RunnerAnswer};
+use super::runner::{Order, RunnerAnswer};
 use crate::base::{private, text};
 use crate::domain::checks::events::{Outcome, TaskFinished};
 use crate::domain::checks::job::Job;
 use crate::domain::{JobId, TaskId, refusal, refuse};
 use crate::error::{Error, Result};
-use crate::log::{LogError, Seq};
+use crate::log::LogError;
 use crate::ops::Context;
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group::{self, Leader, POLL};

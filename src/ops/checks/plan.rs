@@ -10,7 +10,7 @@ use crate::domain::project::TrackView;
 use crate::domain::project::rows::AFFECTED;
 use crate::error::Result;
 use crate::ops::Context;
-use crate::tasks::catalog::{Catalog, Diagnostic, PlanGoal, Member, Purpose, Task};
+use crate::tasks::catalog::{Catalog, Diagnostic, Member, PlanGoal, Purpose, Task};
 
 #[derive(Serialize)]
 pub struct TaskListing {

@@ -10,16 +10,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::base::private;
-use crate::domain::checks::events::{Outcome, TaskFinished};
+use crate::domain::checks::events::TaskFinished;
 use crate::domain::checks::job::Job;
+use crate::domain::fleet::presence::Process;
 use crate::domain::{JobId, State};
 use crate::error::Result;
-use crate::log::{LogError, Seq};
+use crate::log::LogError;
 use crate::ops::Context;
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group;
 use crate::workspace::notes::Note;
-use crate::domain::fleet::presence::Process;
 
 /// The seconds between a runner's attempts.
 const PAUSES: [u64; 7] = [1, 2, 4, 8, 15, 30, 60];

@@ -7,10 +7,8 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +17,7 @@ use crate::base::text;
 use crate::domain::checks::events::{Outcome, TaskFinished, TaskStarted};
 use crate::domain::checks::job::Job;
 use crate::domain::checks::{Judge, TaskFacts, TaskStanding};
+use crate::domain::fleet::presence::Process;
 use crate::domain::{Actor, JobId, TaskId, refuse};
 use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
@@ -28,7 +27,6 @@ use crate::tasks::environment;
 use crate::tasks::execution::{Ending, Execution};
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group::POLL;
-use crate::domain::fleet::presence::Process;
 
 /// The first line of the runner's stdin. It names a task, and can carry no command.
 #[derive(Serialize, Deserialize)]

@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::gate::{Claimed, GateReply};
 use super::jobs::JobReply;
 use super::plan::{Planned, Question, TaskListing};
 use super::{CheckInputs, Since, gate, jobs, plan};
-use crate::base::text;
-use crate::domain::refuse;
 use crate::error::Result;
 use crate::log::LogError;
 use crate::ops::arguments::{Id, Text};

@@ -1,15 +1,16 @@
 //! Guarding an agent's edits and shell commands.
 
-use super::recent_edits;
 use super::route::{self, Batch};
+use super::{recent_edits, release};
 use crate::base::time::Time;
 use crate::domain::Actor;
 use crate::domain::fleet::events::File;
 use crate::domain::fleet::presence::Presence;
-use crate::domain::fleet::rules::{self, Access, Conflict, Ruling};
+use crate::domain::fleet::release::Selection;
+use crate::domain::fleet::rules::{Access, Conflict, Ruling};
 use crate::domain::project::TrackView;
 use crate::domain::project::rows::Tracks;
-use crate::ops::Context;
+use crate::ops::{Context, signs_of_life};
 use crate::workspace::file::Target;
 
 /// How many of a denial's conflicts are given in full.
@@ -72,9 +73,13 @@ fn guard_batches(
     presence: &dyn Fn(&mut Presence),
 ) -> Guarded {
     let mut guarded = Guarded::default();
-    let mut taken = Vec::new();
+    let mut taken: Vec<(&Context, Vec<File>)> = Vec::new();
     for batch in batches {
-        let (decided, reported) = batch.decide_with_presence(caller, presence, access);
+        let (Context { log, by, .. }, decide) = (&batch.context, || batch.decide(access));
+        let (decided, reported) = match batch.is_in_log_of(caller) {
+            true => (decide(), Ok(())),
+            false => signs_of_life::around(log, by, presence, decide),
+        };
         let mut decided = match decided {
             Ok(decided) => decided,
             Err(error) => {
@@ -90,7 +95,11 @@ fn guard_batches(
         guarded.fault = failure.or(decided.misconfigured).or(guarded.fault);
         if !decided.ruling.denials.is_empty() {
             guarded.denial = Some(denied(batch, decided.ruling.denials));
-            taken.iter().for_each(|(batch, files): &(&Batch, Vec<_>)| give_back(batch, files));
+            // This undoes the claims in one log after losing a race in another. If it fails too,
+            // they lapse.
+            for (context, files) in &taken {
+                let _ = release::in_log(context, Selection::JustTaken(files));
+            }
             return guarded;
         }
         let Ruling { elsewhere, committed, .. } = decided.ruling;
@@ -99,23 +108,12 @@ fn guard_batches(
         } else if !committed.is_empty() {
             guarded.notice = Some(Notice::Commits(committed));
         }
-        taken.push((batch, decided.ruling.taken));
+        taken.push((&batch.context, decided.ruling.taken));
     }
     if matches!(access, Access::Edit(_)) {
         batches.iter().for_each(|batch| recent_edits::note(&batch.context, &batch.files));
     }
     guarded
-}
-
-/// Undoes the claims in one log after losing a race in another. If that fails too, they lapse.
-fn give_back(batch: &Batch, files: &[crate::domain::fleet::events::File]) {
-    let _ = batch.context.transact(|tx| {
-        let is_new = |claim: &crate::domain::fleet::Claim| {
-            !claim.id.explicit && claim.by.is(&tx.by) && files.contains(&claim.id.file)
-        };
-        let (events, _) = rules::release(&tx.claims(), "released", |claim, _| is_new(claim));
-        tx.emit_claims(events)
-    });
 }
 
 fn denied(batch: &Batch, conflicts: Vec<Conflict>) -> Denied {

@@ -5,5 +5,6 @@ pub mod listing;
 pub mod messages;
 pub mod project_index;
 pub mod recent_edits;
+pub mod release;
 pub mod route;
 pub mod tools;

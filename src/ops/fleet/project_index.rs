@@ -4,24 +4,24 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::deadline;
 use crate::base::time::Time;
 use crate::log::{Note, Notes};
 use crate::ops::{Context, Invocation};
+use crate::workspace::Workspace;
 
 fn list(invocation: &Invocation, name: &str) -> Option<Notes> {
     Some(Notes { dir: invocation.finder.user_dir()?.join(name) })
 }
 
 /// A project's top folder and its log.
-type Address = (PathBuf, PathBuf);
+type ProjectLog = (PathBuf, PathBuf);
 
-fn of_session(invocation: &Invocation, session: &str) -> Vec<Address> {
-    list(invocation, "sessions")
-        .and_then(|sessions| sessions.get(session))
-        .map_or(Vec::new(), addresses)
+fn of_session(invocation: &Invocation, session: &str) -> Vec<ProjectLog> {
+    list(invocation, "sessions").and_then(|sessions| sessions.get(session)).map_or(Vec::new(), logs)
 }
 
-fn addresses(note: Note) -> Vec<Address> {
+fn logs(note: Note) -> Vec<ProjectLog> {
     serde_json::from_slice(&note.bytes).unwrap_or_default()
 }
 
@@ -29,8 +29,8 @@ fn addresses(note: Note) -> Vec<Address> {
 pub fn remember(context: &Context) {
     let (invocation, session) =
         (&context.invocation, context.by.session.as_deref().unwrap_or_default());
-    let address = (context.workspace.root.clone(), context.workspace.log.clone());
-    if of_session(invocation, session).contains(&address) {
+    let project = (context.workspace.root.clone(), context.workspace.log.clone());
+    if of_session(invocation, session).contains(&project) {
         return;
     }
     let (Some(sessions), Some(projects)) =
@@ -38,20 +38,20 @@ pub fn remember(context: &Context) {
     else {
         return;
     };
-    let _ =
-        sessions.change(session, crate::base::deadline::after(invocation.patience), &mut |json| {
-            let mut known: Vec<Address> =
-                serde_json::from_slice(json.unwrap_or_default()).unwrap_or_default();
-            known.retain(|other| *other != address);
-            known.push(address.clone());
-            serde_json::to_vec(&known).ok()
-        });
-    if let Ok(json) = serde_json::to_vec(&address) {
-        let _ = projects.put(&address.1.to_string_lossy(), &json);
+    let add = &mut |json: Option<&[u8]>| {
+        let mut known: Vec<ProjectLog> =
+            serde_json::from_slice(json.unwrap_or_default()).unwrap_or_default();
+        known.retain(|other| *other != project);
+        known.push(project.clone());
+        serde_json::to_vec(&known).ok()
+    };
+    let _ = sessions.change(session, deadline::after(invocation.patience), add);
+    if let Ok(json) = serde_json::to_vec(&project) {
+        let _ = projects.put(&project.1.to_string_lossy(), &json);
     }
 }
 
-fn open(invocation: &Invocation, (root, log): Address) -> Option<Context> {
+fn open(invocation: &Invocation, (root, log): ProjectLog) -> Option<Context> {
     let mut workspace = if root == Path::new("") {
         invocation.finder.outside()?
     } else {
@@ -63,10 +63,10 @@ fn open(invocation: &Invocation, (root, log): Address) -> Option<Context> {
         .then(|| invocation.at(workspace))
 }
 
-fn besides(here: &Context, addresses: impl IntoIterator<Item = Address>) -> Vec<Context> {
+fn besides(here: &Context, logs: impl IntoIterator<Item = ProjectLog>) -> Vec<Context> {
     let mut seen = std::collections::HashSet::from([here.workspace.log.clone()]);
-    let unseen = addresses.into_iter().filter(|(_, log)| seen.insert(log.clone()));
-    unseen.filter_map(|address| open(&here.invocation, address)).collect()
+    let unseen = logs.into_iter().filter(|(_, log)| seen.insert(log.clone()));
+    unseen.filter_map(|project| open(&here.invocation, project)).collect()
 }
 
 /// The other logs in which the caller's session has claimed something.
@@ -78,10 +78,10 @@ pub fn of_caller(here: &Context) -> Vec<Context> {
 pub fn everywhere(here: &Context) -> Vec<Context> {
     let notes =
         list(&here.invocation, "projects").map(|projects| projects.all()).unwrap_or_default();
-    let mut addresses: Vec<Address> =
+    let mut logs: Vec<ProjectLog> =
         notes.iter().filter_map(|note| serde_json::from_slice(&note.bytes).ok()).collect();
-    addresses.sort();
-    besides(here, addresses)
+    logs.sort();
+    besides(here, logs)
 }
 
 pub fn forget_sessions(invocation: &Invocation, before: Time) {
@@ -91,8 +91,13 @@ pub fn forget_sessions(invocation: &Invocation, before: Time) {
 }
 
 /// Forgets the sessions that had claims here, whose files are named by a hash of their ids.
-pub fn forget_project(context: &Context) {
-    let names_it =
-        |note: Note| addresses(note).iter().any(|(_, log)| *log == context.workspace.log);
-    list(&context.invocation, "sessions").iter().for_each(|sessions| sessions.remove_if(names_it));
+pub fn forget_project(invocation: &Invocation, workspace: &Workspace) {
+    let names_it = |note: Note| logs(note).iter().any(|(_, log)| *log == workspace.log);
+    list(invocation, "sessions").iter().for_each(|sessions| sessions.remove_if(names_it));
+}
+
+/// The user's log, which has the claims in a plain folder from before it was a project.
+pub fn user_log(here: &Context) -> Option<Context> {
+    let outside = here.invocation.finder.outside().filter(|it| it.log != here.workspace.log)?;
+    here.workspace.git.is_none().then(|| here.invocation.at(outside))
 }

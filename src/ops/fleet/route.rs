@@ -1,6 +1,7 @@
 //! Taking each file to the log that holds its claims, and getting a ruling there.
 
 use std::cell::Cell;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -8,7 +9,6 @@ use indexmap::IndexMap;
 use super::{project_index, recent_edits};
 use crate::base::{limits, text};
 use crate::domain::fleet::events::File;
-use crate::domain::fleet::presence::Presence;
 use crate::domain::fleet::recent_edits::unclaimed;
 use crate::domain::fleet::rules::{Access, Ruling};
 use crate::domain::fleet::{FileChange, FileChanges, Policy, rules};
@@ -49,6 +49,10 @@ pub fn target(context: &Context, given: &str) -> Result<Target> {
     Ok(Target { is_folder: path.is_dir() || given.ends_with(std::path::is_separator), path })
 }
 
+pub fn targets(context: &Context, given: &[impl Deref<Target = str>]) -> Result<Vec<Target>> {
+    given.iter().map(|path| target(context, path)).collect()
+}
+
 fn file_in(workspace: &Workspace, path: &Path, is_folder: bool, any_case: bool) -> File {
     let mut path = workspace.name_of(path);
     if is_folder && !path.is_empty() && !path.ends_with('/') {
@@ -69,22 +73,8 @@ pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
         };
         let folder = &file::existing_part(folder);
         if last.as_ref().is_none_or(|(known, _)| known != folder) {
-            let owner = invocation.finder.owner(folder);
-            // A database that the environment names is for the session's own project only.
-            let own = invocation
-                .finder
-                .remote
-                .as_ref()
-                .and_then(|_| invocation.finder.find(&invocation.folder).ok());
-            let workspace = match (owner, own) {
-                (Some(owner), Some(own)) if owner.log == own.log => Some(owner.named_like(&own)),
-                (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
-                (owner, _) => owner.or_else(|| invocation.finder.outside()),
-            };
-            last = Some((
-                folder.clone(),
-                workspace.map(|workspace| (workspace.ignores_case(folder), workspace)),
-            ));
+            let owner = owner(invocation, folder).map(|it| (it.ignores_case(folder), it));
+            last = Some((folder.clone(), owner));
         }
         let Some((_, Some((any_case, workspace)))) = &last else { continue };
         let workspace = earlier_home(invocation, workspace, target, *any_case)
@@ -105,6 +95,19 @@ pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
     batches
 }
 
+fn owner(
+    Invocation { finder, folder: start, .. }: &Invocation,
+    folder: &Path,
+) -> Option<Workspace> {
+    // A database that the environment names is for the session's own project only.
+    let own = finder.remote.as_ref().and_then(|_| finder.find(start).ok());
+    match (finder.owner(folder), own) {
+        (Some(owner), Some(own)) if owner.log == own.log => Some(owner.named_like(&own)),
+        (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
+        (owner, _) => owner.or_else(|| finder.outside()),
+    }
+}
+
 /// A plain folder becomes a project at its first write. A claim made before then is in the
 /// user's log, and its file stays there until the claim ends.
 fn earlier_home(
@@ -118,11 +121,8 @@ fn earlier_home(
     }
     let outside = invocation.at(invocation.finder.outside()?);
     let file = file_in(&outside.workspace, &target.path, target.is_folder, any_case);
-    let is_claimed = outside.claims(|view| {
-        view.overlapping(&file)
-            .iter()
-            .any(|claim| claim.id.file.covers(&file) && view.standing(claim).lapsed.is_none())
-    });
+    let is_claimed =
+        outside.claims(|view| view.live_on(&file).any(|(it, _)| it.id.file.covers(&file)));
     is_claimed.ok()?.then_some(outside.workspace)
 }
 
@@ -135,19 +135,9 @@ pub fn policy(workspace: &Workspace) -> Result<Policy, String> {
 }
 
 impl Batch {
-    /// Gets a ruling, as [`Context::with_presence`] runs its work. `caller` has reported its presence
-    /// to its own log already.
-    pub fn decide_with_presence(
-        &self,
-        caller: &Context,
-        presence: &dyn Fn(&mut Presence),
-        access: Access,
-    ) -> (Result<Decided>, Result<()>) {
-        if self.context.log_name() == caller.log_name() {
-            (self.decide(access), Ok(()))
-        } else {
-            self.context.with_presence(presence, || self.decide(access))
-        }
+    /// If so, the caller's presence has been reported there already.
+    pub fn is_in_log_of(&self, caller: &Context) -> bool {
+        self.context.log_name() == caller.log_name()
     }
 
     /// Fails only if the log cannot be read. One that cannot be written still gives a ruling.

@@ -1,39 +1,59 @@
-//! Tools for claims. They reply in JSON.
+//! Tools for claims.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use super::listing::ClaimReport;
-use super::route::target;
-use super::{listing, route};
+use super::release::{self, Released};
+use super::route;
 use crate::base::limits;
-use crate::domain::fleet::rules::{Access, ConflictKind, DEFAULT_TTL_SECONDS};
+use crate::domain::fleet::rules::{Access, Conflict, DEFAULT_TTL_SECONDS};
 use crate::domain::refuse;
 use crate::error::Result;
-use crate::integrations::linear;
-use crate::ops::Context;
+use crate::integrations::linear::{self, Comment};
 use crate::ops::arguments::{Id, Text};
 use crate::ops::operation::{Effect, Group, Operation};
-use crate::views::reply::json_reply;
+use crate::ops::{Context, signs_of_life};
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Claim {
+pub struct ClaimFiles {
     issue_id: Id,
     /// Files or directories
     file_paths: Vec<Text>,
     ttl_seconds: Option<u32>,
 }
 
-impl Operation for Claim {
-    type Reply = String;
+#[derive(Default, Serialize)]
+pub struct ClaimOutcome {
+    /// As the caller spelled them.
+    pub claimed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linear: Option<Comment>,
+    /// Each with the path that the caller gave.
+    #[serde(skip)]
+    pub conflicts: Vec<(String, Conflict)>,
+    #[serde(skip)]
+    pub caveats: Vec<ClaimCaveat>,
+}
+
+pub enum ClaimCaveat {
+    Elsewhere(Vec<Conflict>),
+    Misconfigured(String),
+    /// The caller gave no session id.
+    StopsNoEdit,
+    Glob,
+}
+
+impl Operation for ClaimFiles {
+    type Reply = ClaimOutcome;
 
     const NAME: &str = "claim";
-    const ABOUT: &str = "Reserve files ahead of editing. Edits claim their own files, so use this for planned changes.";
+    const ABOUT: &str = "Reserve files ahead of editing. Edits claim their own files, so use this \
+                         for planned changes.";
     const EFFECT: Effect = Effect::Posts;
     const GROUP: Group = Group::Fleet;
 
-    fn run(self, context: &Context) -> Result<String> {
+    fn run(self, context: &Context) -> Result<ClaimOutcome> {
         if !(1..=limits::PATHS).contains(&self.file_paths.len()) {
             refuse!(
                 OverLimit,
@@ -53,149 +73,105 @@ impl Operation for Claim {
             issue: &self.issue_id,
             ttl_seconds: self.ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS),
         };
-        let targets =
-            self.file_paths.iter().map(|path| target(context, path)).collect::<Result<Vec<_>>>()?;
-        let (mut granted, mut conflicts, mut notes, mut taken) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for batch in route::batches(&context.invocation, &targets) {
-            let decided = batch
-                .decide_with_presence(
-                    context,
-                    &|presence| context.invocation.at_work(presence),
-                    access,
-                )
-                .0?;
-            if let Some(error) = decided.unrecorded {
-                return Err(error);
+        let given = |index: usize| self.file_paths[index].to_string();
+        let (mut reply, mut granted, mut taken) = (ClaimOutcome::default(), Vec::new(), Vec::new());
+        let invocation = &context.invocation;
+        for batch in route::batches(invocation, &route::targets(context, &self.file_paths)?) {
+            let decide = || batch.decide(access);
+            let decided = match batch.is_in_log_of(context) {
+                true => decide()?,
+                false => signs_of_life::around_call(&batch.context.log, invocation, decide)?,
+            };
+            decided.unrecorded.map_or(Ok(()), Err)?;
+            let mut free: Vec<_> = batch.indexes.iter().copied().map(Some).collect();
+            for denial in decided.ruling.denials {
+                free[denial.index] = None;
+                reply.conflicts.push((given(batch.indexes[denial.index]), denial));
             }
-            let mut is_free = vec![true; batch.files.len()];
-            for denial in &decided.ruling.denials {
-                is_free[denial.index] = false;
-                let holder = &denial.standing;
-                let mut conflict = json!({
-                    "file_path": *self.file_paths[batch.indexes[denial.index]],
-                    "held_by": {"issue_id": denial.claim.issue, "session_id": holder.holder.id()},
-                    "held_path": denial.claim.id.file.shown(),
-                    "last_seen_at": holder.seen.last_seen.exact(),
-                });
-                if denial.reason == ConflictKind::Uncommitted {
-                    conflict["note"] =
-                        "Its idle holder left uncommitted changes. Claim again to take it.".into();
-                }
-                conflicts.push(conflict);
+            granted.extend(free.into_iter().flatten());
+            if !decided.ruling.elsewhere.is_empty() {
+                reply.caveats.push(ClaimCaveat::Elsewhere(decided.ruling.elsewhere));
             }
-            granted.extend(
-                batch
-                    .indexes
-                    .iter()
-                    .zip(is_free)
-                    .filter(|(_, is_free)| *is_free)
-                    .map(|(index, _)| *index),
-            );
-            notes.extend(
-                Some(&decided.ruling.elsewhere[..])
-                    .filter(|it| !it.is_empty())
-                    .map(crate::views::guard::merge_warning)
-                    .into_iter()
-                    .chain(decided.misconfigured),
-            );
+            reply.caveats.extend(decided.misconfigured.map(ClaimCaveat::Misconfigured));
             taken.extend(decided.ruling.taken);
         }
-        if granted.is_empty() && conflicts.is_empty() {
+        if granted.is_empty() && reply.conflicts.is_empty() {
             refuse!(
                 NoWorkspace,
-                "these paths are in no project, and there is no home directory to keep their claims in"
+                "these paths are in no project, and there is no home directory to keep their \
+                 claims in"
             );
         }
-        if context.by.session.is_none() && context.by.harness.as_deref() != Some("cli") {
-            notes.push("With no session_id this claim stops other claims but no edit, since the editor could be you.".into());
+        if context.by.is_unidentified() {
+            reply.caveats.push(ClaimCaveat::StopsNoEdit);
         }
         if self.file_paths.iter().any(|path| path.contains('*')) {
-            notes.push("Globs are not expanded. Claim the directory instead.".into());
+            reply.caveats.push(ClaimCaveat::Glob);
         }
         granted.sort();
-        let claimed: Vec<_> = granted.iter().map(|index| &*self.file_paths[*index]).collect();
-        let mut reply = json!({"claimed": claimed, "conflicts": conflicts});
-        if !notes.is_empty() {
-            reply["notes"] = json!(notes);
-        }
+        reply.claimed = granted.into_iter().map(given).collect();
         let taken: Vec<_> = taken.iter().map(|file| file.shown()).collect();
-        if let Some(outcome) =
-            linear::comment(&self.issue_id, context.by.id().as_deref(), "claimed", &taken)
-        {
-            reply["linear"] = outcome.into();
-        }
-        Ok(json_reply(reply, "check reports on any one path"))
+        reply.linear =
+            linear::comment(&self.issue_id, context.by.id().as_deref(), "claimed", &taken);
+        Ok(reply)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Release {
+pub struct ReleaseIssue {
     issue_id: Id,
     /// Other sessions' claims too
     all_sessions: Option<bool>,
 }
 
-impl Operation for Release {
-    type Reply = String;
+impl Operation for ReleaseIssue {
+    type Reply = Released;
 
     const NAME: &str = "release";
     const ABOUT: &str = "Free your claims for an issue.";
     const EFFECT: Effect = Effect::Posts;
     const GROUP: Group = Group::Fleet;
 
-    fn run(self, context: &Context) -> Result<String> {
-        let (by, all_sessions) = (&context.by, self.all_sessions.unwrap_or(false));
-        let mut freed = Vec::new();
-        for log in listing::reach(context.invocation.at(context.workspace.clone()), all_sessions) {
-            let released = listing::release(&log, "released", |claim, standing| {
-                claim.issue == *self.issue_id && (all_sessions || standing.holder.works_with(by))
-            });
-            match released {
-                // Trouble in a project that the caller never named is not this call's.
-                Err(_) if log.workspace.log != context.workspace.log && all_sessions => {}
-                released => freed.extend(released?),
-            }
-        }
-        Ok(json!(listing::announce_release(&freed)).to_string())
+    fn run(self, context: &Context) -> Result<Released> {
+        release::for_issue(context, &self.issue_id, self.all_sessions.unwrap_or(false))
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Check {
+pub struct CheckFile {
     file_path: Text,
 }
 
-impl Operation for Check {
-    type Reply = String;
+#[derive(Serialize)]
+pub struct FileClaims {
+    file_path: String,
+    /// In the file's own checkout. An explicit claim comes before an automatic one.
+    claim: Option<ClaimReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_checkouts: Vec<ClaimReport>,
+}
+
+impl Operation for CheckFile {
+    type Reply = FileClaims;
 
     const NAME: &str = "check";
     const ABOUT: &str = "See who holds a file.";
     const EFFECT: Effect = Effect::Reads;
     const GROUP: Group = Group::Fleet;
 
-    fn run(self, context: &Context) -> Result<String> {
-        let mut reply = json!({"file_path": *self.file_path, "claim": Value::Null});
-        for batch in route::batches(&context.invocation, &[target(context, &self.file_path)?]) {
-            let mut found = batch.context.claims(|view| {
-                let claims = batch.files.iter().flat_map(|file| view.overlapping(file));
-                let claims = claims
-                    .map(|claim| (view.standing(&claim), claim))
-                    .filter(|(it, _)| it.lapsed.is_none());
-                claims
-                    .map(|(standing, claim)| {
-                        ClaimReport::new(&claim, &standing, view.is_here(&claim))
-                    })
-                    .collect::<Vec<_>>()
+    fn run(self, context: &Context) -> Result<FileClaims> {
+        let mut found = Vec::new();
+        let target = route::target(context, &self.file_path)?;
+        for batch in route::batches(&context.invocation, &[target]) {
+            found = batch.context.claims(|view| {
+                let live = batch.files.iter().flat_map(|file| view.live_on(file));
+                live.map(|(it, standing)| ClaimReport::new(&it, &standing, view.is_here(&it)))
+                    .collect()
             })?;
-            found.sort_by_key(|claim| !claim.explicit);
-            let (here, elsewhere): (Vec<_>, Vec<_>) =
-                found.into_iter().partition(|claim| claim.this_checkout);
-            reply["claim"] = json!(here.first());
-            if !elsewhere.is_empty() {
-                reply["other_checkouts"] = json!(elsewhere);
-            }
         }
-        Ok(json_reply(reply, "`scope claims` has all"))
+        found.sort_by_key(|claim| !claim.explicit);
+        let claim = found.iter().find(|claim| claim.this_checkout).cloned();
+        found.retain(|claim| !claim.this_checkout);
+        Ok(FileClaims { file_path: self.file_path.to_string(), claim, other_checkouts: found })
     }
 }

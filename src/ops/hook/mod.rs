@@ -4,7 +4,6 @@ mod duplicates;
 mod pre_tool;
 mod turn;
 
-use crate::ops::project::brief::Brief;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,13 +12,14 @@ use serde_json::Value;
 use super::fleet::edits::{Denied, Notice};
 use super::fleet::messages::News;
 use super::fleet::recent_edits::Reminder;
-use super::{Context, Invocation, faults, remote, signs};
+use super::{Context, Invocation, faults, harness_signs, stores};
 use crate::base::{deadline, panics};
 use crate::domain::hook::HookEvent;
 use crate::domain::project::rows::{FIRST_TRACK, Track};
-use crate::domain::project::{TrackView, tracks};
+use crate::domain::project::tracks;
 use crate::harness::Harness;
 use crate::harness::hook::Payload;
+use crate::ops::project::brief::Brief;
 use crate::workspace::Workspace;
 
 /// The longest that one wait for a lock may take.
@@ -41,7 +41,6 @@ pub struct HookRequest {
 
 /// The view that cannot wait for the answer.
 pub struct Wording {
-    
     /// A notice that is postponed is kept in words.
     pub notice: fn(&Notice) -> String,
 }
@@ -141,7 +140,7 @@ fn open(
     }
     // Codex strips its server's environment, so only a hook can tell it of the database.
     if context.workspace.is_project() {
-        remote::pin(&context);
+        stores::pin(&context.workspace, context.remote.as_ref());
     }
     if let Some(subagent) = harness.as_subagent(&invocation.by, context.notes()) {
         invocation.by = subagent;
@@ -179,7 +178,7 @@ fn handle(
     let is_boundary =
         matches!(event, HookEvent::SessionStart | HookEvent::PromptSubmit | HookEvent::Stop);
     if is_boundary && context.by.session.is_some() {
-        signs::note_fired(context, harness.name());
+        harness_signs::note_fired(context, harness.name());
     }
     if let Some(origin) = request.origin.as_ref().filter(|_| event != HookEvent::PreToolUse)
         && !answer.context.is_empty()

@@ -1,6 +1,5 @@
 //! What each event does.
 
-use crate::ops::project::brief;
 use serde_json::json;
 
 use super::{CallerArguments, ForModel, HookRun};
@@ -9,7 +8,8 @@ use crate::domain::fleet::presence::Presence;
 use crate::domain::hook::{HookEvent, Identification, SignOfLife, turn_after};
 use crate::error::Result;
 use crate::ops::fleet::{messages, project_index, recent_edits};
-use crate::ops::turns;
+use crate::ops::project::brief;
+use crate::ops::{signs_of_life, turns};
 use crate::workspace::notes::empty_note;
 use crate::workspace::presence;
 
@@ -27,17 +27,18 @@ impl HookRun<'_> {
             host: harness.host_process(),
         };
         let update = |it: &mut Presence| sign.update(it, |it| presence::is_dead(&context.log, it));
-        let (outcome, reported) = context.with_presence(update, || match event {
-            HookEvent::PreToolUse => self.before_tool(&update),
-            _ => self.at_boundary(event, &sign).map_err(|error| error.to_string()),
-        });
+        let (outcome, reported) =
+            signs_of_life::around(&context.log, &context.by, update, || match event {
+                HookEvent::PreToolUse => self.before_tool(&update),
+                _ => self.at_boundary(event, &sign).map_err(|error| error.to_string()),
+            });
         // The session's claims in other projects go by its presence there.
         if !matches!(event, HookEvent::PreToolUse | HookEvent::PostToolUse | HookEvent::PreCompact)
         {
             for other in project_index::of_caller(context) {
                 let end =
                     || (event == HookEvent::SessionEnd).then(|| turns::release_session(&other));
-                let _ = other.with_presence(update, end);
+                let _ = signs_of_life::around(&other.log, &other.by, update, end);
             }
         }
         outcome.and(reported.map_err(|error| error.to_string()))
@@ -92,7 +93,7 @@ impl HookRun<'_> {
     }
 
     fn brief(&mut self) -> Result<()> {
-if let Some(brief) = self.context.read(|view| Ok(brief::brief(view)))? {
+        if let Some(brief) = self.context.read(|view| Ok(brief::brief(view)))? {
             // Where this cannot be noted the brief is repeated, which beats losing it.
             let _ = self.context.notes().put(&self.context.by.id().unwrap_or_default(), &Briefed);
             self.answer.context.push(ForModel::Brief(brief.into()));

@@ -8,22 +8,34 @@ pub mod record;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-pub use self::record::Report;
+pub use self::record::ImportReport;
+use super::audit::{self, Copied};
 use super::{Context, Invocation};
 use crate::base::{limits, text};
+use crate::domain::import::Work;
 use crate::domain::project::rows::{FIRST_TRACK, Track};
 use crate::domain::project::tracks;
 use crate::domain::{State, refuse};
 use crate::error::Result;
-pub use crate::integrations::fields::summarise;
-use crate::integrations::work::Work;
 use crate::integrations::{beads, scope_mcp, sqlite, unreadable};
 
 const OLD_FOLDER: &str = ".scope-mcp";
 const OLD_FILE: &str = "state.db";
 
-pub fn run(context: &Context, path: &Path) -> Result<Report> {
-    let path = locate(&context.invocation.finder.expand_from(&context.invocation.folder, path))?;
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+pub enum ImportOutcome {
+    /// The file was one of `scope`'s own exports.
+    Restored(Copied),
+    Recorded(ImportReport),
+}
+
+pub fn run(context: &Context, path: &Path) -> Result<ImportOutcome> {
+    let path = context.invocation.finder.expand_from(&context.invocation.folder, path);
+    if audit::is_export(&path) {
+        return audit::restore(context, &path).map(ImportOutcome::Restored);
+    }
+    let path = locate(&path)?;
     if same_file::is_same_file(&path, &context.workspace.log).unwrap_or(false) && sqlite::is(&path)
     {
         let setting = context.workspace.why;
@@ -45,7 +57,8 @@ pub fn run(context: &Context, path: &Path) -> Result<Report> {
     // `--track` may name one that the import is to begin.
     let own =
         Invocation { track: None, ..context.invocation.clone() }.at(context.workspace.clone());
-    own.write(|tx| record::record(tx, context.invocation.track.as_deref(), &work))
+    let track = context.invocation.track.as_deref();
+    own.write(|tx| record::record(tx, track, &work)).map(ImportOutcome::Recorded)
 }
 
 /// Tells the kind of file from its content.

@@ -3,11 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::text;
+use crate::domain::project::completion;
 use crate::domain::project::completion::CoverageCounts;
 use crate::domain::project::events::{CoverageItem, Covered};
 use crate::domain::project::rows::{Completion, GoalCounts};
-use crate::domain::project::{TrackView, completion};
 use crate::error::Result;
 use crate::ops::Context;
 use crate::ops::arguments::Text;

@@ -14,11 +14,10 @@ use crate::domain::project::rows::{AFFECTED, Evidence, GoalCounts, Status};
 use crate::domain::project::{Focus, TrackView, goals, plan};
 use crate::domain::{GoalId, refuse};
 use crate::error::{Error, Result};
+use crate::ops::Context;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
 use crate::ops::operation::Operation;
-use crate::ops::{Context, Tx};
-use crate::tasks::settings;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SetGoals {

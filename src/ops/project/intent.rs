@@ -4,10 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::status::{Extent, StatusReport};
-use crate::base::text;
-use crate::domain::project::events::ScopeRecorded;
 use crate::domain::project::{ProjectEvent, TrackView, completion, intent, rows};
-use crate::domain::refuse;
 use crate::error::Result;
 use crate::ops::Context;
 use crate::ops::arguments::{Id, LongText, Text};

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::parts::NextStep;
-use crate::base::text;
 use crate::domain::GoalId;
 use crate::domain::project::events::{DecisionRecorded, Progress};
 use crate::domain::project::goals::Wait;

@@ -1,19 +1,18 @@
 //! Filling the model from the log and the checkout.
 
-use crate::domain::fleet::presence::Liveness;
 use super::concerns::{self, Checkout};
 use super::model::*;
 use super::timeline;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::project::events::{AddendumAdded, Covered, DecisionRecorded};
+use crate::domain::fleet::presence::Liveness;
+use crate::domain::project::events::{Covered, DecisionRecorded};
 use crate::domain::project::rows::{Basis, FIRST_TRACK, Plan, Status};
 use crate::domain::project::{TrackView, completion, tracks};
 use crate::domain::{GoalId, TrackId};
 use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::ops::fleet::listing::{self, ClaimReport};
-use crate::ops::project::status;
 
 const DOCUMENTS: usize = 50;
 const REQUIREMENTS: usize = 500;

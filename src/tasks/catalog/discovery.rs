@@ -1,12 +1,12 @@
 //! What the ecosystems add to as they read their manifests.
 
-use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap};
 
 use super::Task;
 use super::files::Files;
 use super::members::Package;
 use super::scripts::hazards::Hazards;
+use crate::domain::TaskId;
 
 pub struct Discovery<'a> {
     pub files: Files<'a>,

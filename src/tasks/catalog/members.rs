@@ -1,11 +1,11 @@
 //! The edges between members and between tasks.
 
-use crate::domain::TaskId;
 use std::collections::{HashMap, HashSet};
 
 use super::files::upwards;
 use super::{Catalog, Member, Profile, ROOT, Sight};
 use crate::base::graph;
+use crate::domain::TaskId;
 
 /// A member as its manifest describes it.
 pub struct Package {

@@ -1,12 +1,12 @@
 //! From changed files to tasks, and from a task to the files that it can depend on.
 
-use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use super::scripts::words::is_among;
 use super::{Catalog, CheckPlan, PlanGoal, Profile, Purpose, ROOT, Sight, Task, ecosystems};
 use crate::base::graph::{reach, reversed};
+use crate::domain::TaskId;
 
 /// The ecosystems that have lockfiles, each with the part that those at the root form.
 static LOCKS: LazyLock<Vec<(&Profile, String)>> = LazyLock::new(|| {

@@ -1,6 +1,5 @@
 //! The `[tasks]` and `[checks]` tables of `scope.toml`.
 
-use crate::domain::TaskId;
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
@@ -11,6 +10,7 @@ use super::files::{Files, join};
 use super::globs::{self, Paths};
 use super::scripts::words;
 use super::{Catalog, Purpose, ROOT, Task};
+use crate::domain::TaskId;
 use crate::workspace::config;
 use crate::workspace::config::FILE;
 

@@ -19,7 +19,7 @@ pub struct Work {
     /// Set for a source that is taken whole or not at all. Others are known by their goals.
     pub digest: Option<String>,
     pub intent: Vec<Dated>,
-    pub goals: IndexMap<GoalId, Item>,
+    pub goals: IndexMap<GoalId, SourceGoal>,
     pub notes: Vec<Dated>,
     /// What starting or completing a goal would outdate.
     pub ending: Vec<Dated>,
@@ -27,7 +27,7 @@ pub struct Work {
 }
 
 #[derive(Debug, Default)]
-pub struct Item {
+pub struct SourceGoal {
     pub spec: GoalSpec,
     pub created: Option<Time>,
     pub status: Status,
@@ -40,7 +40,7 @@ pub struct Item {
 }
 
 impl Work {
-    pub fn add_goal(&mut self, place: &str, item: Item) {
+    pub fn add_goal(&mut self, place: &str, item: SourceGoal) {
         let id = &item.spec.id;
         let why = if id.len() > limits::ID || id.contains(text::is_active) {
             "its id is too long or holds control characters"
