@@ -21,6 +21,14 @@ pub struct Actor {
 }
 
 impl Actor {
+    /// The `harness` of a caller at a shell.
+    pub const SHELL: &str = "cli";
+
+    /// Whether it came over MCP with no session id, and so could be any of the sessions.
+    pub fn is_unidentified(&self) -> bool {
+        self.session.is_none() && self.harness.as_deref() != Some(Actor::SHELL)
+    }
+
     /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
     pub fn id(&self) -> Option<String> {
         let session = self.session.as_ref()?;
@@ -39,6 +47,14 @@ impl Actor {
     pub fn answers_to(&self, name: &str) -> bool {
         self.session.as_deref() == Some(name)
             || self.id().is_some_and(|id| id == name || (name.len() >= 8 && id.contains(name)))
+    }
+
+    /// How it is named in a reply.
+    pub fn name(&self) -> String {
+        match self.id() {
+            Some(id) => format!("session {}", crate::base::text::name(&id)),
+            None => "a caller with no session id".to_owned(),
+        }
     }
 
     /// Whether both are the same session and subagent. All anonymous callers are one.

@@ -1,5 +1,7 @@
 //! Tests of rules as histories: given these events, when that is asked, then this is decided.
 
+use super::fleet::presence::{Liveness, Sighting};
+use super::project::{Caller, TrackView};
 use super::{Actor, Draft, Log, PROJECTION, State, TrackId};
 use crate::log::MemoryStore;
 
@@ -19,13 +21,34 @@ impl History {
         self
     }
 
+    /// Records what a rule decided.
+    pub fn given_all(&self, by: &Actor, track: TrackId, events: Vec<impl Into<Draft> + Clone>) {
+        self.log().update(|update| update.emit(by, track, events.clone())).unwrap();
+    }
+
     pub fn wait(&self, millis: i64) -> &History {
         self.store.wait(millis);
         self
     }
 
+    /// As `when`, where every session is at work.
+    pub fn on_track<T>(&self, by: &Actor, track: TrackId, rule: impl Fn(&TrackView) -> T) -> T {
+        let watch = |_: &State, _: &Actor, last_seen| Sighting {
+            liveness: Liveness::Working,
+            last_seen,
+            process: None,
+        };
+        self.when(|state| rule(&TrackView::new(state, Caller { by, process: None, watch }, track)))
+    }
+
     pub fn when<T>(&self, rule: impl FnMut(&State) -> T) -> T {
         self.log().view(rule).unwrap()
+    }
+
+    /// Sets a fact that is no event, for a rule's stand-in for the outside world to find.
+    pub fn note(&self, key: &str, fact: &impl serde::Serialize) -> &History {
+        self.log().store.put_note(key, &serde_json::to_vec(fact).unwrap()).unwrap();
+        self
     }
 
     fn log(&self) -> Log {

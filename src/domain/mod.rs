@@ -6,13 +6,15 @@ pub mod checks;
 pub mod fleet;
 #[cfg(test)]
 mod history;
+pub mod hook;
 mod ids;
+pub mod import;
 pub mod project;
 mod projection;
 mod refusal;
 
 pub use actor::Actor;
-pub use ids::{CheckoutId, SessionId};
+pub use ids::{CheckoutId, GoalId, JobId, SessionId, TaskId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};
 pub(crate) use refusal::{refusal, refuse};

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::ops::operation::{self, Operation, Tool};
 use crate::ops::project::{completion, goals, intent, notes, status};
 use crate::ops::{Invocation, arguments, checks, fleet, search};
+use crate::views::guard;
 use crate::views::reply::{self, ToolText};
 const fn tool<T: Operation<Reply: ToolText>>() -> Tool {
     Tool {
@@ -15,7 +16,11 @@ const fn tool<T: Operation<Reply: ToolText>>() -> Tool {
         effect: T::EFFECT,
         group: T::GROUP,
         own_schema: arguments::schema::<T>,
-        run: |context, given| Ok(arguments::parse::<T>(given)?.run(context)?.tool_text()),
+        run: |context, given| {
+            let reply = arguments::parse::<T>(given)?.run(context)?;
+            reply.check()?;
+            Ok(reply.tool_text())
+        },
     }
 }
 
@@ -24,7 +29,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<intent::RecordScope>(),
     tool::<intent::AddScopeAddendum>(),
     tool::<intent::GetEffectiveScope>(),
-    tool::<status::Status>(),
+    tool::<status::GetStatus>(),
     tool::<goals::SetGoals>(),
     tool::<goals::NextGoal>(),
     tool::<goals::CompleteGoal>(),
@@ -32,18 +37,18 @@ pub const TOOLS: &[Tool] = &[
     tool::<notes::RecordBlocker>(),
     tool::<notes::ResolveBlocker>(),
     tool::<notes::Checkpoint>(),
-    tool::<completion::Coverage>(),
+    tool::<completion::RecordCoverage>(),
     tool::<completion::CompleteProject>(),
     tool::<search::History>(),
-    tool::<fleet::tools::Claim>(),
-    tool::<fleet::tools::Release>(),
-    tool::<fleet::tools::Check>(),
+    tool::<fleet::tools::ClaimFiles>(),
+    tool::<fleet::tools::ReleaseIssue>(),
+    tool::<fleet::tools::CheckFile>(),
     tool::<checks::tools::TaskList>(),
     tool::<checks::tools::TaskPlan>(),
     tool::<checks::tools::TaskRun>(),
     tool::<checks::tools::TaskCollect>(),
     tool::<checks::tools::VerificationGate>(),
-    tool::<checks::tools::CapabilitySearch>(),
+    tool::<checks::capabilities::CapabilitySearch>(),
     tool::<checks::tools::Doctor>(),
 ];
 
@@ -95,7 +100,7 @@ pub fn call(tool: &Tool, invocation: &Invocation, given: Value) -> Result<String
     let mut unknown = Vec::new();
     let given = arguments::normalise(given, &tool.schema(), &mut unknown);
     let (outcome, news) = operation::for_caller(invocation, &given, |it| (tool.run)(it, &given));
-    let notes = reply::notes(&unknown, news);
+    let notes = reply::notes(&unknown, news.as_ref().map(guard::news));
     match outcome {
         Ok(text) => Ok(reply::finish(text, notes)),
         Err(Error::Refused(refusal)) => Err(reply::finish_refusal(refusal, notes).into()),

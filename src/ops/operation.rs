@@ -6,8 +6,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Common};
-use super::fleet::messages;
-use super::{Context, Invocation};
+use super::fleet::messages::{self, News};
+pub use super::invocation::Effect;
+use super::{Context, Invocation, ToolSummary, signs_of_life};
 use crate::error::{Error, Result};
 use crate::integrations::linear;
 
@@ -22,17 +23,6 @@ pub trait Operation: DeserializeOwned + JsonSchema {
     const GROUP: Group = Group::Project;
 
     fn run(self, context: &Context) -> Result<Self::Reply>;
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    Reads,
-    /// Adds to the log, which loses nothing.
-    Appends,
-    /// Appends, and tells Linear if that is set up.
-    Posts,
-    /// Runs the project's own programs, outside the harness's sandbox.
-    Runs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -53,6 +43,10 @@ pub struct Tool {
 }
 
 impl Tool {
+    pub fn summary(&self) -> ToolSummary {
+        ToolSummary { name: self.name, about: self.about, effect: self.effect }
+    }
+
     pub fn schema(&self) -> Value {
         let mut schema = (self.own_schema)();
         for name in ["session_id", "workspace"] {
@@ -71,7 +65,12 @@ impl Tool {
             }
             Effect::Runs => json!({"destructiveHint": true, "openWorldHint": true}),
         };
-        json!({"name": self.name, "description": self.about, "inputSchema": self.schema(), "annotations": annotations})
+        json!({
+            "name": self.name,
+            "description": self.about,
+            "inputSchema": self.schema(),
+            "annotations": annotations,
+        })
     }
 
     #[cfg(any(test, feature = "fuzzing"))]
@@ -86,20 +85,17 @@ pub fn for_caller<T>(
     invocation: &Invocation,
     given: &Value,
     work: impl FnOnce(&Context) -> Result<T>,
-) -> (Result<T>, Option<String>) {
+) -> (Result<T>, Option<News>) {
     let context = match open(invocation.clone(), given) {
         Ok(context) => context,
         Err(error) => return (Err(error), None),
     };
-    let news = messages::waiting(&context);
-    // If presence cannot be written, neither can the log, and a write will say so itself.
-    let (outcome, _) =
-        context.with_presence(|presence| invocation.at_work(presence), || work(&context));
+    let news = messages::waiting(&context.log, &context.by);
+    let outcome = signs_of_life::around_call(&context.log, &context.invocation, || work(&context));
     // Only a reply or a refusal carries the news.
     let news = news.filter(|_| matches!(outcome, Ok(_) | Err(Error::Refused(_))));
-    let text = news.as_ref().map(|news| news.text.clone());
-    news.into_iter().for_each(|news| news.mark_delivered(&context));
-    (outcome, text)
+    news.iter().for_each(|news| news.mark_delivered(context.notes()));
+    (outcome, news)
 }
 
 fn open(mut invocation: Invocation, given: &Value) -> Result<Context> {

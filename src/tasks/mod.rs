@@ -2,9 +2,11 @@
 
 pub mod catalog;
 pub mod environment;
+pub mod execution;
 pub mod job_files;
 mod listing;
-pub mod make_output;
+mod make_output;
 pub mod mtimes;
+pub mod process_group;
 pub mod settings;
 pub mod snapshot;

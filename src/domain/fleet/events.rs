@@ -6,8 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::{Actor, CheckoutId, events};
-use crate::workspace::presence::who;
+use crate::domain::{Actor, CheckoutId, GoalId, events};
 
 events!(FleetEvent {
     FilesClaimed = "files_claimed", version 1, required false;
@@ -55,7 +54,7 @@ pub struct ClaimsRenewed {
 pub struct ClaimsHandedOver {
     pub claims: Vec<ClaimId>,
     pub from: Actor,
-    pub goal: String,
+    pub goal: GoalId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -74,6 +73,30 @@ pub struct EditDenied {
     pub reason: String,
     /// When the holder's work last changed, for a denial that a further change brings back.
     pub changed_at: Option<Time>,
+}
+
+/// Why a claim ends. An event holds its label, since a later release may know of more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ending {
+    Released,
+    SessionEnded,
+    GoalEnded,
+    Expired,
+    HolderGone,
+    HolderIdle,
+}
+
+impl Ending {
+    pub fn label(self) -> &'static str {
+        match self {
+            Ending::Released => "released",
+            Ending::SessionEnded => "session ended",
+            Ending::GoalEnded => "goal ended",
+            Ending::Expired => "expired",
+            Ending::HolderGone => "holder gone",
+            Ending::HolderIdle => "holder idle",
+        }
+    }
 }
 
 impl File {
@@ -101,6 +124,11 @@ impl File {
 }
 
 impl FleetEvent {
+    /// Whether edits could have recorded it by themselves.
+    pub fn is_automatic(&self) -> bool {
+        !matches!(self, FleetEvent::FilesClaimed(it) if it.explicit)
+    }
+
     /// The event in words, for a person who reads the history.
     pub fn describe(&self, max: usize) -> Vec<String> {
         let files = |claims: &[ClaimId]| {
@@ -117,7 +145,7 @@ impl FleetEvent {
             }
             FleetEvent::ClaimsRenewed(it) => format!("renewed the claim on {}", files(&it.claims)),
             FleetEvent::ClaimsHandedOver(it) => {
-                format!("took over {} from {}", files(&it.claims), who(&it.from))
+                format!("took over {} from {}", files(&it.claims), it.from.name())
             }
             FleetEvent::ClaimsEnded(it) => {
                 format!("freed {} ({})", files(&it.claims), text::line(&it.reason, max))
@@ -126,7 +154,7 @@ impl FleetEvent {
                 format!(
                     "was denied {} of {} ({})",
                     text::name(it.claim.file.shown()),
-                    who(&it.holder),
+                    it.holder.name(),
                     text::line(&it.reason, max)
                 )
             }

@@ -105,7 +105,7 @@ pub enum Command {
 
     /// List, plan and run the project's checks, and ask whether they have passed
     #[command(subcommand, after_help = "Example:\n  scope task run && scope task gate")]
-    Task(Task),
+    Task(TaskCommand),
 
     /// List the project's lines of work
     #[command(after_help = "Example:\n  scope tracks --json")]
@@ -199,7 +199,7 @@ pub enum Everyday {
 
         /// The harness that is calling [default: told from the payload]
         #[arg(long, ignore_case = true)]
-        harness: Option<Harness>,
+        harness: Option<&'static dyn Harness>,
 
         /// Which install this hook belongs to, so that two of them give one brief
         #[arg(long, hide = true)]
@@ -249,7 +249,7 @@ pub enum Remote {
 pub struct Targets {
     /// [default: every one that is found]
     #[arg(ignore_case = true, value_name = "HARNESS")]
-    pub harnesses: Vec<Harness>,
+    pub harnesses: Vec<&'static dyn Harness>,
 
     /// In this project's files, and not the user's
     #[arg(long)]
@@ -371,14 +371,14 @@ pub struct Serve {
 }
 
 #[derive(Subcommand)]
-pub enum Task {
+pub enum TaskCommand {
     /// List the declared tasks
     #[command(after_help = "Example:\n  scope task list --json")]
     List,
 
     /// Show which tasks the changes call for, and why
     #[command(after_help = "Example:\n  scope task plan --changed src/lib.rs")]
-    Plan(Changes),
+    Plan(ChangeOptions),
 
     /// Run tasks and record their receipts
     #[command(after_help = "Example:\n  scope task run --base main")]
@@ -388,12 +388,12 @@ pub enum Task {
         ids: Vec<String>,
 
         #[command(flatten)]
-        changes: Changes,
+        changes: ChangeOptions,
     },
 
     /// Exit 0 only if every planned task has passed on the present content
     #[command(after_help = "Example:\n  scope task gate --base main")]
-    Gate(Changes),
+    Gate(ChangeOptions),
 
     /// Show a job's output
     #[command(after_help = "Example:\n  scope task output 42")]
@@ -404,7 +404,7 @@ pub enum Task {
 }
 
 #[derive(Args)]
-pub struct Changes {
+pub struct ChangeOptions {
     /// Plan for these files [default: all changes since the current goal started]
     #[arg(long, num_args = 1.., value_name = "FILE")]
     pub changed: Vec<String>,

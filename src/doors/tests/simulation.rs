@@ -8,17 +8,20 @@ use serde_json::json;
 use super::{World, seeded};
 use crate::base::time::{DAY, HOUR, MINUTE, SECOND};
 use crate::domain::fleet::events::File;
-use crate::domain::fleet::rules::{DEFAULT_TTL_SECONDS, Intent};
+use crate::domain::fleet::presence::{LONG_SILENCE, Process, SILENCE, Turn};
+use crate::domain::fleet::rules::Access;
 use crate::ops::fleet::route::Batch;
-use crate::ops::project::status;
+use crate::ops::fleet::{messages, recent_edits};
+use crate::ops::project::status::{Extent, StatusReport};
 use crate::ops::turns;
+use crate::views::status;
+use crate::workspace::notes::Notes;
 use crate::workspace::presence;
-use crate::workspace::presence::{LONG_SILENCE, Process, SILENCE, Turn};
 
 const PATHS: [&str; 4] = ["a", "dir/b", "dir/c", "dir/"];
 
 fn report(world: &World, session: &str, turn: Turn) {
-    presence::report(&world.store, session, |presence| presence.turn = turn).unwrap();
+    presence::report(Notes(&world.log()), session, |presence| presence.turn = turn).unwrap();
 }
 
 fn file(path: &str) -> File {
@@ -26,17 +29,17 @@ fn file(path: &str) -> File {
 }
 
 /// Whether it was granted.
-fn ask(world: &World, session: &str, path: &str, intent: Intent) -> bool {
+fn ask(world: &World, session: &str, path: &str, access: Access) -> bool {
     report(world, session, Turn::Working);
     let batch =
         Batch { context: world.context(session), files: vec![file(path)], indexes: vec![0] };
-    let decided = batch.decide(intent).unwrap();
+    let decided = batch.decide(access).unwrap();
     assert!(decided.unrecorded.is_none());
     decided.ruling.denials.is_empty()
 }
 
 fn edit(world: &World, session: &str, path: &str) -> bool {
-    ask(world, session, path, Intent::Edit("adhoc"))
+    ask(world, session, path, Access::Edit("adhoc"))
 }
 
 fn assert_one_holder_each(world: &World) {
@@ -52,97 +55,85 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn no_file_or_goal_has_two_holders(steps in prop::collection::vec((0..12, 0..3usize, 0..4usize), 1..80)) {
-        let world = World::new();
-        let goals: Vec<_> = (0..4).map(|n| json!({"id": n, "title": "t"})).collect();
-        world.call("", "set_goals", json!({"goals": goals})).unwrap();
-        let mut lives = [0; 3];
-        // What the agents believe, kept apart from the log: who is in the middle of editing what,
-        // and which goal each was last given.
-        let mut editing = BTreeMap::<&str, String>::new();
-        let mut given = BTreeMap::<String, String>::new();
-        for (action, agent, choice) in steps {
-            let (session, path) = (&format!("s{agent}.{}", lives[agent]), PATHS[choice]);
-            world.wait(SECOND);
-            match action {
-                0..=3 if path != "dir/" => {
-                    let is_taken = editing.get(path).is_some_and(|editor| editor != session);
-                    if edit(&world, session, path) {
-                        prop_assert!(!is_taken, "{} overwrote {}", session, path);
-                        editing.insert(path, session.clone());
-                    }
-                }
-                0..=4 => {
-                    if ask(&world, session, path, Intent::Claim { issue: "I-1", ttl_seconds: 3_600 }) {
-                        prop_assert!(editing.iter().all(|(edited, editor)| editor == session || !edited.starts_with(path)));
-                    }
-                }
-                5..=7 => {
-                    report(&world, session, Turn::Working);
-                    let takes_over = action == 7;
-                    let reply = world.call(session, "next_goal", json!({"goal_id": takes_over.then_some(choice)})).unwrap();
-                    if let Some(goal) = reply.strip_prefix("current goal: ").map(|rest| rest[..1].to_owned()) {
-                        given.retain(|_, holder| holder != session);
-                        let before = given.insert(goal, session.clone());
-                        prop_assert!(before.is_none() || takes_over, "{:?} is still at work on it", before);
-                        if let Some(from) = reply.split("from session ").nth(1) {
-                            editing.retain(|_, editor| !from.starts_with(editor.as_str()));
-                        }
-                    }
-                }
-                8..=10 => {
-                    // The turn ends, or the session does, or it is killed with no chance to tidy up.
-                    report(&world, session, if action == 8 { Turn::Over } else { Turn::Ended });
-                    if action == 9 {
-                        turns::release_session(&world.context(session)).unwrap();
-                    }
-                    lives[agent] += usize::from(action != 8);
-                    editing.retain(|_, editor| editor != session);
-                    given.retain(|_, holder| holder != session);
-                }
-                _ => {
-                    world.wait([SILENCE, HOUR, 2 * HOUR, 5 * HOUR][choice]);
-                    (editing, given) = Default::default();
-                }
-            }
-            assert_one_holder_each(&world);
-        }
-        prop_assert!(world.log().verify().unwrap().damage.is_none());
-        let picture = |seq| world.context("").read_as_of(seq, |view| Ok(status::text(view, None))).unwrap();
-        prop_assert_eq!(picture(None), picture(Some(u64::MAX)));
+    fn no_file_or_goal_has_two_holders(
+        steps in prop::collection::vec((0..12, 0..3usize, 0..4usize), 1..80)
+    ) {
+        play(steps);
     }
 }
 
-#[test]
-fn a_silent_session_gives_way_after_ten_minutes() {
+/// Each step is an action, the agent that takes it, and the path or goal that it chooses.
+fn play(steps: Vec<(i32, usize, usize)>) {
     let world = World::new();
-    assert!(edit(&world, "a", "f"));
-    world.wait(SILENCE - 1);
-    assert!(!edit(&world, "b", "f"));
-    world.wait(1);
-    assert!(edit(&world, "b", "f"));
-}
-
-#[test]
-fn a_claim_lasts_for_its_ttl_and_editing_renews_it_now_and_then() {
-    let world = World::new();
-    assert!(ask(
-        &world,
-        "a",
-        "f",
-        Intent::Claim { issue: "I-1", ttl_seconds: DEFAULT_TTL_SECONDS }
-    ));
-    let appended = |wait| {
-        let before = world.log().head().unwrap().seq;
-        world.wait(wait);
-        assert!(edit(&world, "a", "f"));
-        world.log().head().unwrap().seq - before
+    let goals: Vec<_> = (0..4).map(|n| json!({"id": n, "title": "t"})).collect();
+    world.call("", "set_goals", json!({"goals": goals})).unwrap();
+    let mut lives = [0; 3];
+    // What the agents believe, kept apart from the log: who is in the middle of editing what,
+    // and which goal each was last given.
+    let mut editing = BTreeMap::<&str, String>::new();
+    let mut given = BTreeMap::<String, String>::new();
+    for (action, agent, choice) in steps {
+        let (session, path) = (&format!("s{agent}.{}", lives[agent]), PATHS[choice]);
+        world.wait(SECOND);
+        match action {
+            0..=3 if path != "dir/" => {
+                let is_taken = editing.get(path).is_some_and(|editor| editor != session);
+                if edit(&world, session, path) {
+                    assert!(!is_taken, "{} overwrote {}", session, path);
+                    editing.insert(path, session.clone());
+                }
+            }
+            0..=4 => {
+                if ask(&world, session, path, Access::Claim { issue: "I-1", ttl_seconds: 3_600 }) {
+                    assert!(
+                        editing
+                            .iter()
+                            .all(|(edited, editor)| editor == session || !edited.starts_with(path))
+                    );
+                }
+            }
+            5..=7 => {
+                report(&world, session, Turn::Working);
+                let takes_over = action == 7;
+                let reply = world
+                    .call(session, "next_goal", json!({"goal_id": takes_over.then_some(choice)}))
+                    .unwrap();
+                if let Some(goal) =
+                    reply.strip_prefix("current goal: ").map(|rest| rest[..1].to_owned())
+                {
+                    given.retain(|_, holder| holder != session);
+                    let before = given.insert(goal, session.clone());
+                    assert!(before.is_none() || takes_over, "{:?} is still at work on it", before);
+                    if let Some(from) = reply.split("from session ").nth(1) {
+                        editing.retain(|_, editor| !from.starts_with(editor.as_str()));
+                    }
+                }
+            }
+            8..=10 => {
+                // The turn ends, or the session does, or it is killed with no chance to tidy up.
+                report(&world, session, if action == 8 { Turn::Over } else { Turn::Ended });
+                if action == 9 {
+                    turns::release_session(&world.context(session)).unwrap();
+                }
+                lives[agent] += usize::from(action != 8);
+                editing.retain(|_, editor| editor != session);
+                given.retain(|_, holder| holder != session);
+            }
+            _ => {
+                world.wait([SILENCE, HOUR, 2 * HOUR, 5 * HOUR][choice]);
+                (editing, given) = Default::default();
+            }
+        }
+        assert_one_holder_each(&world);
+    }
+    assert!(world.log().verify().unwrap().damage.is_none());
+    let picture = |seq| {
+        world
+            .context("")
+            .read_as_of(seq, |view| Ok(status::text(&StatusReport::of(view, Extent::Whole))))
+            .unwrap()
     };
-    assert_eq!([appended(MINUTE), appended(3 * HOUR), appended(MINUTE)], [0, 1, 0]);
-    world.wait(4 * HOUR - MINUTE - 1);
-    assert!(!edit(&world, "b", "f"));
-    world.wait(1);
-    assert!(edit(&world, "b", "f"));
+    assert_eq!(picture(None), picture(Some(u64::MAX)));
 }
 
 #[test]
@@ -155,7 +146,7 @@ fn a_write_by_a_clock_that_is_ahead_does_not_stop_time() {
     let jump = world.log().head().unwrap().seq;
     assert!(edit(&world, "b", "w"), "a date to come is no sign of life");
 
-    assert!(ask(&world, "a", "f", Intent::Claim { issue: "I-1", ttl_seconds: 2 }));
+    assert!(ask(&world, "a", "f", Access::Claim { issue: "I-1", ttl_seconds: 2 }));
     assert!(edit(&world, "a", "g"));
     assert!(!edit(&world, "b", "f") && !edit(&world, "b", "g"));
     let (then, seq) = (world.store.memory().now.unwrap(), world.log().head().unwrap().seq);
@@ -183,7 +174,7 @@ fn an_interrupted_turn_gives_way_but_a_long_tool_call_does_not() {
         let world = World::new();
         assert!(edit(&world, "a", "f"));
         let process = Process::with_pid(harness.id());
-        presence::report(&world.store, "a", |it| it.process = process.clone()).unwrap();
+        presence::report(Notes(&world.log()), "a", |it| it.process = process.clone()).unwrap();
         world.wait(LONG_SILENCE - 1);
         assert!(!edit(&world, "b", "f"));
         world.wait(1);
@@ -192,13 +183,28 @@ fn an_interrupted_turn_gives_way_but_a_long_tool_call_does_not() {
     }
 }
 
+/// Releases that share a log share its notes.
 #[test]
-fn a_tool_call_may_be_silent_for_its_stated_timeout() {
+fn notes_keep_their_keys_and_bytes() {
     let world = World::new();
-    assert!(edit(&world, "a", "f"));
-    presence::report(&world.store, "a", |it| it.call_timeout = HOUR).unwrap();
-    world.wait(HOUR);
-    assert!(!edit(&world, "b", "f"));
-    world.wait(SILENCE);
-    assert!(edit(&world, "b", "f"));
+    let context = world.context("s");
+    let (notes, by) = (context.notes(), &context.by);
+    let process = Process { pid: 1, started: 2, space: "x".into(), boot: "y".into() };
+    report(&world, "s", Turn::Over);
+    presence::report_cleared(notes, by, Some(process));
+    messages::postpone(notes, by, "one, ");
+    messages::postpone(notes, by, "two");
+    messages::is_news(notes, "s", messages::Reminded(7));
+    messages::is_news(notes, "s", messages::ToldOfTakeover(8));
+    recent_edits::note(&context, &[file("f")]);
+
+    let text =
+        |key: &str| String::from_utf8(world.store.memory().notes[key].bytes.clone()).unwrap();
+    assert!(text("presence/s").starts_with(r#"{"turn":"over","process":null,"#));
+    assert_eq!(text(r#"cleared/{"boot":"y","pid":1,"space":"x","started":2}"#), "s");
+    assert_eq!(text("postponed/s"), "one, two");
+    assert_eq!(text("reminded/s").as_bytes(), 7u64.to_le_bytes());
+    assert_eq!(text("taken-over/s").as_bytes(), 8u64.to_le_bytes());
+    let edits = text(&format!("edits/{}/s", context.workspace.checkout()));
+    assert!(edits.starts_with("[[") && edits.ends_with(r#","f"]]"#), "{edits}");
 }

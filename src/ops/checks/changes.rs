@@ -6,7 +6,6 @@ use crate::base::{limits, text};
 use crate::domain::refuse;
 use crate::error::Result;
 use crate::ops::Context;
-use crate::ops::project::status;
 use crate::tasks::catalog::is_by_product;
 use crate::workspace::file;
 
@@ -43,8 +42,7 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
         }
         Since::Goal => {
             let start = context.read(|view| {
-                Ok(status::current_goal(view)
-                    .map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
+                Ok(view.current_goal().map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
             })?;
             match start {
                 Some((commit, goal)) => {

@@ -1,17 +1,14 @@
-//! Who holds what, and freeing claims on request.
+//! Who holds what.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::rc::Rc;
 
 use serde::Serialize;
 
 use super::project_index;
-use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::fleet::{Claim, Standing, Tally, rules};
+use crate::domain::fleet::presence::Liveness;
+use crate::domain::fleet::{Claim, ClaimStanding, DenialCount};
 use crate::error::Result;
-use crate::integrations::linear;
 use crate::ops::Context;
 
 #[derive(Clone, Serialize)]
@@ -20,8 +17,7 @@ pub struct ClaimReport {
     pub issue_id: String,
     pub session_id: Option<String>,
     pub explicit: bool,
-    /// `working` or `idle`.
-    pub holder: &'static str,
+    pub holder: Liveness,
     pub branch: Option<String>,
     /// Whether it is in the checkout that was asked.
     pub this_checkout: bool,
@@ -32,7 +28,7 @@ pub struct ClaimReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     #[serde(skip)]
-    last_seen: Time,
+    pub last_seen: Time,
 }
 
 #[derive(Default, Serialize)]
@@ -43,16 +39,18 @@ pub struct Listing {
     /// Other projects whose logs could not be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
+    #[serde(skip)]
+    pub now: Time,
 }
 
 impl ClaimReport {
-    pub fn new(claim: &Claim, standing: &Standing, this_checkout: bool) -> ClaimReport {
+    pub fn new(claim: &Claim, standing: &ClaimStanding, this_checkout: bool) -> ClaimReport {
         ClaimReport {
             file_path: claim.id.file.shown().to_owned(),
             issue_id: claim.issue.clone(),
             session_id: standing.holder.id(),
             explicit: claim.id.explicit,
-            holder: standing.seen.liveness.label(),
+            holder: standing.seen.liveness,
             branch: claim.by.branch.clone(),
             this_checkout,
             claimed_at: claim.since.exact(),
@@ -61,25 +59,6 @@ impl ClaimReport {
             project: None,
             last_seen: standing.seen.last_seen,
         }
-    }
-
-    pub fn line(&self) -> String {
-        let place = match (&self.project, &self.branch) {
-            (Some(project), _) if !project.is_empty() => format!(" in {project}"),
-            (None, Some(branch)) if !self.this_checkout => format!(" (worktree on {branch})"),
-            _ => String::new(),
-        };
-        let session =
-            self.session_id.as_deref().map_or("no session".into(), |id| format!("session {id}"));
-        let kind = if self.explicit { "claimed for" } else { "edited under" };
-        let line = format!(
-            "{}{place}: {session}, {kind} {}; {}, last seen {}",
-            self.file_path,
-            self.issue_id,
-            self.holder,
-            self.last_seen.ago(Time::now())
-        );
-        text::line(&line, 1_000)
     }
 }
 
@@ -96,103 +75,30 @@ impl Listing {
                 project: project.map(|root| root.display().to_string()),
                 ..ClaimReport::new(&claim, &standing, view.is_here(&claim))
             });
-            (reports.collect::<Vec<_>>(), view.state.get::<Tally>("").denials)
+            (reports.collect::<Vec<_>>(), view.state.get::<DenialCount>("").denials)
         })?;
         self.claims.extend(claims);
         self.denials += denials;
         self.active_claims = self.claims.len();
         Ok(())
     }
-
-    /// For `status`: at most `most` claims, or nothing if there are none.
-    pub fn summary(&self, most: usize) -> String {
-        let lines: String =
-            self.claims.iter().take(most).map(|claim| text::block(&claim.line(), 300)).collect();
-        match self.claims.len() {
-            0 => lines,
-            all if all > most => {
-                format!("Claims ({most} of {all}; `scope claims` has all):\n{lines}")
-            }
-            all => format!("Claims ({all}):\n{lines}"),
-        }
-    }
-}
-
-/// The user's log, which has the claims in a plain folder from before it was a project.
-fn user_log(here: &Context) -> Option<Context> {
-    let outside =
-        here.invocation.finder.outside().filter(|workspace| {
-            here.workspace.git.is_none() && workspace.log != here.workspace.log
-        })?;
-    Some(here.invocation.at(outside))
-}
-
-fn is_under(here: &Context, claim: &Claim) -> bool {
-    Path::new(&claim.id.file.path).starts_with(&here.workspace.root)
 }
 
 /// This project's claims, or with `all` those of every project on the machine.
 pub fn list(here: &Context, all: bool) -> Result<Listing> {
     let mut listing = Listing::default();
     listing.add(here, None, |_| true)?;
-    let others =
-        if all { project_index::everywhere(here) } else { user_log(here).into_iter().collect() };
+    let others = if all {
+        project_index::everywhere(here)
+    } else {
+        project_index::user_log(here).into_iter().collect()
+    };
+    let wanted =
+        |claim: &Claim| all || Path::new(&claim.id.file.path).starts_with(&here.workspace.root);
     for other in others {
-        if let Err(error) =
-            listing.add(&other, Some(&other.workspace.root), |claim| all || is_under(here, claim))
-        {
+        if let Err(error) = listing.add(&other, Some(&other.workspace.root), wanted) {
             listing.unreadable.push(error.to_string());
         }
     }
-    Ok(listing)
-}
-
-#[derive(Serialize)]
-pub struct Released {
-    pub released: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub linear: Option<String>,
-}
-
-/// This project's log, and the others in which a release may find claims.
-pub fn reach(here: Context, all: bool) -> Vec<Context> {
-    let mut logs =
-        if all { project_index::everywhere(&here) } else { project_index::of_caller(&here) };
-    logs.extend(
-        user_log(&here)
-            .filter(|user| logs.iter().all(|other| other.workspace.log != user.workspace.log)),
-    );
-    logs.insert(0, here);
-    logs
-}
-
-/// Frees the claims that `wanted` picks in one log.
-pub fn release(
-    context: &Context,
-    reason: &'static str,
-    wanted: impl Fn(&Claim, &Standing) -> bool,
-) -> Result<Vec<Rc<Claim>>> {
-    context.transact(|tx| {
-        let (events, freed) = rules::release(&tx.claims(), reason, &wanted);
-        tx.emit_claims(events).map(|()| freed)
-    })
-}
-
-/// Tells Linear of the explicit claims among those freed.
-pub fn announce_release(freed: &[Rc<Claim>]) -> Released {
-    let mut by_issue = BTreeMap::<_, Vec<_>>::new();
-    for claim in freed.iter().filter(|claim| claim.id.explicit) {
-        by_issue
-            .entry((claim.issue.as_str(), claim.by.id()))
-            .or_default()
-            .push(claim.id.file.shown());
-    }
-    let outcomes: Vec<_> = by_issue
-        .iter()
-        .filter_map(|((issue, holder), files)| {
-            linear::comment(issue, holder.as_deref(), "released", files)
-        })
-        .collect();
-    let failure = outcomes.iter().find(|outcome| *outcome != linear::POSTED);
-    Released { released: freed.len(), linear: failure.or(outcomes.first()).cloned() }
+    Ok(Listing { now: Time::now(), ..listing })
 }

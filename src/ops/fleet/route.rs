@@ -1,6 +1,7 @@
 //! Taking each file to the log that holds its claims, and getting a ruling there.
 
 use std::cell::Cell;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -8,13 +9,13 @@ use indexmap::IndexMap;
 use super::{project_index, recent_edits};
 use crate::base::{limits, text};
 use crate::domain::fleet::events::File;
-use crate::domain::fleet::rules::{Intent, Ruling};
-use crate::domain::fleet::{Change, Changes, Policy, rules};
+use crate::domain::fleet::recent_edits::unclaimed;
+use crate::domain::fleet::rules::{Access, Ruling};
+use crate::domain::fleet::{FileChange, FileChanges, Policy, rules};
 use crate::domain::refuse;
 use crate::error::{Error, Result};
 use crate::ops::{Context, Invocation};
 use crate::workspace::file::Target;
-use crate::workspace::presence::Presence;
 use crate::workspace::{Git, Workspace, config, file};
 
 /// The files of one request that belong to one log.
@@ -48,6 +49,10 @@ pub fn target(context: &Context, given: &str) -> Result<Target> {
     Ok(Target { is_folder: path.is_dir() || given.ends_with(std::path::is_separator), path })
 }
 
+pub fn targets(context: &Context, given: &[impl Deref<Target = str>]) -> Result<Vec<Target>> {
+    given.iter().map(|path| target(context, path)).collect()
+}
+
 fn file_in(workspace: &Workspace, path: &Path, is_folder: bool, any_case: bool) -> File {
     let mut path = workspace.name_of(path);
     if is_folder && !path.is_empty() && !path.ends_with('/') {
@@ -68,22 +73,8 @@ pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
         };
         let folder = &file::existing_part(folder);
         if last.as_ref().is_none_or(|(known, _)| known != folder) {
-            let owner = invocation.finder.owner(folder);
-            // A database that the environment names is for the session's own project only.
-            let own = invocation
-                .finder
-                .remote
-                .as_ref()
-                .and_then(|_| invocation.finder.find(&invocation.folder).ok());
-            let workspace = match (owner, own) {
-                (Some(owner), Some(own)) if owner.log == own.log => Some(owner.named_like(&own)),
-                (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
-                (owner, _) => owner.or_else(|| invocation.finder.outside()),
-            };
-            last = Some((
-                folder.clone(),
-                workspace.map(|workspace| (workspace.ignores_case(folder), workspace)),
-            ));
+            let owner = owner(invocation, folder).map(|it| (it.ignores_case(folder), it));
+            last = Some((folder.clone(), owner));
         }
         let Some((_, Some((any_case, workspace)))) = &last else { continue };
         let workspace = earlier_home(invocation, workspace, target, *any_case)
@@ -104,6 +95,19 @@ pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
     batches
 }
 
+fn owner(
+    Invocation { finder, folder: start, .. }: &Invocation,
+    folder: &Path,
+) -> Option<Workspace> {
+    // A database that the environment names is for the session's own project only.
+    let own = finder.remote.as_ref().and_then(|_| finder.find(start).ok());
+    match (finder.owner(folder), own) {
+        (Some(owner), Some(own)) if owner.log == own.log => Some(owner.named_like(&own)),
+        (None, Some(own)) if folder.starts_with(&own.root) => Some(own),
+        (owner, _) => owner.or_else(|| finder.outside()),
+    }
+}
+
 /// A plain folder becomes a project at its first write. A claim made before then is in the
 /// user's log, and its file stays there until the claim ends.
 fn earlier_home(
@@ -117,11 +121,8 @@ fn earlier_home(
     }
     let outside = invocation.at(invocation.finder.outside()?);
     let file = file_in(&outside.workspace, &target.path, target.is_folder, any_case);
-    let is_claimed = outside.claims(|view| {
-        view.overlapping(&file)
-            .iter()
-            .any(|claim| claim.id.file.covers(&file) && view.standing(claim).lapsed.is_none())
-    });
+    let is_claimed =
+        outside.claims(|view| view.live_on(&file).any(|(it, _)| it.id.file.covers(&file)));
     is_claimed.ok()?.then_some(outside.workspace)
 }
 
@@ -134,23 +135,13 @@ pub fn policy(workspace: &Workspace) -> Result<Policy, String> {
 }
 
 impl Batch {
-    /// Gets a ruling, as [`Context::with_presence`] runs its work. `caller` has reported its presence
-    /// to its own log already.
-    pub fn decide_with_presence(
-        &self,
-        caller: &Context,
-        presence: &dyn Fn(&mut Presence),
-        intent: Intent,
-    ) -> (Result<Decided>, Result<()>) {
-        if self.context.log_name() == caller.log_name() {
-            (self.decide(intent), Ok(()))
-        } else {
-            self.context.with_presence(presence, || self.decide(intent))
-        }
+    /// If so, the caller's presence has been reported there already.
+    pub fn is_in_log_of(&self, caller: &Context) -> bool {
+        self.context.log_name() == caller.log_name()
     }
 
     /// Fails only if the log cannot be read. One that cannot be written still gives a ruling.
-    pub fn decide(&self, intent: Intent) -> Result<Decided> {
+    pub fn decide(&self, access: Access) -> Result<Decided> {
         let policy = policy(&self.context.workspace);
         let (mut changes, reached) = (None, Cell::new(None));
         loop {
@@ -159,11 +150,10 @@ impl Batch {
                 (view.policy, view.changes) =
                     (policy.clone().unwrap_or_default(), changes.as_ref());
                 view.is_rehearsal = !tx.update.is_writing();
-                if matches!(intent, Intent::Sweep(_)) {
-                    view.unclaimed =
-                        recent_edits::unclaimed(&view, self.files.iter().any(|it| it.any_case));
+                if matches!(access, Access::Sweep(_)) {
+                    view.unclaimed = unclaimed(&view, recent_edits::find, self.any_case());
                 }
-                let mut ruling = rules::rule(&view, &self.files, intent);
+                let mut ruling = rules::rule(&view, &self.files, access);
                 let is_final = !view.lacked_changes();
                 let events = std::mem::take(&mut ruling.events);
                 reached.set(is_final.then_some(ruling));
@@ -172,7 +162,7 @@ impl Batch {
             match (reached.take(), recorded) {
                 (None, Err(error)) => return Err(error),
                 // git runs here, with the log released.
-                (None, Ok(())) => changes = Some(self.changes(intent)),
+                (None, Ok(())) => changes = Some(self.changes(access)),
                 (Some(ruling), recorded) => {
                     if recorded.is_ok() && !ruling.taken.is_empty() {
                         project_index::remember(&self.context);
@@ -187,9 +177,13 @@ impl Batch {
         }
     }
 
-    fn changes(&self, intent: Intent) -> Changes {
+    fn any_case(&self) -> bool {
+        self.files.iter().any(|file| file.any_case)
+    }
+
+    fn changes(&self, access: Access) -> FileChanges {
         let workspace = &self.context.workspace;
-        let any_case = self.files.iter().any(|file| file.any_case);
+        let any_case = self.any_case();
         // A submodule's changes are known only to its own repository.
         let mut by_repository = IndexMap::<_, (Option<Git>, Vec<_>)>::new();
         for path in self.files.iter().map(|file| workspace.root.join(&file.path)) {
@@ -205,7 +199,7 @@ impl Batch {
             let wanted = if any_case || paths.len() > 100 { &[] } else { &paths[..] };
             match git.and_then(|git| git.uncommitted(wanted)) {
                 Some(found) => found,
-                None if matches!(intent, Intent::Sweep(_)) => Vec::new(),
+                None if matches!(access, Access::Sweep(_)) => Vec::new(),
                 // Without git, nothing that exists is committed.
                 None => paths.into_iter().filter(|it| it.exists()).map(|it| (it, false)).collect(),
             }
@@ -215,7 +209,7 @@ impl Batch {
             let file = file_in(workspace, &path, false, any_case);
             (
                 file.key(),
-                Change { file, is_tracked, at: written.map(Into::into).unwrap_or_default() },
+                FileChange { file, is_tracked, at: written.map(Into::into).unwrap_or_default() },
             )
         };
         changed.map(change).collect()

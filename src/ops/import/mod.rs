@@ -8,22 +8,34 @@ pub mod record;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-pub use self::record::Report;
+pub use self::record::ImportReport;
+use super::audit::{self, Copied};
 use super::{Context, Invocation};
 use crate::base::{limits, text};
+use crate::domain::import::Work;
 use crate::domain::project::rows::{FIRST_TRACK, Track};
 use crate::domain::project::tracks;
 use crate::domain::{State, refuse};
 use crate::error::Result;
-pub use crate::integrations::fields::summarise;
-use crate::integrations::work::Work;
 use crate::integrations::{beads, scope_mcp, sqlite, unreadable};
 
 const OLD_FOLDER: &str = ".scope-mcp";
 const OLD_FILE: &str = "state.db";
 
-pub fn run(context: &Context, path: &Path) -> Result<Report> {
-    let path = locate(&context.invocation.finder.expand_from(&context.invocation.folder, path))?;
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+pub enum ImportOutcome {
+    /// The file was one of `scope`'s own exports.
+    Restored(Copied),
+    Recorded(ImportReport),
+}
+
+pub fn run(context: &Context, path: &Path) -> Result<ImportOutcome> {
+    let path = context.invocation.finder.expand_from(&context.invocation.folder, path);
+    if audit::is_export(&path) {
+        return audit::restore(context, &path).map(ImportOutcome::Restored);
+    }
+    let path = locate(&path)?;
     if same_file::is_same_file(&path, &context.workspace.log).unwrap_or(false) && sqlite::is(&path)
     {
         let setting = context.workspace.why;
@@ -45,7 +57,8 @@ pub fn run(context: &Context, path: &Path) -> Result<Report> {
     // `--track` may name one that the import is to begin.
     let own =
         Invocation { track: None, ..context.invocation.clone() }.at(context.workspace.clone());
-    own.write(|tx| record::record(tx, context.invocation.track.as_deref(), &work))
+    let track = context.invocation.track.as_deref();
+    own.write(|tx| record::record(tx, track, &work)).map(ImportOutcome::Recorded)
 }
 
 /// Tells the kind of file from its content.
@@ -90,13 +103,14 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(text::without_bom(&text.map_err(unreadable(path))?).to_owned())
 }
 
-fn quoted(path: &Path) -> String {
+/// The path as one word of a shell command.
+pub fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
     shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into)
 }
 
-/// Points to scope-mcp's state while the log has no work. Claims are not work.
-pub fn hint(context: &Context) -> Option<String> {
+/// scope-mcp's database, if there is one here while the log has no work. Claims are not work.
+pub fn hint(context: &Context) -> Option<PathBuf> {
     let here = context.invocation.finder.expand(&context.invocation.folder);
     let olds =
         [&here, &context.workspace.root].map(|folder| folder.join(OLD_FOLDER).join(OLD_FILE));
@@ -104,10 +118,5 @@ pub fn hint(context: &Context) -> Option<String> {
     let is_empty = |state: &State| {
         (FIRST_TRACK..=tracks::last(state)).all(|id| !state.get::<Track>(id).has_work())
     };
-    context.log.view(is_empty).ok()?.then(|| {
-        format!(
-            "Note: scope-mcp has state here. To bring it over, run: scope import {}\n",
-            text::line(&quoted(&old.components().collect::<PathBuf>()), limits::PATH)
-        )
-    })
+    context.log.view(is_empty).ok()?.then(|| old.components().collect())
 }

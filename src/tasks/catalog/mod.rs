@@ -21,6 +21,7 @@ mod settings;
 mod tests;
 mod unchecked;
 
+use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -51,7 +52,7 @@ pub struct Catalog {
     pub(super) listing: Option<Listing>,
     root: PathBuf,
     /// Where each task is in `tasks`.
-    by_id: HashMap<String, usize>,
+    by_id: HashMap<TaskId, usize>,
     /// The members of the root's workspaces.
     listed: Members,
     /// Those and the local ones.
@@ -70,7 +71,7 @@ pub struct Catalog {
 #[derive(Clone, Debug)]
 pub struct Task {
     /// `SOURCE:NAME` at the root and `SOURCE:NAME@DIR` in a member.
-    pub id: String,
+    pub id: TaskId,
     pub name: String,
     pub description: Option<String>,
     /// The name of its ecosystem, or `scope`.
@@ -89,7 +90,7 @@ pub struct Task {
     /// Why it cannot be run, if it cannot.
     pub unrunnable: Option<&'static str>,
     /// The ids of the tasks that come first. These never form a cycle.
-    pub depends_on: Vec<String>,
+    pub depends_on: Vec<TaskId>,
     /// The program and its arguments. It is never recorded.
     pub command: Vec<String>,
     /// Changes whenever what the task would run does. In hexadecimal.
@@ -227,7 +228,7 @@ impl Task {
         let source = ecosystem.name;
         let place = if dir == ROOT { String::new() } else { format!("@{dir}") };
         Task {
-            id: format!("{source}:{name}{place}"),
+            id: format!("{source}:{name}{place}").into(),
             name: name.into(),
             description: None,
             source,

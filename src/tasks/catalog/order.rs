@@ -1,12 +1,13 @@
 //! The order of a catalog's tasks.
 
+use crate::domain::TaskId;
 use std::collections::{HashMap, HashSet};
 
 use super::Task;
 use crate::base::graph;
 
 /// Puts prerequisites first, and drops each edge that closes a cycle. Returns whose they were.
-pub fn sort(sorted: &mut Vec<Task>) -> Vec<String> {
+pub fn sort(sorted: &mut Vec<Task>) -> Vec<TaskId> {
     let mut tasks = std::mem::take(sorted);
     tasks.sort_by(|a, b| (a.purpose, &a.workspace, &a.id).cmp(&(b.purpose, &b.workspace, &b.id)));
     let mut index = HashMap::new();
@@ -27,5 +28,5 @@ pub fn sort(sorted: &mut Vec<Task>) -> Vec<String> {
         tasks[at].depends_on.retain(|id| !closing.contains(&(at, index[id])));
         sorted.push(tasks[at].clone());
     }
-    walk.closing.iter().map(|(at, _)| tasks[*at].id.to_string()).collect()
+    walk.closing.iter().map(|(at, _)| tasks[*at].id.clone()).collect()
 }

@@ -1,5 +1,6 @@
 //! From changed files to tasks.
 
+use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::local::Reached;
@@ -26,7 +27,7 @@ impl Catalog {
 
     /// `changed` is `None` if it is not known what changed.
     pub fn plan(&self, changed: Option<&[String]>, goal: PlanGoal) -> CheckPlan<'_> {
-        self.plan_with(changed, goal, &[] as &[&str])
+        self.plan_with(changed, goal, &[])
     }
 
     /// Also plans the tasks that the current goal names as its `checks`.
@@ -34,7 +35,7 @@ impl Catalog {
         &self,
         changed: Option<&[String]>,
         goal: PlanGoal,
-        checks: &[impl AsRef<str>],
+        checks: &[TaskId],
     ) -> CheckPlan<'_> {
         let (impact, reached) = (self.impact(changed), changed.map(|it| Reached::by(self, it)));
         let choose = |task: &Task| match &reached {
@@ -50,7 +51,7 @@ impl Catalog {
             self.tasks.iter().zip(&reasons).filter(|(task, why)| task.is_local && why.is_some());
         workspaces.extend(local.map(|(task, _)| task.workspace.clone()));
         self.drop_repeats(&mut reasons);
-        for at in checks.iter().filter_map(|id| self.by_id.get(id.as_ref())) {
+        for at in checks.iter().filter_map(|id| self.by_id.get(id)) {
             reasons[*at].get_or_insert_with(|| "a check of the current goal".to_owned());
         }
         // Prerequisites come first in the catalog, so one pass from its end finds them all.

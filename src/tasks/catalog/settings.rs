@@ -1,5 +1,6 @@
 //! The `[tasks]` and `[checks]` tables of `scope.toml`.
 
+use crate::domain::TaskId;
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
@@ -129,7 +130,7 @@ fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
 }
 
 /// Returns the ids of the declared tasks.
-pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
+pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<TaskId> {
     let (settings, checks) = read(files).unwrap_or_default();
     catalog.env = checks.env.into_iter().map(|name| name.0).collect();
     catalog.outputs = Paths::new(files, &settings.outputs);
@@ -157,7 +158,7 @@ pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<String> {
                 return ids;
             }
             let counts = |other: &&usize| {
-                tasks[**other].id == *pattern || (**other != at && tasks[**other].automatic)
+                tasks[**other].id == **pattern || (**other != at && tasks[**other].automatic)
             };
             let found: Vec<_> =
                 found.iter().filter(counts).map(|other| tasks[*other].id.clone()).collect();

@@ -86,7 +86,7 @@ fn ecosystems_mix_and_plans_agree_with_inputs() {
         let plan = planned(&found, file, PlanGoal::All);
         for task in &found.tasks {
             let input = found.inputs(task).contains(&found.part(file).unwrap());
-            assert_eq!(input, plan.split(' ').any(|id| id == task.id), "{file} {}", task.id);
+            assert_eq!(input, plan.split(' ').any(|id| task.id == id), "{file} {}", task.id);
         }
     }
 }

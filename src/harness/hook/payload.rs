@@ -1,0 +1,97 @@
+//! What a harness sends to a hook.
+
+use std::io::{self, Read};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::base::json::Nesting;
+use crate::base::time::DAY;
+use crate::base::{json, limits, text};
+use crate::domain::Actor;
+use crate::harness::Harness;
+
+/// What is not kept costs no memory, so a tool's response may hold any number of values.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
+pub struct Payload {
+    pub hook_event_name: Option<String>,
+    pub session_id: Option<String>,
+    agent_id: Option<String>,
+    pub cwd: Option<String>,
+    pub source: Option<String>,
+    #[serde(deserialize_with = "json::optional_field")]
+    pub prompt: Option<Value>,
+    pub tool_name: Option<String>,
+    #[serde(deserialize_with = "json::field")]
+    pub tool_input: Value,
+    /// Where a patch that came through the shell applies.
+    pub workspace_cwd: Option<String>,
+    pub tool_target_is_remote: Option<bool>,
+    /// What goes on running after a Stop.
+    #[serde(deserialize_with = "json::optional_field")]
+    pub background_tasks: Option<Value>,
+    pub transcript_path: Option<String>,
+    pub turn_id: Option<IgnoredAny>,
+    pub timestamp: Option<IgnoredAny>,
+}
+
+/// Reads to the end of the payload, since whoever sent it may keep the pipe open.
+pub fn read(from: impl Read) -> io::Result<String> {
+    let payload = OneValue { from, nesting: Nesting::default(), has_ended: false };
+    limits::read_text(payload, limits::HOOK_PAYLOAD)
+}
+
+/// Ends with the read that closes the first bracket.
+struct OneValue<R> {
+    from: R,
+    nesting: Nesting,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for OneValue<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = if self.has_ended { 0 } else { self.from.read(buffer)? };
+        let nesting = &mut self.nesting;
+        self.has_ended |= buffer[..length]
+            .iter()
+            .any(|&byte| nesting.step(byte) && nesting.depth == 0 && matches!(byte, b'}' | b']'));
+        Ok(length)
+    }
+}
+
+impl Payload {
+    pub fn parse(input: &str) -> Result<Payload, String> {
+        let input = text::without_bom(input).trim_start();
+        // serde would also fill the fields from an array, by position.
+        if !input.starts_with('{') {
+            return Err("the payload on stdin is not a JSON object".to_owned());
+        }
+        serde_json::from_str(&text::mend_surrogates(input))
+            .map_err(|error| format!("the payload on stdin is malformed: {error}"))
+    }
+
+    /// How long a shell call says that it may take, in milliseconds.
+    pub fn call_timeout(&self) -> i64 {
+        let input = &self.tool_input;
+        let stated = ["timeout", "timeoutMs"].into_iter().find_map(|key| input[key].as_i64());
+        stated.filter(|_| input["run_in_background"] != true).unwrap_or(0).clamp(0, DAY)
+    }
+
+    pub fn actor(&self, harness: &dyn Harness) -> Actor {
+        let id = |id: &Option<String>| {
+            Some(text::line(id.as_deref()?, limits::ID / 2 - 1)).filter(|id| !id.is_empty())
+        };
+        let session = id(&self.session_id);
+        // A subagent with a session of its own may repeat that as its agent id.
+        let agent =
+            id(&self.agent_id).filter(|agent| session.as_ref().is_some_and(|it| it != agent));
+        Actor {
+            harness: Some(harness.name().into()),
+            session: session.map(Into::into),
+            agent,
+            ..Actor::default()
+        }
+    }
+}
