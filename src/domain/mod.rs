@@ -3,6 +3,7 @@
 
 mod actor;
 pub mod checks;
+mod describe;
 pub mod fleet;
 #[cfg(test)]
 mod history;
@@ -14,6 +15,7 @@ mod projection;
 mod refusal;
 
 pub use actor::Actor;
+pub use describe::describe;
 pub use ids::{CheckoutId, GoalId, JobId, SessionId, TaskId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};

@@ -6,9 +6,6 @@ use serde_json::Value;
 use super::Context;
 use crate::base::text;
 use crate::base::time::{Period, Time};
-use crate::domain::checks::CheckEvent;
-use crate::domain::fleet::FleetEvent;
-use crate::domain::project::ProjectEvent;
 use crate::domain::{Event, PROJECTION, TrackId};
 use crate::error::{Error, Result};
 use crate::log::{Record, Seq};
@@ -93,26 +90,6 @@ impl Filter {
 fn concerns(event: &Event, goal: &str) -> bool {
     let listed = event.data["goals"].as_array().into_iter().flatten();
     event.data["goal"] == goal || listed.into_iter().any(|each| *each == goal || each["id"] == goal)
-}
-
-/// A short name for the actor. Some harnesses' ids begin with the time, so it is their end.
-pub fn short_actor(event: &Event) -> String {
-    let Some(id) = event.by.id() else {
-        return text::line(event.by.harness.as_deref().unwrap_or("-"), 12);
-    };
-    let length = id.chars().count();
-    text::line(&id.chars().skip(if length > 12 { length - 8 } else { 0 }).collect::<String>(), 48)
-}
-
-/// A headline and any further lines, each with at most `max` bytes of stored text.
-pub fn describe(event: &Event, max: usize) -> Vec<String> {
-    let project = || Some(ProjectEvent::parse(event).ok()??.describe(max));
-    let fleet = || Some(FleetEvent::parse(event).ok()??.describe(max));
-    let unknown = || {
-        vec![format!("{}: {}", text::name(&event.kind), text::line(&event.data.to_string(), max))]
-    };
-    let check = || Some(CheckEvent::parse(event).ok()??.describe());
-    project().or_else(fleet).or_else(check).unwrap_or_else(unknown)
 }
 
 /// One line of `scope replay --json`.

@@ -1,7 +1,5 @@
 //! Finding things in the history, newest first.
 
-use std::collections::BTreeSet;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,10 +9,8 @@ use super::arguments::{Id, Text};
 use super::history::{self, Filter};
 use super::operation::{Effect, Operation};
 use crate::base::text;
-use crate::domain::project::events::GoalSpec;
-use crate::domain::project::rows::Status;
-use crate::domain::project::{ProjectEvent, TrackView, plan};
-use crate::domain::{Event, refusal};
+use crate::domain::project::{TrackView, superseded};
+use crate::domain::{Event, describe, refusal};
 use crate::error::{Error, Result};
 use crate::log::Seq;
 
@@ -53,13 +49,13 @@ pub struct Query {
 
 #[derive(Serialize)]
 pub struct Hit {
-    seq: Seq,
-    at: String,
-    kind: String,
-    track: u64,
-    text: String,
+    pub seq: Seq,
+    pub at: String,
+    pub kind: String,
+    pub track: u64,
+    pub text: String,
     /// Why it no longer stands, if it does not.
-    superseded: Option<String>,
+    pub superseded: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -67,7 +63,7 @@ pub struct Results {
     pub results: Vec<Hit>,
     /// The `before` that gives the next page, if there may be one.
     pub next_before: Option<Seq>,
-    events: Seq,
+    pub events: Seq,
 }
 
 fn kinds(query: &Query) -> Result<Vec<String>> {
@@ -160,7 +156,7 @@ fn excerpt(event: &Event, wanted: &Wanted) -> Option<String> {
     if texts.is_empty() || is_automatic || !wanted.is_met_by(event, &texts) {
         return None;
     }
-    let (needles, mut shown) = (&wanted.needles, history::describe(event, EXCERPT / 2));
+    let (needles, mut shown) = (&wanted.needles, describe(event, EXCERPT / 2));
     let mut lines = shown.split_off(shown.len().min(1));
     let best = lines.iter().map(|line| wanted.score(line)).max().unwrap_or_default();
     lines.retain(|line| wanted.score(line) == best && (needles.is_empty() || best != (false, 0)));
@@ -193,73 +189,6 @@ fn excerpt(event: &Event, wanted: &Wanted) -> Option<String> {
         ));
     }
     Some(shown.join("\n"))
-}
-
-/// Says how much of a list no longer stands, if any of it.
-fn outdated<T>(items: &[T], stands: impl Fn(&T) -> bool, how: &str) -> Option<String> {
-    match items.iter().filter(|item| !stands(item)).count() {
-        0 => None,
-        all if all == items.len() => Some(how.to_owned()),
-        some => Some(format!("{some} of {} {how}", items.len())),
-    }
-}
-
-fn superseded(view: &TrackView, event: &Event) -> Option<String> {
-    let (track, gone) = (&view.track, || Some("cleared by a reset".to_owned()));
-    match ProjectEvent::parse(event).ok()?? {
-        ProjectEvent::DecisionRecorded(it) => {
-            match view.decision(it.number).filter(|known| known.seq == event.seq) {
-                Some(known) => {
-                    known.superseded_by.map(|newer| format!("superseded by decision #{newer}"))
-                }
-                None => gone(),
-            }
-        }
-        ProjectEvent::ScopeRecorded(_) | ProjectEvent::AddendumAdded(_) => track
-            .documents
-            .iter()
-            .all(|it| it.seq != event.seq)
-            .then(|| "superseded by a later base scope".into()),
-        ProjectEvent::ObjectiveSet(it) => {
-            (track.objective != Some(it.objective)).then(|| "superseded".into())
-        }
-        ProjectEvent::BlockerRecorded(it) => track
-            .open_blockers
-            .get(&it.number)
-            .is_none_or(|open| open.seq != event.seq)
-            .then(|| "resolved".into()),
-        ProjectEvent::GoalCompleted(it)
-            if view.plan().status(&it.goal) != Some(Status::Completed) =>
-        {
-            gone()
-        }
-        ProjectEvent::GoalsSet(it) => {
-            let plan = view.plan();
-            let stands = |goal: &GoalSpec| {
-                plan::current_spec(view, &plan, &goal.id).is_some_and(|now| {
-                    now.title == goal.title && now.description == goal.description
-                })
-            };
-            outdated(&it.goals, stands, "dropped or changed")
-        }
-        ProjectEvent::CoverageRecorded(it) => {
-            let coverage = view.coverage();
-            let standing: BTreeSet<_> = coverage
-                .0
-                .values()
-                .filter(|(_, seq)| *seq == event.seq)
-                .map(|(item, _)| &item.requirement)
-                .collect();
-            outdated(&it.items, |item| standing.contains(&item.requirement), "superseded")
-        }
-        ProjectEvent::CheckpointSaved(it) if it.given.next_action.is_some() => view
-            .position(it.goal.as_deref())
-            .written
-            .as_ref()
-            .is_none_or(|it| it.seq != event.seq)
-            .then(|| "its next action is superseded".into()),
-        _ => None,
-    }
 }
 
 /// Looks back over at most `reach` events, on every track unless one was chosen.
@@ -322,35 +251,6 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
     Ok(Results { results, next_before, events })
 }
 
-impl Results {
-    /// `paging` is how the reader asks for the next page.
-    pub fn text(&self, paging: &str) -> String {
-        let entry = |hit: &Hit| {
-            let track =
-                if hit.track > 1 { format!(", track {}", hit.track) } else { String::new() };
-            let mark = hit.superseded.as_ref().map(|why| format!(" [{why}]")).unwrap_or_default();
-            format!(
-                "Event {}, {}{track}{mark}:\n{}",
-                hit.seq,
-                hit.at,
-                text::block(&hit.text, EXCERPT + 200)
-            )
-        };
-        let entries: String = self.results.iter().map(entry).collect();
-        match self.next_before {
-            Some(before) => format!(
-                "{entries}[{} shown, back to event {before} of {}. For older ones, give {paging} {before}.]",
-                self.results.len(),
-                self.events
-            ),
-            None if entries.is_empty() => {
-                "Nothing matches. Every word must appear; try fewer.".to_owned()
-            }
-            None => entries,
-        }
-    }
-}
-
 #[derive(Deserialize, JsonSchema)]
 pub struct History {
     /// Words that must all appear
@@ -364,13 +264,13 @@ pub struct History {
 }
 
 impl Operation for History {
-    type Reply = String;
+    type Reply = Results;
 
     const NAME: &str = "history";
     const ABOUT: &str = "Search everything recorded so far, newest first.";
     const EFFECT: Effect = Effect::Reads;
 
-    fn run(self, context: &Context) -> Result<String> {
+    fn run(self, context: &Context) -> Result<Results> {
         let query = Query {
             words: self.query.map(Into::into).unwrap_or_default(),
             kind: self.kind.map(Into::into),
@@ -379,6 +279,6 @@ impl Operation for History {
             before: self.before,
             limit: self.limit.map(|limit| limit.min(LARGEST_LIMIT)),
         };
-        Ok(search(context, &query, TOOL_REACH)?.text("before:"))
+        search(context, &query, TOOL_REACH)
     }
 }

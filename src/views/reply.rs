@@ -15,12 +15,6 @@ pub trait ToolText {
     }
 }
 
-impl ToolText for String {
-    fn tool_text(&self) -> String {
-        self.clone()
-    }
-}
-
 /// What follows a reply or a refusal.
 pub fn notes(unknown_arguments: &[String], news: Option<String>) -> Vec<String> {
     let unknown = text::names(unknown_arguments.iter().map(|it| text::clip(it, 60)), 5);

@@ -17,6 +17,7 @@ pub mod intent;
 pub mod notes;
 pub mod plan;
 pub mod rows;
+mod superseded;
 #[cfg(test)]
 mod tests;
 mod track_view;
@@ -24,6 +25,7 @@ pub mod tracks;
 
 pub use events::ProjectEvent;
 pub use fold::apply;
+pub use superseded::superseded;
 pub use track_view::{Caller, Focus, TrackView};
 
 /// What a rule decides.

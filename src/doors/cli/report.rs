@@ -6,7 +6,7 @@ use super::{Passed, Shell};
 use crate::error::{Error, Result};
 use crate::ops::report;
 use crate::ops::report::destination;
-use crate::views::report::Format;
+use crate::views::report::{Format, Report, of_track};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,7 +28,7 @@ impl Shell {
             ));
         }
         let context = self.invocation.open()?;
-        let report = report::gather(&context)?;
+        let report = Report::new(report::gather(&context, of_track)?);
         let content = report.render(options.format);
         match options.output.filter(|path| path.as_os_str() != "-") {
             Some(path) => {

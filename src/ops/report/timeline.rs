@@ -5,19 +5,75 @@ use std::hash::{BuildHasher, RandomState};
 
 use indexmap::IndexMap;
 
-use super::model::{Happening, Item, NAME, Part, Session, Tone, joined, minute};
 use crate::base::text;
 use crate::base::time::Time;
+use crate::domain::fleet::events::EditDenied;
 use crate::domain::fleet::{FleetEvent, WHOLE_PROJECT};
 use crate::domain::project::events::GoalCompleted;
 use crate::domain::{Actor, Event, EventData, TrackId};
 use crate::error::{Error, Result};
 use crate::log::Seq;
-use crate::ops::{Context, history};
+use crate::ops::Context;
 
 const SESSIONS: usize = 40;
 const EVENTS: usize = 30;
 const COLLISIONS: usize = 100;
+/// The most bytes of one stored text in an event's headline.
+const TEXT: usize = 200;
+
+#[derive(Default)]
+pub struct Timeline {
+    /// The most recently active first.
+    pub sessions: Part<Activity>,
+    /// Those prevented in the whole project, newest first.
+    pub collisions: Part<Collision>,
+}
+
+/// What one session did.
+pub struct Activity {
+    pub by: Actor,
+    pub first: Time,
+    pub last: Time,
+    pub completed: usize,
+    /// The latest, oldest first.
+    pub events: Part<Happening>,
+}
+
+pub struct Collision {
+    pub by: Actor,
+    pub at: Time,
+    pub denial: EditDenied,
+}
+
+pub struct Happening {
+    pub seq: Seq,
+    pub at: Time,
+    pub text: String,
+}
+
+/// What is shown of a list, and how long all of it is.
+pub struct Part<T> {
+    pub shown: Vec<T>,
+    pub total: usize,
+}
+
+impl<T> Default for Part<T> {
+    fn default() -> Part<T> {
+        Part { shown: Vec::new(), total: 0 }
+    }
+}
+
+impl<T> Part<T> {
+    pub fn of(all: impl IntoIterator<Item = T>, most: usize) -> Part<T> {
+        let mut all = all.into_iter();
+        let shown: Vec<_> = all.by_ref().take(most).collect();
+        Part { total: shown.len() + all.count(), shown }
+    }
+
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Part<U> {
+        Part { shown: self.shown.into_iter().map(change).collect(), total: self.total }
+    }
+}
 
 /// All that is kept of a session that is not among the latest, in case it returns.
 struct Tally {
@@ -26,13 +82,12 @@ struct Tally {
     completed: usize,
 }
 
-/// The sessions, and the collisions prevented in the whole project.
 pub fn read(
     context: &Context,
     until: Seq,
     track: TrackId,
     is_only_track: bool,
-) -> Result<(Part<Session>, Part<Item>)> {
+) -> Result<Timeline> {
     let hasher = RandomState::new();
     let mut tallies = HashMap::<u64, Tally>::new();
     let mut latest = IndexMap::<u64, (Actor, VecDeque<Happening>)>::new();
@@ -42,8 +97,8 @@ pub fn read(
             return Ok(());
         }
         let event = Event::decode(&record)?;
-        if let Some(collision) = collision(&event) {
-            collisions.push_front(collision);
+        if let Ok(Some(FleetEvent::EditDenied(denial))) = FleetEvent::parse(&event) {
+            collisions.push_front(Collision { by: event.by.clone(), at: event.when(), denial });
             collisions.truncate(COLLISIONS);
             denials += 1;
         }
@@ -57,11 +112,11 @@ pub fn read(
         tally.events += 1;
         tally.completed += usize::from(event.kind == GoalCompleted::KIND.name);
         let (_, mut events) = latest.shift_remove(&key).unwrap_or_default();
-        let words = history::describe(&event, NAME).into_iter().next().unwrap_or_default();
+        let words = crate::domain::describe(&event, TEXT).into_iter().next().unwrap_or_default();
         events.push_front(Happening {
             seq: event.seq,
             at: event.when(),
-            text: text::line(&words, 2 * NAME),
+            text: text::line(&words, 2 * TEXT),
         });
         events.truncate(EVENTS);
         latest.insert(key, (event.by, events));
@@ -72,41 +127,16 @@ pub fn read(
     })?;
     let sessions = latest.into_iter().rev().map(|(key, (by, events))| {
         let tally = &tallies[&key];
-        let detail = joined([&by.harness, &by.branch].into_iter().flatten().cloned());
-        Session {
-            name: name(&by),
-            detail: text::line(&detail, NAME),
+        Activity {
+            by,
             first: tally.first,
             last: events.front().map_or(tally.first, |event| event.at),
             completed: tally.completed,
             events: Part { shown: events.into_iter().rev().collect(), total: tally.events },
         }
     });
-    Ok((
-        Part { shown: sessions.collect(), total: tallies.len() },
-        Part { shown: collisions.into(), total: denials },
-    ))
-}
-
-fn collision(event: &Event) -> Option<Item> {
-    let FleetEvent::EditDenied(denial) = FleetEvent::parse(event).ok()?? else { return None };
-    let detail = joined([
-        format!("{} was kept off the work of {}", name(&event.by), name(&denial.holder)),
-        if denial.reason == "held" { String::new() } else { denial.reason },
-        minute(event.when()),
-    ]);
-    Some(Item::new(Tone::Good, "prevented", denial.claim.file.shown(), &detail))
-}
-
-pub fn name(by: &Actor) -> String {
-    by.id().as_deref().map_or("no session".to_owned(), short)
-}
-
-/// Some harnesses' ids begin with the time, so a long one goes by its end.
-pub fn short(id: &str) -> String {
-    let end = |part: &str| {
-        let length = part.chars().count();
-        part.chars().skip(if length > 24 { length - 8 } else { 0 }).collect::<String>()
-    };
-    text::line(&id.splitn(2, '#').map(end).collect::<Vec<_>>().join("#"), NAME)
+    Ok(Timeline {
+        sessions: Part { shown: sessions.collect(), total: tallies.len() },
+        collisions: Part { shown: collisions.into(), total: denials },
+    })
 }

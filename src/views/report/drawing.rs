@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::layout::{self, HEIGHT};
-use crate::ops::report::model::{Goal, Stage, number};
+use super::model::{Goal, Stage, number};
 
 const GROUPS: usize = 12;
 

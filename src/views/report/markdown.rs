@@ -1,7 +1,7 @@
 //! The report for a pull request. Stored text never starts a line and is never in a table, which
 //! leaves only inline syntax to guard against.
 
-use crate::ops::report::model::*;
+use super::model::*;
 
 /// The bytes that each list may take. With the headings, the objective and the verdict, which are
 /// bounded too, they stay under GitHub's 65,536 characters.

@@ -1,11 +1,22 @@
 //! The report, as a page or as Markdown.
 
+mod concerns;
 mod drawing;
 mod html;
 mod layout;
 mod markdown;
+mod model;
+mod sessions;
+mod track;
 
-use crate::ops::report::Report;
+pub use model::Report;
+use model::{Item, NAME, Part, Tone};
+pub use track::of_track;
+
+use crate::base::text;
+use crate::ops::report::Gathered;
+
+const CLAIMS: usize = 200;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {
@@ -16,6 +27,25 @@ pub enum Format {
 }
 
 impl Report {
+    pub fn new(gathered: Gathered<Report>) -> Report {
+        let Gathered { at, branch, head, damage, mut track, timeline, claims } = gathered;
+        if let Some(why) = &damage {
+            let concern = Item::new(Tone::Bad, "log", "The log fails verification", why);
+            track.concerns.shown.insert(0, concern);
+            track.concerns.total += 1;
+        }
+        Report {
+            made: at,
+            branch: branch.map(|branch| text::line(&branch, NAME)),
+            sessions: timeline.sessions.map(sessions::session),
+            collisions: timeline.collisions.map(sessions::collision),
+            claims: Part::of(claims.iter().map(sessions::claim), CLAIMS),
+            head,
+            damage,
+            ..track
+        }
+    }
+
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Html => html::page(self),

@@ -1,7 +1,8 @@
 //! What a report says. Every text is one line of bounded length, and none is escaped yet.
 
 use crate::base::time::Time;
-use crate::log::{Head, Seq};
+use crate::log::Head;
+pub use crate::ops::report::timeline::{Happening, Part};
 
 /// The most bytes of one stored text.
 pub const TEXT: usize = 600;
@@ -32,12 +33,6 @@ pub struct Report {
     /// The last event that passed verification.
     pub head: Head,
     pub damage: Option<String>,
-}
-
-/// What is shown of a list, and how long all of it is.
-pub struct Part<T> {
-    pub shown: Vec<T>,
-    pub total: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,12 +85,6 @@ pub struct Session {
     pub events: Part<Happening>,
 }
 
-pub struct Happening {
-    pub seq: Seq,
-    pub at: Time,
-    pub text: String,
-}
-
 impl Report {
     pub fn title(&self) -> &str {
         self.objective.as_deref().unwrap_or(match self.is_empty() {
@@ -126,20 +115,6 @@ impl Session {
     pub fn about(&self) -> String {
         let done = (self.completed > 0).then(|| format!("{} done", count(self.completed, "goal")));
         joined([self.detail.clone(), count(self.events.total, "event"), done.unwrap_or_default()])
-    }
-}
-
-impl<T> Default for Part<T> {
-    fn default() -> Part<T> {
-        Part { shown: Vec::new(), total: 0 }
-    }
-}
-
-impl<T> Part<T> {
-    pub fn of(all: impl IntoIterator<Item = T>, most: usize) -> Part<T> {
-        let mut all = all.into_iter();
-        let shown: Vec<_> = all.by_ref().take(most).collect();
-        Part { total: shown.len() + all.count(), shown }
     }
 }
 

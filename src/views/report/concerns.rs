@@ -8,33 +8,12 @@ use crate::domain::checks::{Judge, TaskStanding};
 use crate::domain::project::events::{BlockerRecorded, Covered};
 use crate::domain::project::rows::{AFFECTED, FIRST_TRACK};
 use crate::domain::project::{TrackView, completion, goals, tracks};
-use crate::error::{Error, Result};
-use crate::ops::Context;
 use crate::ops::checks::CheckInputs;
-use crate::tasks::settings;
+use crate::ops::report::Checkout;
 
 /// Each kind is cut by itself, so that a flood of one cannot hide another.
 const OF_A_KIND: usize = 25;
 const CHECKS: usize = 200;
-
-/// The facts from outside the log.
-#[derive(Default)]
-pub struct Checkout {
-    inputs: Option<CheckInputs>,
-    /// Why there is no survey.
-    refusal: Option<String>,
-    settings: BTreeSet<String>,
-}
-
-impl Checkout {
-    pub fn take(context: &Context) -> Result<Checkout> {
-        let (inputs, refusal) = match CheckInputs::take(&context.workspace) {
-            Err(Error::Refused(why)) => (None, Some(why.to_string())),
-            inputs => (Some(inputs?), None),
-        };
-        Ok(Checkout { inputs, refusal, settings: settings::read(&context.workspace.root) })
-    }
-}
 
 /// The checks, and the concerns.
 pub fn find(view: &TrackView, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
@@ -74,11 +53,9 @@ fn blockers_elsewhere(view: &TrackView) -> Part<Concern> {
     let mut all = Part::default();
     for id in (FIRST_TRACK..=tracks::last(view.state)).filter(|id| *id != view.id) {
         let Part { shown, total } = blockers(&TrackView::new(view.state, view.caller, id));
-        let workspace = format!("on track {}", name(&tracks::label(view.state, id)));
+        let track = format!("on track {}", name(&tracks::label(view.state, id)));
         all.shown.extend(
-            shown
-                .into_iter()
-                .map(|it| Item { detail: joined([it.detail, workspace.clone()]), ..it }),
+            shown.into_iter().map(|it| Item { detail: joined([it.detail, track.clone()]), ..it }),
         );
         all.shown.truncate(OF_A_KIND);
         all.total += total;

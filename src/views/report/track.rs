@@ -1,67 +1,23 @@
-//! Filling the model from the log and the checkout.
+//! The parts of a report that come from one track.
 
-use super::concerns::{self, Checkout};
 use super::model::*;
-use super::timeline;
+use super::{concerns, sessions};
 use crate::base::text;
-use crate::base::time::Time;
-use crate::domain::fleet::presence::Liveness;
+use crate::domain::GoalId;
 use crate::domain::project::events::{Covered, DecisionRecorded};
-use crate::domain::project::rows::{Basis, FIRST_TRACK, Plan, Status};
-use crate::domain::project::{TrackView, completion, tracks};
-use crate::domain::{GoalId, TrackId};
-use crate::error::{Error, Result};
-use crate::ops::Context;
-use crate::ops::fleet::listing::{self, ClaimReport};
+use crate::domain::project::rows::{Basis, Plan, Status};
+use crate::domain::project::{TrackView, completion};
+use crate::ops::project::parts::GoalCard;
+use crate::ops::report::Checkout;
+use crate::views::parts;
 
 const DOCUMENTS: usize = 50;
 const REQUIREMENTS: usize = 500;
-const CLAIMS: usize = 200;
 const DECISIONS: usize = 200;
 /// Every goal is listed, so past this many each says less.
 const DETAILED_GOALS: usize = 500;
 
-pub fn gather(context: &Context) -> Result<Report> {
-    let verdict = context.log.verify()?;
-    // A report is passed around, so it does not say where the log is.
-    let path = format!(" {}", context.workspace.log.display());
-    let damage = verdict.damage.as_ref().map(|it| crate::error::diagnosis(&it).replace(&path, ""));
-    let checkout =
-        if verdict.head.seq > 0 { Checkout::take(context)? } else { Checkout::default() };
-    // The caches of a damaged log prove nothing, so its state is folded from the events that passed.
-    let until = damage.as_ref().map(|_| verdict.head.seq);
-    let read = context.read_as_of(until, |view| {
-        Ok((of_board(view, &checkout), view.id, tracks::last(view.state) <= FIRST_TRACK))
-    });
-    let (mut report, track, is_only): (Report, TrackId, bool) = despite(read, &damage)?;
-    let history = timeline::read(context, verdict.head.seq, track, is_only);
-    (report.sessions, report.collisions) = despite(history, &damage)?;
-    match &damage {
-        Some(why) => {
-            report
-                .concerns
-                .shown
-                .insert(0, Item::new(Tone::Bad, "log", "The log fails verification", why));
-            report.concerns.total += 1;
-        }
-        None => {
-            report.claims =
-                Part::of(listing::list(context, false)?.claims.iter().map(claim), CLAIMS)
-        }
-    }
-    let branch = context.by.branch.as_deref().map(|branch| text::line(branch, NAME));
-    Ok(Report { made: Time::now(), branch, head: verdict.head, damage, ..report })
-}
-
-/// Damage that the report already leads with must not keep it from being written.
-fn despite<T: Default>(outcome: Result<T>, damage: &Option<String>) -> Result<T> {
-    match outcome {
-        Err(Error::Store(error)) if error.is_damage() && damage.is_some() => Ok(T::default()),
-        outcome => outcome,
-    }
-}
-
-fn of_board(view: &TrackView, checkout: &Checkout) -> Report {
+pub fn of_track(view: &TrackView, checkout: &Checkout) -> Report {
     let track = &view.track;
     let (checks, concerns) = concerns::find(view, checkout);
     let coverage = requirements(view);
@@ -96,7 +52,7 @@ fn goals(view: &TrackView) -> Vec<Goal> {
     let plan = view.plan();
     let order = order(&plan);
     let mut places = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(workspace, at)| places[*at] = workspace);
+    order.iter().enumerate().for_each(|(place, at)| places[*at] = place);
     let room = if order.len() > DETAILED_GOALS { 100 } else { TEXT };
     let goal = |(id, step): (&GoalId, &crate::domain::project::rows::Step)| {
         let goal = view.goal(id);
@@ -112,10 +68,9 @@ fn goals(view: &TrackView) -> Vec<Goal> {
             (Some(it), _) if stage == Stage::Asserted => it.validation.clone(),
             (Some(it), _) => joined([it.basis(), it.validation.clone()]),
             (None, hold) => joined([
-                hold.map(|hold| format!("held by {}", timeline::name(&hold.by)))
+                hold.map(|hold| format!("held by {}", sessions::name(&hold.by)))
                     .unwrap_or_default(),
-                crate::views::parts::checks(&crate::ops::project::parts::GoalCard::of(view, id))
-                    .unwrap_or_default(),
+                parts::checks(&GoalCard::of(view, id)).unwrap_or_default(),
                 goal.description.clone().unwrap_or_default(),
             ]),
         };
@@ -191,14 +146,4 @@ fn decisions(view: &TrackView) -> Part<Item> {
         Some(Item::new(tone, label, &it.text, &detail))
     });
     Part { shown: shown.collect(), total: view.track.decisions as usize }
-}
-
-fn claim(claim: &ClaimReport) -> Item {
-    let detail = joined([
-        claim.session_id.as_deref().map_or("no session".into(), timeline::short),
-        if claim.explicit { format!("claimed for {}", claim.issue_id) } else { "editing".into() },
-        claim.branch.clone().unwrap_or_default(),
-    ]);
-    let tone = if claim.holder == Liveness::Working { Tone::Busy } else { Tone::Plain };
-    Item::new(tone, claim.holder.label(), &claim.file_path, &detail)
 }
