@@ -1,18 +1,21 @@
 //! Tasks, plans, receipts and the gate. The tools reply in JSON.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::reply::{ToolText, json_reply};
 use super::styled::{BAD, DIM, GOOD, PLAIN, Show, Styled};
 use crate::base::text::{self, count, name};
+use crate::domain::checks::HOW_TO_DECLARE;
 use crate::domain::checks::gate::GateVerdict;
 use crate::ops::checks::capabilities::Capabilities;
+use crate::ops::checks::declare::AddedTask;
 use crate::ops::checks::gate::GateReply;
 use crate::ops::checks::jobs::JobReply;
 use crate::ops::checks::plan::{Planned, TaskListing};
-use crate::tasks::catalog::Diagnostic;
+use crate::tasks::catalog::{Diagnostic, Unchecked};
 
 const MORE_TASKS: &str = "call again with offset raised by the number of tasks shown";
+const UNCHECKED_SHOWN: usize = 20;
 const NOTHING_PLANNED: &str = "Nothing is planned. --base REF looks further back, --all plans \
                                every task, and scope.toml can declare one.";
 
@@ -22,13 +25,39 @@ fn diagnostics(out: &mut Styled, diagnostics: &[Diagnostic]) {
     }
 }
 
+fn unchecked(out: &mut Styled, files: &[Unchecked]) {
+    for Unchecked { file, reason } in files.iter().take(UNCHECKED_SHOWN) {
+        out.line(PLAIN, format!("{:11} {}: {reason}", "unchecked", name(file)));
+    }
+    if files.len() > UNCHECKED_SHOWN {
+        let more = count(files.len() - UNCHECKED_SHOWN, "more file");
+        out.line(PLAIN, format!("{:11} {more}; --json lists all", "unchecked"));
+    }
+}
+
+fn no_checks() -> String {
+    format!("The project has no checks. {}", HOW_TO_DECLARE.trim_end())
+}
+
+fn nothing_planned(has_checks: bool) -> String {
+    if has_checks { NOTHING_PLANNED.to_owned() } else { no_checks() }
+}
+
+/// A reply, with the way to a first check if the project has none.
+fn advised(mut reply: Value, has_checks: bool) -> Value {
+    if !has_checks {
+        reply["hint"] = no_checks().into();
+    }
+    reply
+}
+
 fn lower(word: impl std::fmt::Debug) -> String {
     format!("{word:?}").to_lowercase()
 }
 
 impl ToolText for TaskListing {
     fn tool_text(&self) -> String {
-        json_reply(json!(self), MORE_TASKS)
+        json_reply(advised(json!(self), self.has_checks), MORE_TASKS)
     }
 }
 
@@ -39,18 +68,33 @@ impl Show for TaskListing {
             let remark = task.unrunnable.or((!task.automatic).then_some("never planned"));
             let remark = remark.map(|it| format!("  ({it})")).unwrap_or_default();
             let line = format!("{:10} {}{remark}", lower(task.purpose), name(&task.id));
-            out.line(if task.automatic { PLAIN } else { DIM }, line);
+            out.put(if task.automatic { PLAIN } else { DIM }, line)
+                .line(DIM, format!("  $ {}", text::line(&task.command, 500)));
         }
         let (tasks, members) = (self.tasks.len(), self.members.len());
         out.line(PLAIN, format!("{} in {}.", count(tasks, "task"), count(members, "member")));
         diagnostics(&mut out, &self.diagnostics);
+        if !self.has_checks {
+            out.line(PLAIN, no_checks());
+        }
+        out
+    }
+}
+
+impl Show for AddedTask {
+    fn show(&self) -> Styled {
+        let (mut out, id) = (Styled::default(), name(&self.id));
+        let verb = if self.is_new { "Added" } else { "scope.toml already has" };
+        out.put(PLAIN, format!("{verb} {id} ({})", lower(self.purpose)))
+            .line(DIM, format!("  $ {}", text::line(&self.command, 500)))
+            .line(PLAIN, format!("`scope task run {id}` runs it."));
         out
     }
 }
 
 impl ToolText for Planned {
     fn tool_text(&self) -> String {
-        json_reply(json!(self), MORE_TASKS)
+        json_reply(advised(json!(self), self.has_checks), MORE_TASKS)
     }
 }
 
@@ -61,11 +105,13 @@ impl Show for Planned {
         for task in &self.tasks {
             out.put(PLAIN, name(&task.id))
                 .line(DIM, format!("  {}", text::line(&task.reason, 200)));
+            out.line(DIM, format!("  $ {}", text::line(&task.command, 500)));
         }
-        if self.tasks.is_empty() {
-            out.line(PLAIN, NOTHING_PLANNED);
-        }
+        unchecked(&mut out, &self.unchecked);
         diagnostics(&mut out, &self.diagnostics);
+        if self.tasks.is_empty() {
+            out.line(PLAIN, nothing_planned(self.has_checks));
+        }
         out
     }
 }
@@ -81,7 +127,7 @@ impl ToolText for GateReply {
             }
             _ => "task_run each missing, stale or failed task, in the order of required_task_ids",
         });
-        json_reply(reply, "`scope task gate --json` has all")
+        json_reply(advised(reply, self.has_checks), "`scope task gate --json` has all")
     }
 }
 
@@ -96,11 +142,16 @@ impl Show for GateReply {
             let why = "never planned; `require` in scope.toml brings it in";
             out.line(DIM, format!("{:11} {}: {why}", "skipped", name(id)));
         }
+        unchecked(&mut out, &self.unchecked);
         diagnostics(&mut out, &self.diagnostics);
         let (style, next) = match gate.verdict {
-            GateVerdict::Passed => (GOOD, ""),
-            _ if gate.standings.is_empty() => (BAD, NOTHING_PLANNED),
-            _ => (BAD, "`scope task run` runs what is needed."),
+            GateVerdict::Passed if self.unchecked.is_empty() => (GOOD, String::new()),
+            GateVerdict::Passed => {
+                let files = count(self.unchecked.len(), "file");
+                (PLAIN, format!("No test covers {files}; `scope task add` declares one."))
+            }
+            _ if gate.standings.is_empty() => (BAD, nothing_planned(self.has_checks)),
+            _ => (BAD, "`scope task run` runs what is needed.".to_owned()),
         };
         let verdict = format!("Gate: {}, for {}. {next}", lower(gate.verdict), gate.changes);
         out.line(style, verdict.trim_end());
@@ -111,9 +162,10 @@ impl Show for GateReply {
 /// What `scope task run` says before it runs what the gate lacks.
 pub fn before_running(reply: &GateReply) -> Styled {
     let mut out = Styled::default();
+    unchecked(&mut out, &reply.unchecked);
     diagnostics(&mut out, &reply.diagnostics);
     if reply.gate.standings.is_empty() {
-        out.line(PLAIN, NOTHING_PLANNED);
+        out.line(PLAIN, nothing_planned(reply.has_checks));
     } else if reply.gate.next_task_ids.is_empty() {
         out.line(PLAIN, "Every planned task has passed on this content.");
     }

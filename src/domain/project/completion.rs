@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::TrackView;
 use super::events::{CoverageItem, CoverageRecorded, Covered, ProjectCompleted};
 use crate::base::text;
-use crate::domain::{Result, refuse};
+use crate::domain::{Result, checks, refuse};
 use crate::log::Seq;
 
 /// Whether an item recorded by event `seq` has not been looked at since the scope last changed.
@@ -127,6 +127,7 @@ pub fn complete(
     if !objections.is_empty() && !force {
         let list: String =
             objections.iter().map(|(fact, fix)| format!("- {fact} ({fix})\n")).collect();
+        let list = list + &checks::advice(unmet_checks);
         refuse!(
             ProjectIncomplete,
             "the project is not complete:\n{list}With force: true it completes anyway, and these are recorded as overridden."

@@ -8,7 +8,7 @@ use super::events::*;
 use super::rows::{Plan, Status};
 use super::{Events, TrackView, intent};
 use crate::base::text;
-use crate::domain::{Actor, GoalId, Result, refuse};
+use crate::domain::{Actor, GoalId, Result, checks, refuse};
 
 /// The checkout as it stands when a goal starts or ends.
 #[derive(Default)]
@@ -160,6 +160,7 @@ fn judged(
     if !objections.is_empty() && !force {
         let list: String =
             objections.iter().take(20).map(|objection| format!("- {objection}\n")).collect();
+        let list = list + &checks::advice(&objections);
         refuse!(
             ChecksNotPassed,
             "goal {} is not complete, because of {}:\n{list}Fix what fails and run \

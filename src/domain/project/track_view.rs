@@ -152,6 +152,19 @@ impl<'a> TrackView<'a> {
         }
     }
 
+    /// The goal that the caller's checks are for. To a person, an agent's goal in another checkout
+    /// is not one: its start says nothing of what has changed in theirs.
+    pub fn goal_to_check(&self) -> Option<GoalId> {
+        let by = self.caller.by;
+        if by.session.is_some() || self.own_goal().is_some() {
+            return self.current_goal();
+        }
+        let here = self.track.holds.iter().filter(|(_, hold)| hold.by.checkout == by.checkout);
+        let current = self.current_goal()?;
+        let nearest = here.max_by_key(|(goal, hold)| (**goal == current, hold.seq));
+        nearest.map(|(goal, _)| goal.clone())
+    }
+
     /// How likely it is that the caller took the holder's place, from 0 for not at all.
     fn closeness(&self, hold: &Hold, seen: &Sighting) -> u8 {
         let Caller { by, process, .. } = self.caller;

@@ -8,7 +8,7 @@ use crate::harness::Harness;
 use crate::log::Anchor;
 use crate::ops::history::SeqOrTime;
 use crate::ops::operation::Group;
-use crate::tasks::catalog::PlanGoal;
+use crate::tasks::catalog::{PlanGoal, Purpose};
 
 /// Durable project state for coding agents, in one hash-chained log.
 #[derive(Default, Parser)]
@@ -375,6 +375,25 @@ pub enum TaskCommand {
     /// List the declared tasks
     #[command(after_help = "Example:\n  scope task list --json")]
     List,
+
+    /// Declare a task in scope.toml
+    #[command(after_help = "Example:\n  scope task add test -- ./run-tests.sh --quick")]
+    Add {
+        /// The task's id will be scope:NAME
+        name: String,
+
+        /// [default: what the name says, or else test]
+        #[arg(long, value_enum, ignore_case = true)]
+        purpose: Option<Purpose>,
+
+        /// Run it in this folder, named from the top of the project [default: the top]
+        #[arg(long, value_name = "DIR")]
+        workspace: Option<String>,
+
+        /// A program and its arguments, or one quoted line for the shell
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
 
     /// Show which tasks the changes call for, and why
     #[command(after_help = "Example:\n  scope task plan --changed src/lib.rs")]

@@ -15,8 +15,8 @@ use crate::ops::Context;
 use crate::ops::checks::gate::{self, Claimed};
 use crate::ops::checks::jobs::{self, JobReply};
 use crate::ops::checks::plan::{self, Question};
-use crate::ops::checks::{CheckInputs, Since, runner};
-use crate::tasks::catalog::Catalog;
+use crate::ops::checks::{CheckInputs, Since, declare, runner};
+use crate::tasks::catalog::{Catalog, NewTask};
 use crate::views::checks;
 
 impl From<ChangeOptions> for Question {
@@ -33,6 +33,10 @@ impl Shell {
         match command {
             TaskCommand::List => {
                 self.show(&plan::list(Catalog::discover(&context.workspace), 0))?
+            }
+            TaskCommand::Add { name, purpose, workspace, command } => {
+                let new = NewTask { name, command, purpose, workspace };
+                self.show(&declare::add(&context.workspace, &new)?)?
             }
             TaskCommand::Plan(changes) => {
                 self.show(&plan::plan(context, &inputs()?, &changes.into())?)?

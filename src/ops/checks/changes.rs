@@ -42,7 +42,7 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
         }
         Since::Goal => {
             let start = context.read(|view| {
-                Ok(view.current_goal().map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
+                Ok(view.goal_to_check().map(|goal| (view.goal(&goal).start_commit.clone(), goal)))
             })?;
             match start {
                 Some((commit, goal)) => {

@@ -14,13 +14,17 @@ use crate::domain::checks::job::Job;
 use crate::domain::{JobId, State};
 use crate::error::Result;
 use crate::ops::Context;
-use crate::tasks::catalog::{Diagnostic, Task};
+use crate::tasks::catalog::{Diagnostic, Task, Unchecked};
 
 #[derive(Serialize)]
 pub struct GateReply {
     #[serde(flatten)]
     pub gate: Gate,
     pub diagnostics: Vec<Diagnostic>,
+    /// The changed source files that no required task covers. They do not lower the verdict.
+    pub unchecked: Vec<Unchecked>,
+    #[serde(skip)]
+    pub has_checks: bool,
 }
 
 /// What a caller says it holds. It can only lower the verdict.
@@ -39,12 +43,17 @@ pub fn gate(
     receipts::record_kept(context);
     let planned = plan::plan(context, inputs, question)?;
     let mut tasks: IndexSet<_> = planned.tasks.iter().map(|task| &task.id).collect();
+    let mut diagnostics: IndexSet<_> = planned.diagnostics.iter().cloned().collect();
+    let mut unchecked: IndexSet<_> = planned.unchecked.iter().cloned().collect();
     // A short list must not hide a change that git can see.
     if question.changed.is_some()
         && let (Some(changed), _) = changes::from_git(context, &question.since)?
     {
         let plan = inputs.catalog.plan(Some(&changed), question.goal);
         tasks.extend(plan.tasks.into_iter().map(|(task, _)| &task.id));
+        diagnostics.extend(plan.diagnostics);
+        let required = Vec::from_iter(tasks.iter().filter_map(|id| inputs.catalog.task(id)));
+        unchecked.extend(inputs.catalog.unchecked(Some(&changed), &required));
     }
     let is_skipped = |task: &&Task| {
         let is_affected = planned.affected_workspaces.binary_search(&task.workspace).is_ok();
@@ -57,7 +66,7 @@ pub fn gate(
     let gate = context.read(|view| {
         let is_forged = |receipt| !is_genuine(view.state, receipt);
         let objections = [
-            (!planned.diagnostics.is_empty()).then_some(ReasonCode::DiscoveryDiagnostics),
+            (!diagnostics.is_empty()).then_some(ReasonCode::DiscoveryDiagnostics),
             claimed.plan_digest.iter().any(is_other).then_some(ReasonCode::PlanChanged),
             claimed.receipts.iter().any(is_forged).then_some(ReasonCode::ReceiptUnknown),
         ];
@@ -72,7 +81,8 @@ pub fn gate(
         let judge = Judge::new(view.state, view.caller.by, inputs);
         Ok(Gate::decide(&judge, &request, skipped.clone().collect()))
     })?;
-    Ok(GateReply { gate, diagnostics: inputs.catalog.diagnostics.clone() })
+    let (diagnostics, unchecked) = (Vec::from_iter(diagnostics), Vec::from_iter(unchecked));
+    Ok(GateReply { gate, diagnostics, unchecked, has_checks: planned.has_checks })
 }
 
 /// Whether the log has this job, and agrees with all that the receipt says of it.

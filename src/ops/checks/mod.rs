@@ -2,6 +2,7 @@
 
 pub mod capabilities;
 mod changes;
+pub mod declare;
 pub mod gate;
 mod inputs;
 pub mod jobs;

@@ -4,24 +4,27 @@ use serde::Serialize;
 
 use super::CheckInputs;
 use super::changes::{self, Since};
-use crate::base::text;
+use crate::base::{limits, text};
 use crate::domain::TaskId;
 use crate::domain::project::TrackView;
 use crate::domain::project::rows::AFFECTED;
 use crate::error::Result;
 use crate::ops::Context;
-use crate::tasks::catalog::{Catalog, Diagnostic, Member, PlanGoal, Purpose, Task};
+use crate::tasks::catalog::{Catalog, Diagnostic, Member, PlanGoal, Purpose, Task, Unchecked};
 
 #[derive(Serialize)]
 pub struct TaskListing {
     pub diagnostics: Vec<Diagnostic>,
     pub members: Vec<Member>,
     pub tasks: Vec<ListedTask>,
+    #[serde(skip)]
+    pub has_checks: bool,
 }
 
 #[derive(Serialize)]
 pub struct ListedTask {
     pub automatic: bool,
+    pub command: String,
     depends_on: Vec<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
@@ -44,6 +47,7 @@ pub fn list(catalog: Catalog, offset: usize) -> TaskListing {
     let short = |text: Option<String>| text.map(|text| text::line(&text, 200));
     let listed = |task: Task| ListedTask {
         automatic: task.automatic,
+        command: command(&task),
         depends_on: task.depends_on,
         description: short(task.description),
         id: task.id,
@@ -58,10 +62,16 @@ pub fn list(catalog: Catalog, offset: usize) -> TaskListing {
         unrunnable: task.unrunnable,
     };
     TaskListing {
-        diagnostics: catalog.diagnostics,
+        diagnostics: catalog.all_diagnostics(),
+        has_checks: catalog.has_checks(),
         members: if offset == 0 { catalog.members } else { Vec::new() },
         tasks: catalog.tasks.into_iter().skip(offset).map(listed).collect(),
     }
+}
+
+/// Only a declared script can be so long that it is cut, and no reply would have room for that.
+fn command(task: &Task) -> String {
+    text::clip(&task.command_line(), limits::REPLY / 4).into_owned()
 }
 
 /// What to plan for.
@@ -82,10 +92,15 @@ pub struct Planned {
     goal: PlanGoal,
     pub plan_digest: String,
     pub tasks: Vec<PlannedTask>,
+    /// The changed source files that none of the tasks covers.
+    pub unchecked: Vec<Unchecked>,
+    #[serde(skip)]
+    pub has_checks: bool,
 }
 
 #[derive(Serialize)]
 pub struct PlannedTask {
+    pub command: String,
     depends_on: Vec<TaskId>,
     pub id: TaskId,
     manifest_digest: String,
@@ -100,39 +115,48 @@ pub fn plan(context: &Context, inputs: &CheckInputs, question: &Question) -> Res
         Some(paths) => (Some(changes::given(context, paths)?), "as given".to_owned()),
         None => changes::from_git(context, &question.since)?,
     };
+    let of_goal =
+        |view: &TrackView| Ok(view.goal_to_check().map(|it| view.goal(&it).checks.clone()));
+    let is_asked = question.changed.is_some() || matches!(question.since, Since::Commit(_));
+    let goal_checks = if is_asked { None } else { context.read(of_goal)? };
+    // A fresh clone has nothing to go by, and whoever asks there wants to know if it is sound.
+    let is_clean = goal_checks.is_none() && changed.as_ref().is_some_and(Vec::is_empty);
     let changes = match &changed {
+        Some(_) if is_clean => format!("everything, as nothing has changed {changes}"),
         Some(files) => format!("{} {changes}", text::count(files.len(), "changed file")),
         None => changes,
     };
-    let is_for_goal = question.changed.is_none()
-        && matches!(question.since, Since::Goal)
-        && question.goal != PlanGoal::Build;
-    let of_goal =
-        |view: &TrackView| Ok(view.current_goal().map(|it| view.goal(&it).checks.clone()));
-    let checks = if is_for_goal { context.read(of_goal)?.unwrap_or_default() } else { Vec::new() };
-    let is_known = changed.is_some();
-    let is_affected = checks.iter().any(|check| check == AFFECTED);
-    let changed = if is_affected { catalog.affecting(changed) } else { changed };
-    let plan = catalog.plan_with(changed.as_deref(), question.goal, &checks);
+    let is_for_goal = matches!(question.since, Since::Goal) && question.goal != PlanGoal::Build;
+    let checks = goal_checks.filter(|_| is_for_goal).unwrap_or_default();
+    let calls_for_none = || catalog.affecting(changed.clone()).is_none();
+    let why_all = if is_clean {
+        Some("with no goal and no changes, everything is checked")
+    } else if changed.is_some() && checks.iter().any(|it| it == AFFECTED) && calls_for_none() {
+        Some("the current goal needs checks, and its changes call for none")
+    } else {
+        None
+    };
+    let planned_for = changed.as_deref().filter(|_| why_all.is_none());
+    let plan = catalog.plan_with(planned_for, question.goal, &checks);
 
     let tasks: Vec<_> = plan.tasks.iter().map(|(task, _)| *task).collect();
     let planned = |(task, reason): (&Task, String)| PlannedTask {
+        command: command(task),
         depends_on: task.depends_on.clone(),
         id: task.id.clone(),
         manifest_digest: task.manifest_digest.clone(),
         purpose: task.purpose,
-        reason: match is_known && changed.is_none() {
-            true => "the current goal needs checks, and its changes call for none".to_owned(),
-            false => reason,
-        },
+        reason: why_all.map_or(reason, Into::into),
         workspace: task.workspace.clone(),
     };
     Ok(Planned {
         affected_workspaces: plan.affected_workspaces,
         changes,
-        diagnostics: catalog.diagnostics.clone(),
+        diagnostics: plan.diagnostics,
         goal: question.goal,
         plan_digest: snapshot.plan_digest(catalog, &tasks, question.goal),
+        unchecked: catalog.unchecked(changed.as_deref(), &tasks),
+        has_checks: catalog.has_checks(),
         tasks: plan.tasks.into_iter().map(planned).collect(),
     })
 }

@@ -6,7 +6,7 @@ use super::changes::{self, Since};
 use super::{CheckInputs, receipts};
 use crate::base::text;
 use crate::domain::checks::rows::EverFailed;
-use crate::domain::checks::{Judge, completion};
+use crate::domain::checks::{Judge, NO_CHECKS, completion};
 use crate::domain::project::TrackView;
 use crate::domain::project::goals::Findings;
 use crate::domain::project::rows::{AFFECTED, Basis, Status};
@@ -89,11 +89,9 @@ impl RequiredChecks {
             }
             inputs => inputs?,
         };
+        let mut diagnostics = IndexSet::new();
         if !checks.is_empty() {
-            let diagnostics = inputs.catalog.diagnostics.iter();
-            self.objections.extend(diagnostics.map(|it| {
-                format!("{} cannot be used: {}", text::name(&it.file), text::line(&it.message, 200))
-            }));
+            diagnostics.extend(inputs.catalog.diagnostics.clone());
         }
         for (check, commit) in checks {
             if *check != *AFFECTED {
@@ -104,11 +102,15 @@ impl RequiredChecks {
             let plan =
                 inputs.catalog.plan(inputs.catalog.affecting(changed).as_deref(), PlanGoal::Verify);
             if plan.tasks.is_empty() {
-                self.objections
-                    .push("the project has no checks. Declare one in scope.toml".to_owned());
+                self.objections.push(NO_CHECKS.to_owned());
             }
             self.required.extend(plan.tasks.iter().map(|(task, _)| task.id.clone()));
+            diagnostics.extend(plan.diagnostics);
         }
+        let unusable = diagnostics.iter().map(|it| {
+            format!("{} cannot be used: {}", text::name(&it.file), text::line(&it.message, 200))
+        });
+        self.objections.splice(..0, unusable);
         self.inputs = Some(inputs);
         Ok(())
     }

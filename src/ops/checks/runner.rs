@@ -23,10 +23,10 @@ use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
 use crate::ops::{Context, Invocation, Tx};
 use crate::tasks::catalog::Task;
-use crate::tasks::{environment, mtimes};
 use crate::tasks::execution::{Ending, Execution};
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group::POLL;
+use crate::tasks::{environment, mtimes};
 
 /// The first line of the runner's stdin. It names a task, and can carry no command.
 #[derive(Serialize, Deserialize)]

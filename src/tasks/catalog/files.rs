@@ -172,8 +172,9 @@ impl<'a> Files<'a> {
 
     /// A JSON file that may have comments, or null if it cannot be had.
     pub fn peek_json(&self, file: &str) -> Value {
-        jsonc_parser::parse_to_serde_value(&self.peek(file), &Default::default())
-            .unwrap_or_default()
+        let text = self.peek(file);
+        let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
+        parsed.ok().and_then(|it| it.value).map_or(Value::Null, Into::into)
     }
 
     /// Whether the file can be read, with a diagnostic if it cannot.

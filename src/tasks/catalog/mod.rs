@@ -11,6 +11,7 @@ mod globs;
 mod layout;
 mod local;
 mod members;
+mod new_task;
 mod order;
 mod parts;
 mod plan;
@@ -21,7 +22,6 @@ mod settings;
 mod tests;
 mod unchecked;
 
-use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -33,9 +33,11 @@ use self::files::Files;
 use self::globs::Paths;
 pub use self::members::Member;
 use self::members::Members;
+pub use self::new_task::NewTask;
 use self::profile::{Profile, Sight};
 pub use self::unchecked::Unchecked;
 use super::listing::Listing;
+use crate::domain::TaskId;
 use crate::workspace::{Workspace, config};
 
 const ROOT: &str = ".";
@@ -112,7 +114,9 @@ pub struct Task {
     orders: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Build,
@@ -123,7 +127,7 @@ pub enum Purpose {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Diagnostic {
     pub file: String,
     pub message: String,

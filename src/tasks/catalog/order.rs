@@ -1,10 +1,10 @@
 //! The order of a catalog's tasks.
 
-use crate::domain::TaskId;
 use std::collections::{HashMap, HashSet};
 
 use super::Task;
 use crate::base::graph;
+use crate::domain::TaskId;
 
 /// Puts prerequisites first, and drops each edge that closes a cycle. Returns whose they were.
 pub fn sort(sorted: &mut Vec<Task>) -> Vec<TaskId> {

@@ -1,11 +1,11 @@
 //! From changed files to tasks.
 
-use crate::domain::TaskId;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::local::Reached;
 use super::parts::{LOCKS, locks};
 use super::{Catalog, CheckPlan, Diagnostic, PlanGoal, Purpose, ROOT, Task};
+use crate::domain::TaskId;
 
 const UNKNOWN: &str = "what changed is not known";
 

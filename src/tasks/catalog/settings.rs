@@ -1,7 +1,7 @@
 //! The `[tasks]` and `[checks]` tables of `scope.toml`.
 
-use crate::domain::TaskId;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use indexmap::IndexSet;
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -11,6 +11,7 @@ use super::files::{Files, join};
 use super::globs::{self, Paths};
 use super::scripts::words;
 use super::{Catalog, Profile, Purpose, ROOT, Task};
+use crate::domain::TaskId;
 use crate::workspace::config;
 use crate::workspace::config::FILE;
 
@@ -34,7 +35,7 @@ struct Checks {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct Variable(String);
+pub struct Variable(String);
 
 impl TryFrom<String> for Variable {
     type Error = &'static str;
@@ -48,17 +49,17 @@ impl TryFrom<String> for Variable {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Declared {
-    name: String,
-    command: CommandLine,
+pub struct Declared {
+    pub name: String,
+    pub command: CommandLine,
     #[serde(deserialize_with = "in_any_case")]
-    purpose: Purpose,
-    workspace: Option<String>,
+    pub purpose: Purpose,
+    pub workspace: Option<String>,
     #[serde(default)]
-    depends_on: Vec<String>,
-    timeout_seconds: Option<std::num::NonZeroU32>,
+    pub depends_on: Vec<String>,
+    pub timeout_seconds: Option<std::num::NonZeroU32>,
     #[serde(default)]
-    env: Vec<Variable>,
+    pub env: Vec<Variable>,
 }
 
 fn in_any_case<'de, D: Deserializer<'de>>(word: D) -> Result<Purpose, D::Error> {
@@ -67,7 +68,7 @@ fn in_any_case<'de, D: Deserializer<'de>>(word: D) -> Result<Purpose, D::Error> 
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a command must be a string or a list of strings")]
-enum CommandLine {
+pub enum CommandLine {
     Shell(String),
     Words(Vec<String>),
 }
@@ -102,13 +103,13 @@ fn section<T: DeserializeOwned + Default>(files: &mut Files, name: &str) -> T {
     T::default()
 }
 
-fn declare(files: &Files, declared: &Declared) -> Result<Task, &'static str> {
+pub fn declare(root: &Path, declared: &Declared) -> Result<Task, &'static str> {
     if declared.name.is_empty() || declared.name.contains(|c: char| c.is_whitespace() || c == '@') {
         return Err("needs a name without spaces or @");
     }
     let dir = join(ROOT, declared.workspace.as_deref().unwrap_or(ROOT));
     let dir = dir
-        .filter(|dir| files.root.join(dir).is_dir())
+        .filter(|dir| root.join(dir).is_dir())
         .ok_or("has a workspace that is not a folder of the project")?;
     let (command, idle) = match &declared.command {
         CommandLine::Words(words) => (words.clone(), words::idle(words)),
@@ -138,7 +139,7 @@ pub fn apply(files: &mut Files, catalog: &mut Catalog) -> BTreeSet<TaskId> {
     let tasks = &mut catalog.tasks;
     let (mut ids, mut waiting) = (BTreeSet::new(), Vec::new());
     for declared in &settings.declare {
-        match declare(files, declared) {
+        match declare(files.root, declared) {
             Ok(task) if ids.insert(task.id.clone()) => {
                 waiting.push((tasks.len(), &declared.depends_on));
                 tasks.push(task);

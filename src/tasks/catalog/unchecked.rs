@@ -9,7 +9,7 @@ use super::scripts::words::is_among;
 use super::{Catalog, Member, Profile, Purpose, ROOT, Sight, Task, ecosystems, layout};
 use crate::base::text;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Unchecked {
     pub file: String,
     pub reason: String,
@@ -26,7 +26,8 @@ struct Cover<'a> {
 
 impl Catalog {
     /// The source files among `changed` that no test among `planned` can be taken to cover.
-    pub fn unchecked(&self, changed: &[String], planned: &[&Task]) -> Vec<Unchecked> {
+    /// If what changed is not known, any file may have.
+    pub fn unchecked(&self, changed: Option<&[String]>, planned: &[&Task]) -> Vec<Unchecked> {
         let tests = self.tests_run_by(planned);
         let neutral =
             self.cover(tests.iter().copied().filter(|it| it.ecosystem.is_neutral()), None);
@@ -65,8 +66,12 @@ impl Catalog {
             }
             Some(reason)
         };
-        let unchecked = |file: &String| Some(Unchecked { reason: why(file)?, file: file.clone() });
-        changed.iter().filter_map(unchecked).collect()
+        let unchecked = |file: &str| Some(Unchecked { reason: why(file)?, file: file.into() });
+        match (changed, &self.listing) {
+            (Some(files), _) => files.iter().filter_map(|file| unchecked(file)).collect(),
+            (None, Some(all)) => all.starting(String::new()).filter_map(unchecked).collect(),
+            (None, None) => Vec::new(),
+        }
     }
 
     /// The tests among `planned`, with its members' tests in place of a script that only runs those.
