@@ -70,7 +70,8 @@ pub fn advised(error: &LogError) -> String {
             "Restore the log from a backup, or accept it as it is with `scope rebuild`"
         }
         LogError::Rewritten { .. } => {
-            "Find out why; to accept it as it is, run `scope remote connect` again with the same URL"
+            "Find out why; to accept it as it is, run `scope remote connect` again with the same \
+             URL"
         }
         LogError::BadCache(_) => "No event is affected; run `scope rebuild`",
         LogError::Unreachable { .. } => {
@@ -78,7 +79,8 @@ pub fn advised(error: &LogError) -> String {
         }
         LogError::TooNew(what) => {
             return format!(
-                "{what} was written by a newer scope. Upgrade scope, then restart any running server"
+                "{what} was written by a newer scope. Upgrade scope, then restart any running \
+                 server"
             );
         }
         _ => return error.to_string(),

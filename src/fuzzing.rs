@@ -160,7 +160,7 @@ fn restore(id: [u8; 16], source: crate::log::Source) {
 
 pub fn import(data: &[u8]) {
     if export::is_export(data) {
-        if let Ok(mut reader) = export::Reader::new(data) {
+        if let Ok(mut reader) = export::ExportReader::new(data) {
             restore(reader.preamble.log_id, &mut || reader.next());
         }
     } else if let Ok(work) = beads::read(&String::from_utf8_lossy(data)) {

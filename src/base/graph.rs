@@ -5,7 +5,8 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 
-/// The nodes that `starts` lead to, nearest first, each with the node before it. A start has itself.
+/// The nodes that `starts` lead to, nearest first, each with the node before it. A start has
+/// itself.
 pub fn reach<N: Copy + Eq + Hash, I: IntoIterator<Item = N>>(
     starts: impl IntoIterator<Item = N>,
     mut next: impl FnMut(N) -> I,

@@ -34,7 +34,8 @@ pub struct Budget {
 
 impl Budget {
     /// For the body of an exported event. It has room for all that 16 MiB of arguments can make an
-    /// event hold. It refuses a repeated key: parsers keep the last, and a person may read the first.
+    /// event hold. It refuses a repeated key: parsers keep the last, and a person may read the
+    /// first.
     pub fn for_event() -> Budget {
         Budget { is_for_event: true, ..Budget::default() }
     }

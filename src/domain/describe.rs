@@ -2,6 +2,7 @@
 
 use super::{Event, checks, fleet, project};
 use crate::base::text;
+use crate::log::RecordsRedacted;
 
 /// A headline and any further lines, each with at most `max` bytes of stored text.
 pub fn describe(event: &Event, max: usize) -> Vec<String> {
@@ -11,5 +12,13 @@ pub fn describe(event: &Event, max: usize) -> Vec<String> {
         vec![format!("{}: {}", text::name(&event.kind), text::line(&event.data.to_string(), max))]
     };
     let check = || Some(checks::CheckEvent::parse(event).ok()??.describe());
-    project().or_else(fleet).or_else(check).unwrap_or_else(unknown)
+    let redaction = || {
+        let records = event.parse::<RecordsRedacted>().ok()??.records;
+        let events = text::names(records.iter().map(|it| it.seq.to_string()), 20);
+        Some(vec![format!(
+            "redacted a secret in {}: {events}",
+            text::count(records.len(), "event")
+        )])
+    };
+    project().or_else(fleet).or_else(check).or_else(redaction).unwrap_or_else(unknown)
 }

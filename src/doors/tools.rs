@@ -39,7 +39,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<notes::Checkpoint>(),
     tool::<completion::RecordCoverage>(),
     tool::<completion::CompleteProject>(),
-    tool::<search::History>(),
+    tool::<search::SearchHistory>(),
     tool::<fleet::tools::ClaimFiles>(),
     tool::<fleet::tools::ReleaseIssue>(),
     tool::<fleet::tools::CheckFile>(),
@@ -64,7 +64,8 @@ const INSTRUCTIONS: &[(&str, &str)] = &[
     ("claim", "Your edits claim their files; if one is denied, work on something else."),
     (
         "checkpoint",
-        "Record decisions and blockers as they arise, and call checkpoint with the exact next_action before you stop.",
+        "Record decisions and blockers as they arise, and call checkpoint with the exact \
+         next_action before you stop.",
     ),
     (
         "coverage",

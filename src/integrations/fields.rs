@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::base::time::Time;
 use crate::base::{limits, text};
 
-pub type Row = Map<String, Value>;
+pub type SourceRow = Map<String, Value>;
 
 /// What could not be carried over.
 #[derive(Default)]
@@ -21,12 +21,12 @@ pub struct Losses {
 /// Each field is taken as it is read, so those that remain at the end are the extra ones.
 pub struct Fields<'a> {
     pub place: String,
-    row: Row,
+    row: SourceRow,
     losses: &'a mut Losses,
 }
 
 impl Losses {
-    pub fn fields(&mut self, place: String, row: Row) -> Fields<'_> {
+    pub fn fields(&mut self, place: String, row: SourceRow) -> Fields<'_> {
         Fields { place, row, losses: self }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use super::fields::{Fields, Losses, Row};
+use super::fields::{Fields, Losses, SourceRow};
 use super::sqlite;
 use crate::base::time::Time;
 use crate::base::{limits, text};
@@ -16,8 +16,8 @@ use crate::error::Result;
 const TABLES: &[&str] =
     &["meta", "goals", "decisions", "blockers", "coverage", "checkpoints", "scope_docs"];
 
-struct Reader {
-    tables: BTreeMap<String, Vec<Row>>,
+struct DatabaseReader {
+    tables: BTreeMap<String, Vec<SourceRow>>,
     losses: Losses,
     work: Work,
 }
@@ -33,14 +33,14 @@ pub fn read(path: &Path) -> Result<Work> {
         );
     }
     let work = Work { format: "scope-mcp", ..Work::default() };
-    let mut reader = Reader { tables, losses, work };
+    let mut reader = DatabaseReader { tables, losses, work };
     let (next_action, completion) = reader.meta();
     reader.scope_and_coverage();
     reader.goals();
     reader.decisions();
     reader.blockers();
     reader.checkpoints(next_action);
-    let Reader { mut work, losses, .. } = reader;
+    let DatabaseReader { mut work, losses, .. } = reader;
     work.ending.extend(completion);
     work.left_out.extend(losses.into_lines());
     work.digest = Some(digest(&work));
@@ -56,7 +56,7 @@ fn digest(work: &Work) -> String {
     crate::domain::import::digest(&(events, goals.collect::<Vec<_>>()))
 }
 
-impl Reader {
+impl DatabaseReader {
     /// Reads a table's rows in the order of their `seq`.
     fn each<T>(&mut self, table: &str, mut read: impl FnMut(&mut Fields) -> Option<T>) -> Vec<T> {
         let mut rows = self.tables.remove(table).unwrap_or_default();
@@ -232,7 +232,7 @@ impl Reader {
     fn checkpoints(&mut self, next_action: Option<String>) {
         let rows = self.each("checkpoints", |it| {
             let payload = it.needed("payload", limits::MESSAGE)?;
-            let payload = serde_json::from_str::<Row>(&text::mend_surrogates(&payload));
+            let payload = serde_json::from_str::<SourceRow>(&text::mend_surrogates(&payload));
             let at = it.time("at");
             let payload = payload.map_err(|_| it.lose("skipped, as it is not a JSON object"));
             Some((it.place.clone(), at, payload.ok()?))

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::Value;
 
-use super::fields::Row;
+use super::fields::SourceRow;
 use super::unreadable;
 use crate::domain::refuse;
 use crate::error::Result;
@@ -29,7 +29,7 @@ pub fn tables(
     path: &Path,
     wanted: &[&str],
     lost: &mut Vec<String>,
-) -> Result<BTreeMap<String, Vec<Row>>> {
+) -> Result<BTreeMap<String, Vec<SourceRow>>> {
     let folder = tempfile::tempdir().map_err(unreadable(&std::env::temp_dir()))?;
     let copy = folder.path().join("copy.db");
     copy_at_rest(path, &copy)?;
@@ -92,7 +92,7 @@ fn part(path: &Path, suffix: &str) -> PathBuf {
 }
 
 /// The rows before a damaged page are still found.
-fn select(db: &Connection, query: &str, found: &mut Vec<Row>) -> rusqlite::Result<()> {
+fn select(db: &Connection, query: &str, found: &mut Vec<SourceRow>) -> rusqlite::Result<()> {
     let mut statement = db.prepare(query)?;
     // rusqlite panics on a column name that is not UTF-8.
     let names = crate::base::panics::catch(|| {
@@ -101,7 +101,7 @@ fn select(db: &Connection, query: &str, found: &mut Vec<Row>) -> rusqlite::Resul
     let names = names.map_err(|_| rusqlite::Error::InvalidQuery)?;
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {
-        let mut fields = Row::new();
+        let mut fields = SourceRow::new();
         for (index, name) in names.iter().enumerate() {
             let value = match row.get_ref(index)? {
                 ValueRef::Null => Value::Null,

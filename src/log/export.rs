@@ -126,7 +126,7 @@ impl<A: Author> Log<A> {
 }
 
 /// Gives an export's records, each checked against its own hashes.
-pub struct Reader<R> {
+pub struct ExportReader<R> {
     from: R,
     pub preamble: Preamble,
     line: u64,
@@ -141,10 +141,10 @@ pub fn is_export(start: &[u8]) -> bool {
         .is_some_and(|line| line.contains("\"scope_export\""))
 }
 
-impl<R: BufRead> Reader<R> {
-    pub fn new(from: R) -> Result<Reader<R>, String> {
+impl<R: BufRead> ExportReader<R> {
+    pub fn new(from: R) -> Result<ExportReader<R>, String> {
         let preamble = Preamble { scope_export: 0, log_id: [0; 16], events: 0, head: [0; 32] };
-        let mut reader = Reader { from, preamble, line: 0, seq: 0 };
+        let mut reader = ExportReader { from, preamble, line: 0, seq: 0 };
         let Body(first) = reader.parse_line()?.ok_or("it is empty")?;
         // Another format may have other fields.
         if let Some(newer) = first["scope_export"].as_u64().filter(|format| *format != 1) {

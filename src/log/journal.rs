@@ -57,7 +57,8 @@ impl<'a, A: Author> Update<'a, A> {
         for draft in drafts {
             let seq = self.state.head().seq + self.events.len() as Seq + 1;
             let (now, mut draft) = (self.state.now(), draft.into());
-            // Recorded times never decrease. After a clock has run ahead, the body has the real one.
+            // Recorded times never decrease. After a clock has run ahead, the body has the real
+            // one.
             let recorded = now.max(self.state.head().at);
             if recorded.since(now) >= SECOND {
                 draft.happened.get_or_insert(now);

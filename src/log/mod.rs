@@ -65,7 +65,7 @@ pub use anchor::Anchor;
 pub use error::{LogError, Result};
 pub use event::{Anonymous, Author, Draft, Event, EventData, Kind, TrackId};
 pub use journal::{Log, Update};
-pub(crate) use local::{LocalStore, Notes, REMOTE, Recovery, sibling};
+pub(crate) use local::{LocalStore, NoteFiles, REMOTE, Recovery, sibling};
 pub(crate) use memory::{Memory, MemoryStore};
 #[cfg(feature = "postgres")]
 pub(crate) use postgres::{Address, PostgresStore, is_address};

@@ -2,12 +2,8 @@
 //! cut away, and a newer log must be left exactly as it is.
 
 use super::codec::{self, Malformed};
-use super::record::{LogId, header_hash};
-use super::{Kind, LogError, Projection, Record, Result, Seq};
+use super::{Kind, LogError, Projection, Record, Result};
 use crate::base::text;
-
-/// Several times the length of a header of layout 1.
-const LONGEST_HEADER: usize = 1 << 10;
 
 impl<A> Projection<A> {
     /// Fails for a record that this release must understand and does not. This is the fold's own
@@ -34,14 +30,4 @@ impl Record {
         let why = format!("its body cannot be decoded, as {why}");
         LogError::BadRecord { seq: self.header.seq, why }
     }
-}
-
-/// Fails if `bytes`, whose header cannot be decoded, begin with something that is followed by its
-/// own hash. No damage produces that.
-pub(super) fn check_header(log: &LogId, seq: Seq, bytes: &[u8]) -> Result<()> {
-    let is_sealed = |end| bytes[end..].starts_with(&header_hash(log, &bytes[..end]));
-    if (1..bytes.len().min(LONGEST_HEADER)).any(is_sealed) {
-        return Err(LogError::TooNew(format!("the header of event {seq}")));
-    }
-    Ok(())
 }

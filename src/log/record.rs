@@ -122,7 +122,7 @@ impl Record {
         let bad = |why| LogError::BadRecord { seq, why };
         let (record, header_bytes) = Record::decode(bytes).or_else(|why| {
             if Header::decode(&mut Reader(bytes)).is_err() {
-                super::newer::check_header(log, seq, bytes)?;
+                check_for_newer_header(log, seq, bytes)?;
             }
             Err(bad(format!("it cannot be decoded, as {why}")))
         })?;
@@ -200,4 +200,17 @@ pub fn random_id() -> [u8; 16] {
         getrandom::fill(&mut id).expect("the operating system supplies random bytes");
         id
     })
+}
+
+/// Several times the length of a header of layout 1.
+const LONGEST_HEADER: usize = 1 << 10;
+
+/// Fails if `bytes`, whose header cannot be decoded, begin with something that is followed by its
+/// own hash. No damage produces that.
+fn check_for_newer_header(log: &LogId, seq: Seq, bytes: &[u8]) -> Result<()> {
+    let is_sealed = |end| bytes[end..].starts_with(&header_hash(log, &bytes[..end]));
+    if (1..bytes.len().min(LONGEST_HEADER)).any(is_sealed) {
+        return Err(LogError::TooNew(format!("the header of event {seq}")));
+    }
+    Ok(())
 }

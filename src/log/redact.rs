@@ -113,7 +113,7 @@ impl Secret {
 
 /// A pass over the log that folds the redacted history, to be sure that it still folds.
 #[derive(Default)]
-struct Sweep {
+struct Scrubbed {
     fold: Fold,
     scrubbed: Vec<Record>,
 }
@@ -129,7 +129,7 @@ impl<A: Author> Log<A> {
     }
 
     pub(crate) fn remove_secret(&self, secret: &Secret, by: &A) -> Result<Vec<Seq>> {
-        let mut sweep = Sweep::default();
+        let mut sweep = Scrubbed::default();
         while !self.read(|txn| self.sweep(txn, &mut sweep, secret))? {}
         if sweep.scrubbed.is_empty() {
             return Ok(Vec::new());
@@ -137,7 +137,7 @@ impl<A: Author> Log<A> {
         self.store.write(&mut |txn| {
             // A store that retries has used up the fold.
             if sweep.fold.chain.head.seq == 0 {
-                sweep = Sweep::default();
+                sweep = Scrubbed::default();
             }
             while !self.sweep(txn, &mut sweep, secret)? {}
             let mut update =
@@ -158,7 +158,7 @@ impl<A: Author> Log<A> {
         Ok(sweep.scrubbed.iter().map(|record| record.header.seq).collect())
     }
 
-    fn sweep(&self, txn: &dyn Txn, sweep: &mut Sweep, secret: &Secret) -> Result<bool> {
+    fn sweep(&self, txn: &dyn Txn, sweep: &mut Scrubbed, secret: &Secret) -> Result<bool> {
         let mut state = State::new(txn, self.projection, std::mem::take(&mut sweep.fold));
         let mut chain = state.fold.chain;
         let done = chain.read(txn, Seq::MAX, PAGE_BYTES, |mut record| {

@@ -50,7 +50,8 @@ impl<A: Author> Log<A> {
         })
     }
 
-    /// Sets this log aside and begins an empty one with this id, unless it has moved on from `head`.
+    /// Sets this log aside and begins an empty one with this id, unless it has moved on from
+    /// `head`.
     pub(crate) fn start_over(&self, head: Head, id: LogId) -> Result<()> {
         self.store.write(&mut |txn| {
             expect_head(txn, head)?;
@@ -81,7 +82,8 @@ impl<A: Author> Log<A> {
             let replaced = if next.is_none() { std::mem::take(&mut replaced) } else { Vec::new() };
             self.store.write(&mut |txn| {
                 expect_head(txn, before)?;
-                // An empty log has the same head whatever its id, and another client may have set that.
+                // An empty log has the same head whatever its id, and another client may have set
+                // that.
                 records
                     .first()
                     .map(|(seq, first)| Record::open(&txn.log_id(), *seq, first))
@@ -99,7 +101,11 @@ impl<A: Author> Log<A> {
 
 pub(super) fn expect_head(txn: &dyn super::store::Txn, head: Head) -> Result<()> {
     if chain::head(txn)? != head {
-        return Err(LogError::Other("something else wrote to the log meanwhile. Nothing is lost; stop the agents and try again".into()));
+        return Err(LogError::Other(
+            "something else wrote to the log meanwhile. Nothing is lost; \
+            stop the agents and try again"
+                .into(),
+        ));
     }
     Ok(())
 }

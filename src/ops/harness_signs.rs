@@ -3,7 +3,7 @@
 use super::Context;
 use crate::harness::install::Ledger;
 use crate::harness::install::health::HarnessSigns;
-use crate::log::Notes;
+use crate::log::NoteFiles;
 use crate::workspace::Finder;
 use crate::workspace::notes::empty_note;
 
@@ -11,9 +11,9 @@ use crate::workspace::notes::empty_note;
 empty_note!(HookFired = "fired");
 
 /// They are kept only for a user who has run `scope install`.
-fn of_user(finder: &Finder) -> Option<Notes> {
+fn of_user(finder: &Finder) -> Option<NoteFiles> {
     let dir = finder.user_dir().filter(|dir| Ledger::new(dir).exists())?;
-    Some(Notes { dir: dir.join("signs") })
+    Some(NoteFiles { dir: dir.join("signs") })
 }
 
 pub fn note_served(finder: &Finder, harness: &str) {

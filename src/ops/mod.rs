@@ -1,7 +1,8 @@
 //! Operations: what the doors (`mcp`, `hook`, `cli`) can ask for.
 //!
 //! An operation gathers facts from outside the log, hands them to a domain's rules within one
-//! transaction, and returns a typed reply. A [`Context`] is the project and the caller of one of them.
+//! transaction, and returns a typed reply. A [`Context`] is the project and the caller of one of
+//! them.
 
 pub mod arguments;
 pub mod audit;

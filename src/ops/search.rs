@@ -252,7 +252,7 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct History {
+pub struct SearchHistory {
     /// Words that must all appear
     query: Option<Text>,
     /// decision, evidence, dead_end, blocker, scope, goal, claim, check
@@ -263,7 +263,7 @@ pub struct History {
     limit: Option<usize>,
 }
 
-impl Operation for History {
+impl Operation for SearchHistory {
     type Reply = Results;
 
     const NAME: &str = "history";

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::workspace::Workspace;
 
 #[derive(Serialize)]
-pub struct Initialised {
+pub struct LogCreated {
     pub created: bool,
     pub log_path: String,
     #[serde(skip)]
@@ -22,7 +22,7 @@ pub struct Initialised {
     pub former: Option<PathBuf>,
 }
 
-pub fn init(invocation: &Invocation, here: bool) -> Result<Initialised> {
+pub fn init(invocation: &Invocation, here: bool) -> Result<LogCreated> {
     let Invocation { finder, folder, .. } = invocation;
     let before = finder.find(folder)?;
     let context = invocation.at(if here { finder.claim_folder(folder)? } else { before.clone() });
@@ -36,7 +36,7 @@ pub fn init(invocation: &Invocation, here: bool) -> Result<Initialised> {
     if !in_database {
         workspace.create_checkout_id();
     }
-    Ok(Initialised {
+    Ok(LogCreated {
         created: !existed && !in_database,
         log_path: context.log_name(),
         in_database,

@@ -27,28 +27,28 @@ pub struct Execution<'a> {
     pub is_tied: bool,
 }
 
-pub struct Ending {
+pub struct RunEnd {
     pub outcome: Outcome,
     pub exit_code: Option<i32>,
     /// Why there is no exit code.
     pub reason: Option<String>,
 }
 
-fn cut_short(outcome: Outcome, reason: impl Into<String>) -> Ending {
-    Ending { outcome, exit_code: None, reason: Some(reason.into()) }
+fn cut_short(outcome: Outcome, reason: impl Into<String>) -> RunEnd {
+    RunEnd { outcome, exit_code: None, reason: Some(reason.into()) }
 }
 
-impl From<ExitStatus> for Ending {
-    fn from(status: ExitStatus) -> Ending {
+impl From<ExitStatus> for RunEnd {
+    fn from(status: ExitStatus) -> RunEnd {
         let outcome = if status.success() { Outcome::Succeeded } else { Outcome::Failed };
         let reason = status.code().is_none().then(|| "killed by a signal".to_owned());
-        Ending { outcome, exit_code: status.code(), reason }
+        RunEnd { outcome, exit_code: status.code(), reason }
     }
 }
 
 impl Execution<'_> {
     /// `began` is given the id of the task's process.
-    pub fn run(&self, began: impl FnOnce(u32)) -> Ending {
+    pub fn run(&self, began: impl FnOnce(u32)) -> RunEnd {
         self.try_run(began).unwrap_or_else(|error| {
             let why = format!("its program could not be started: {}", error.kind());
             cut_short(Outcome::Unavailable, why)
@@ -71,7 +71,7 @@ impl Execution<'_> {
         Ok(command)
     }
 
-    fn try_run(&self, began: impl FnOnce(u32)) -> io::Result<Ending> {
+    fn try_run(&self, began: impl FnOnce(u32)) -> io::Result<RunEnd> {
         let Execution { job, task, job_files, .. } = *self;
         let ((output, input), mut command) = (io::pipe()?, self.command()?);
         command.stdout(input.try_clone()?).stderr(input);
@@ -99,7 +99,7 @@ impl Execution<'_> {
         Ok(ending)
     }
 
-    fn wait(&self, leader: &mut process_group::Leader) -> io::Result<Ending> {
+    fn wait(&self, leader: &mut process_group::Leader) -> io::Result<RunEnd> {
         let drain = || io::copy(&mut io::stdin(), &mut io::sink());
         let mut lifeline = self.is_tied.then(|| thread::spawn(drain));
         let timeout = self.task.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);

@@ -16,7 +16,7 @@ fn numbers<'a>(events: impl IntoIterator<Item = &'a Seq>) -> String {
 
 fn unvouched(done: &Verification) -> String {
     let events = numbers(&done.redacted);
-    format!("redacted after an anchor was taken, which so cannot vouch for them: events {events}")
+    format!("an anchor cannot vouch for events that were redacted after it was taken: {events}")
 }
 
 fn problem(done: &Verification) -> Option<String> {

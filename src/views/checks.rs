@@ -77,7 +77,8 @@ impl ToolText for GateReply {
             GateVerdict::Passed => "complete_goal",
             _ if !self.diagnostics.is_empty() => "fix the files that the diagnostics name",
             _ if self.gate.standings.is_empty() => {
-                "nothing is planned; give base to look further back, or declare a task in scope.toml"
+                "nothing is planned; give base to look further back, or declare a task in \
+                 scope.toml"
             }
             _ => "task_run each missing, stale or failed task, in the order of required_task_ids",
         });

@@ -53,7 +53,8 @@ impl Results {
         let entries: String = self.results.iter().map(entry).collect();
         match self.next_before {
             Some(before) => format!(
-                "{entries}[{} shown, back to event {before} of {}. For older ones, give {paging} {before}.]",
+                "{entries}[{} shown, back to event {before} of {}. For older ones, give {paging} \
+                 {before}.]",
                 self.results.len(),
                 self.events
             ),

@@ -150,7 +150,9 @@ impl ToolText for BlockerClosed {
 impl ToolText for CheckpointStored {
     fn tool_text(&self) -> String {
         let Some(action) = &self.next_action else {
-            return "Nothing to save: the project is empty. Give a next_action, or call init_project.".into();
+            return "Nothing to save: the project is empty. Give a next_action, or call \
+                init_project."
+                .into();
         };
         let outcome = if self.is_new { "saved" } else { "unchanged" };
         let owner =

@@ -1,9 +1,9 @@
 //! What `scope init`, `scope on` and `scope off` did.
 
 use super::styled::{Show, Styled};
-use crate::ops::setup::{HooksSwitched, Initialised};
+use crate::ops::setup::{HooksSwitched, LogCreated};
 
-impl Show for Initialised {
+impl Show for LogCreated {
     fn show(&self) -> Styled {
         let log = &self.log_path;
         let mut out = match self {

@@ -273,8 +273,8 @@ impl Workspace {
         self.git.as_ref().map(Git::former_branches).unwrap_or_default()
     }
 
-    /// The checkout's id. Until [`Workspace::create_checkout_id`] has stored a random one, which survives a move,
-    /// it is derived from the path.
+    /// The checkout's id. Until [`Workspace::create_checkout_id`] has stored a random one, which
+    /// survives a move, it is derived from the path.
     pub fn checkout(&self) -> CheckoutId {
         let stored =
             self.own_dir.as_ref().and_then(|dir| fs::read_to_string(dir.join("checkout")).ok());

@@ -15,7 +15,8 @@ impl Workspace {
             Err(_) => Ok(None),
             Ok(metadata) if !metadata.is_file() || !metadata.permissions().readonly() => {
                 Err(format!(
-                    "{} is not read-only, so it may have come with a clone, and is not used. Delete it, and run `scope remote connect`",
+                    "{} is not read-only, so it may have come with a clone, and is not used. \
+                     Delete it, and run `scope remote connect`",
                     path.display()
                 ))
             }

@@ -1,5 +1,6 @@
 //! Keeps the manual true: its generated tables, its transcripts and its links.
-//! `UPDATE_SNAPSHOTS=1 cargo test --test it docs::` rewrites the tables and any output that differs.
+//! `UPDATE_SNAPSHOTS=1 cargo test --test it docs::` rewrites the tables and any output that
+//! differs.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, iter};

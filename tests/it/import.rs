@@ -81,7 +81,7 @@ fn a_live_database_is_carried_over_once_and_left_alone() {
     | Count words
     Current goal:
     | g2: Count
-    Next action (written 718 days ago on branch main):
+    Next action (written [long ago] on branch main):
     | Handle hyphens
     Files edited since the next action was written:
     | a.txt

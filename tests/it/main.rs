@@ -15,6 +15,7 @@ mod goals;
 mod import;
 mod install;
 mod jobs;
+mod layers;
 mod linear;
 mod location;
 mod mcp;

@@ -22,7 +22,8 @@ macro_rules! has {
 }
 pub(crate) use has;
 
-/// Asserts a whole text, as an inline snapshot. `cargo insta review` accepts a change that is meant.
+/// Asserts a whole text, as an inline snapshot. `cargo insta review` accepts a change that is
+/// meant.
 macro_rules! shows {
     ($text:expr, @$expected:literal) => {
         insta::allow_duplicates! {
@@ -34,15 +35,16 @@ pub(crate) use shows;
 
 /// The text with a placeholder for whatever differs from run to run.
 pub fn steady(text: &str) -> String {
-    const PATTERNS: [(&str, &str); 6] = [
+    const PATTERNS: [(&str, &str); 7] = [
         (r"[^\s'`(\x22]*[/\\]\.tmp\w{6}", "[tmp]"),
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
         (r"just now|\d+ s ago", "[just now]"),
+        (r"\d{3,} days ago", "[long ago]"),
         (r"in [\d.]+ m?s\b", "in [a while]"),
         (r#"duration_ms":\d+"#, r#"duration_ms":0"#),
         (r"\b[0-9a-f]{12,}\b", "[hex]"),
     ];
-    static FILTERS: LazyLock<[(Regex, &str); 6]> =
+    static FILTERS: LazyLock<[(Regex, &str); 7]> =
         LazyLock::new(|| PATTERNS.map(|(pattern, to)| (Regex::new(pattern).unwrap(), to)));
     FILTERS.iter().fold(text.to_owned(), |text, (from, to)| from.replace_all(&text, *to).into())
 }

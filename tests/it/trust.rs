@@ -221,7 +221,7 @@ fn a_secret_is_removed_from_every_byte_and_every_hash_stays() {
     project.run(&["verify", "--anchor", &anchor(&project)]).ok();
     shows!(
         project.run(&["verify", "--anchor", &token]).fails(1),
-        @"FAILED after 13 events: redacted after an anchor was taken, which so cannot vouch for them: events 4, 5, 6, 7, 8, 9. If you expect that, pass --allow-redacted"
+        @"FAILED after 13 events: an anchor cannot vouch for events that were redacted after it was taken: 4, 5, 6, 7, 8, 9. If you expect that, pass --allow-redacted"
     );
     project.run(&["verify", "--anchor", &token, "--allow-redacted"]).ok();
 

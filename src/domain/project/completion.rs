@@ -129,7 +129,8 @@ pub fn complete(
             objections.iter().map(|(fact, fix)| format!("- {fact} ({fix})\n")).collect();
         refuse!(
             ProjectIncomplete,
-            "the project is not complete:\n{list}With force: true it completes anyway, and these are recorded as overridden."
+            "the project is not complete:\n{list}With force: true it completes anyway, and these \
+             are recorded as overridden."
         );
     }
     if !objections.is_empty() {

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::rows::Status;
 use crate::base::time::Time;
 use crate::domain::{Actor, GoalId, JobId, TaskId, events};
 
@@ -260,4 +259,14 @@ impl Progress {
         ];
         fields.into_iter().filter_map(|(label, text)| Some((label, text.as_deref()?)))
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Pending,
+    Active,
+    Completed,
+    Blocked,
 }

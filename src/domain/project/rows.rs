@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use super::events::Status;
 use super::events::{CoverageItem, ImportedGoal, Progress, Proof};
 use crate::base::time::Time;
 use crate::domain::{Actor, CheckoutId, GoalId, TaskId, TrackId};
@@ -137,16 +138,6 @@ impl Basis {
             Basis::Overridden => "overridden",
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    #[default]
-    Pending,
-    Active,
-    Completed,
-    Blocked,
 }
 
 /// By [`goal_key`].

@@ -143,8 +143,10 @@ fn refusal(view: &TrackView, act: &str, why: String) -> Result<()> {
         WouldReplaceWork,
         "{act} would replace unfinished work on track {name}: {why}.\n{}\
          Ways on:\n\
-         - For separate work, start a track: init_project with your objective and a new `track` name.\n\
-         - To extend this work, add an addendum with add_scope_addendum, and goals with set_goals and merge: true.\n\
+         - For separate work, start a track: init_project with your objective \
+             and a new `track` name.\n\
+         - To extend this work, add an addendum with add_scope_addendum, \
+             and goals with set_goals and merge: true.\n\
          - To share this work, join it: init_project with track: {name} and no objective.",
         objective.unwrap_or_default()
     )

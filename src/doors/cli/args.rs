@@ -15,7 +15,8 @@ use crate::tasks::catalog::PlanGoal;
 #[command(
     name = "scope",
     version,
-    after_help = "Example:\n  scope demo\n\nExit status: 0 done, 1 refused or a check failed, 2 usage, 3 the store failed."
+    after_help = "Example:\n  scope demo\n\nExit status: 0 done, 1 refused or a check failed, 2 \
+        usage, 3 the store failed."
 )]
 pub struct Cli {
     /// Use this log file or postgres:// address, and not the project's own [env: SCOPE_DB]
@@ -122,7 +123,8 @@ pub enum Command {
     /// Restore an export, or bring in work from scope-mcp or beads
     #[command(after_help = "Example:\n  scope import .scope-mcp/state.db")]
     Import {
-        /// A file from `scope export` or `bd export`, or a scope-mcp state.db, its folder or its project
+        /// A file from `scope export` or `bd export`, or a scope-mcp state.db, its folder or its
+        /// project
         path: PathBuf,
     },
 
@@ -171,9 +173,8 @@ pub enum Command {
     On,
 
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  scope completions bash > ~/.local/share/bash-completion/completions/scope"
-    )]
+    #[command(after_help = "Example:\n  scope completions bash > \
+            ~/.local/share/bash-completion/completions/scope")]
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
@@ -190,11 +191,12 @@ pub enum Command {
 pub enum Everyday {
     /// Handle a harness's hook event, with its payload on stdin
     #[command(
-        after_help = "It always exits 0.\n\nExample:\n  echo '{\"session_id\":\"s1\"}' | scope hook session-start"
+        after_help = "It always exits 0.\n\nExample:\n  echo '{\"session_id\":\"s1\"}' | scope \
+            hook session-start"
     )]
     Hook {
-        /// session-start, prompt-submit, pre-tool-use, post-tool-use, stop, pre-compact, subagent-start,
-        /// subagent-stop or session-end [default: the payload's hook_event_name]
+        /// session-start, prompt-submit, pre-tool-use, post-tool-use, stop, pre-compact,
+        /// subagent-start, subagent-stop or session-end [default: the payload's hook_event_name]
         event: Option<String>,
 
         /// The harness that is calling [default: told from the payload]
@@ -207,10 +209,10 @@ pub enum Everyday {
     },
 
     /// Call any tool from a shell
-    #[command(
-        after_help = "Example:\n  scope call record_decision '{\"text\":\"Keep the API synchronous\"}'"
-    )]
+    #[command(after_help = "Example:\n  scope call record_decision '{\"text\":\"Keep the API \
+            synchronous\"}'")]
     Call {
+        /// Its name, such as status
         tool: String,
         /// The arguments as a JSON object, or - to read them from stdin
         #[arg(value_name = "JSON")]
@@ -221,10 +223,10 @@ pub enum Everyday {
 #[derive(Subcommand)]
 pub enum Remote {
     /// Move the log to a database, or join the one that is there
-    #[command(
-        after_help = "Example:\n  scope remote connect 'postgres://agent@db.example/scope?sslmode=require'"
-    )]
+    #[command(after_help = "Example:\n  scope remote connect \
+            'postgres://agent@db.example/scope?sslmode=require'")]
     Connect {
+        /// As psql takes it
         url: String,
 
         /// The log's name in the database [default: SCOPE_PROJECT, or the repository's name]
@@ -397,7 +399,10 @@ pub enum TaskCommand {
 
     /// Show a job's output
     #[command(after_help = "Example:\n  scope task output 42")]
-    Output { job: String },
+    Output {
+        /// The number in its receipt
+        job: String,
+    },
 
     #[command(hide = true)]
     Runner,

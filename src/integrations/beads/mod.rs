@@ -111,7 +111,7 @@ impl Bead {
         self.status == "tombstone"
     }
 
-    fn into_item(mut self, verdict: ready::Verdict, losses: &mut Losses) -> SourceGoal {
+    fn into_item(mut self, verdict: ready::Readiness, losses: &mut Losses) -> SourceGoal {
         let is_deleted = self.is_deleted();
         let status = match self.status.as_str() {
             "closed" => Status::Completed,

@@ -48,7 +48,7 @@ impl LinkKind {
     }
 }
 
-pub struct Verdict {
+pub struct Readiness {
     pub depends_on: Vec<String>,
     /// Why it is not ready, whatever becomes of its dependencies.
     pub held_back: Option<String>,
@@ -73,7 +73,7 @@ impl Bead {
 }
 
 /// A verdict for each bead, in their order.
-pub fn judge(beads: &Beads, now: Time) -> Vec<Verdict> {
+pub fn judge(beads: &Beads, now: Time) -> Vec<Readiness> {
     let verdict = |(bead, implied): (&Bead, IndexSet<usize>)| {
         let is_inert = |id: &&String| beads.get(*id).is_some_and(Bead::is_inert);
         let mut depends_on: IndexSet<_> =
@@ -84,7 +84,7 @@ pub fn judge(beads: &Beads, now: Time) -> Vec<Verdict> {
         } else {
             depends_on.extend(implied.iter().map(|index| &beads[*index].id));
         }
-        Verdict { depends_on: depends_on.into_iter().cloned().collect(), held_back }
+        Readiness { depends_on: depends_on.into_iter().cloned().collect(), held_back }
     };
     beads.values().zip(implied_waits(beads)).map(verdict).collect()
 }

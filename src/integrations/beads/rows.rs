@@ -8,12 +8,12 @@ use serde::de::{SeqAccess, Visitor};
 use crate::base::text;
 use crate::domain::refuse;
 use crate::error::Result;
-use crate::integrations::fields::Row;
+use crate::integrations::fields::SourceRow;
 
 /// Gives `take` each row and its place.
-pub fn each(export: &str, mut take: impl FnMut(String, Row)) -> Result<()> {
+pub fn each(export: &str, mut take: impl FnMut(String, SourceRow)) -> Result<()> {
     let mut first_event = None;
-    let take = |place: String, row: Row| {
+    let take = |place: String, row: SourceRow| {
         if row.contains_key("ends_operation") {
             first_event.get_or_insert(place);
         } else {
@@ -36,7 +36,7 @@ pub fn each(export: &str, mut take: impl FnMut(String, Row)) -> Result<()> {
     Ok(())
 }
 
-fn of_lines(export: &str, mut take: impl FnMut(String, Row)) -> Result<()> {
+fn of_lines(export: &str, mut take: impl FnMut(String, SourceRow)) -> Result<()> {
     let lines = (1..).zip(export.lines().map(|line| text::without_bom(line).trim()));
     for (number, line) in lines.filter(|(_, line)| !line.is_empty()) {
         match serde_json::from_str(&text::mend_surrogates(line)) {
@@ -52,7 +52,7 @@ fn of_lines(export: &str, mut take: impl FnMut(String, Row)) -> Result<()> {
     Ok(())
 }
 
-fn of_array(export: &str, take: impl FnMut(String, Row)) -> Result<()> {
+fn of_array(export: &str, take: impl FnMut(String, SourceRow)) -> Result<()> {
     let export = text::mend_surrogates(export);
     let mut json = serde_json::Deserializer::from_str(&export);
     if let Err(error) = json.deserialize_seq(Entries(take)).and_then(|()| json.end()) {
@@ -70,7 +70,7 @@ fn of_array(export: &str, take: impl FnMut(String, Row)) -> Result<()> {
 
 struct Entries<F>(F);
 
-impl<'de, F: FnMut(String, Row)> Visitor<'de> for Entries<F> {
+impl<'de, F: FnMut(String, SourceRow)> Visitor<'de> for Entries<F> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

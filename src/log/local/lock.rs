@@ -5,10 +5,9 @@
 //! keep everyone out for ever, so waiting happens on a thread that the caller can abandon.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::Instant;
-use std::{io, thread};
 
 // The standard library's inherent `File::lock_shared` and friends shadow these methods.
 use fs2::FileExt;
@@ -25,7 +24,7 @@ pub enum Mode {
 /// Released when dropped, or when the process ends.
 pub struct Lock {
     _file: Option<File>,
-    _place: Option<queue::Workspace>,
+    _place: Option<queue::Ticket>,
 }
 
 /// Fails with `TimedOut` once `deadline` has passed.
@@ -56,7 +55,7 @@ fn take(file: File, mode: Mode, deadline: Instant) -> io::Result<File> {
         Err(error) if error.raw_os_error() == fs2::lock_contended_error().raw_os_error() => {}
         attempt => return attempt.map(|()| file),
     }
-    wait_until(deadline, move || {
+    queue::wait_until(deadline, move || {
         loop {
             let locked = match mode {
                 Mode::Read => FileExt::lock_shared(&file),
@@ -67,15 +66,4 @@ fn take(file: File, mode: Mode, deadline: Instant) -> io::Result<File> {
             }
         }
     })
-}
-
-/// If the caller has given up by the time that `wait` ends, what it took is dropped.
-pub(super) fn wait_until<T: Send + 'static>(
-    deadline: Instant,
-    wait: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || _ = sender.send(wait()))?;
-    let patience = deadline.saturating_duration_since(Instant::now());
-    receiver.recv_timeout(patience).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
 }

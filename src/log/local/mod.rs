@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use redb::{Builder, Database, DatabaseError, ReadableDatabase};
 
 use self::lock::{Lock, Mode};
-pub use self::notes::Notes;
+pub use self::notes::NoteFiles;
 pub use self::recover::Recovery;
 use self::scratch::Scratch;
 use self::tables::{Explain, Tables};
@@ -45,7 +45,7 @@ const PAGE_CACHE: usize = 4 << 20;
 
 pub struct LocalStore {
     path: PathBuf,
-    notes: Notes,
+    notes: NoteFiles,
     /// How long a transaction waits for the lock.
     patience: Duration,
     writes_if_connected: bool,
@@ -66,7 +66,7 @@ impl LocalStore {
         let path = if path.is_symlink() { dunce::canonicalize(path).ok() } else { None }
             .unwrap_or_else(|| path.to_owned());
         LocalStore {
-            notes: Notes { dir: sibling(&path, "notes") },
+            notes: NoteFiles { dir: sibling(&path, "notes") },
             path,
             patience,
             writes_if_connected: false,

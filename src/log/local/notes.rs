@@ -5,17 +5,17 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
-use super::lock::wait_until;
+use super::queue::wait_until;
 use crate::base::private;
 use crate::base::time::Time;
 use crate::log::Note;
 use crate::log::store::NoteChange;
 
-pub struct Notes {
+pub struct NoteFiles {
     pub dir: PathBuf,
 }
 
-impl Notes {
+impl NoteFiles {
     /// Keys hold callers' text, so the file is named by a hash.
     fn path(&self, key: &str) -> PathBuf {
         self.dir.join(&blake3::hash(key.as_bytes()).to_hex()[..32])
@@ -144,7 +144,7 @@ mod tests {
     #[test]
     fn no_change_is_lost_and_a_repeat_needs_no_lock() {
         let dir = tempfile::tempdir().unwrap();
-        let notes = Notes { dir: dir.path().join("notes") };
+        let notes = NoteFiles { dir: dir.path().join("notes") };
         let later = Instant::now() + Duration::from_secs(600);
         let grow = |old: Option<&[u8]>| Some([old.unwrap_or_default(), b"x"].concat());
         std::thread::scope(|threads| {

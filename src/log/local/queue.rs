@@ -7,14 +7,14 @@
 
 use std::ops::Bound::{Excluded, Included};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant, SystemTime};
+use std::{io, thread};
 
 // For its byte-range locks, which the standard library lacks.
 use redb::StorageBackend;
 use redb::backends::FileBackend;
 
-use super::lock::wait_until;
 use super::sibling;
 use crate::base::private;
 
@@ -23,9 +23,9 @@ use crate::base::private;
 const PLACE_LASTS: Duration = Duration::from_secs(1);
 
 /// Given up when dropped, or when the process ends.
-pub struct Workspace(Arc<FileBackend>);
+pub struct Ticket(Arc<FileBackend>);
 
-impl Drop for Workspace {
+impl Drop for Ticket {
     fn drop(&mut self) {
         // A wait that was abandoned still has the file open.
         let _ = self.0.close();
@@ -33,12 +33,12 @@ impl Drop for Workspace {
 }
 
 /// Returns once the earlier writers are done, or have had their time.
-pub fn wait_for_turn(log: &Path, deadline: Instant) -> Option<Workspace> {
+pub fn wait_for_turn(log: &Path, deadline: Instant) -> Option<Ticket> {
     let file = Arc::new(FileBackend::new(private::writable().open(sibling(log, "queue")).ok()?));
     let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
     let [oldest, own] = [now.checked_sub(PLACE_LASTS)?, now].map(|time| time.as_micros() as u64);
     let place =
-        file.try_lock_range(Included(own), Included(own)).ok()?.then(|| Workspace(file.clone()))?;
+        file.try_lock_range(Included(own), Included(own)).ok()?.then(|| Ticket(file.clone()))?;
     if !file.try_lock_shared_range(Included(oldest), Excluded(own)).ok()? {
         let deadline = deadline.min(Instant::now() + PLACE_LASTS);
         let _ = wait_until(deadline, move || {
@@ -49,10 +49,19 @@ pub fn wait_for_turn(log: &Path, deadline: Instant) -> Option<Workspace> {
     Some(place)
 }
 
+/// If the caller has given up by the time that `wait` ends, what it took is dropped.
+pub fn wait_until<T: Send + 'static>(
+    deadline: Instant,
+    wait: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || _ = sender.send(wait()))?;
+    let patience = deadline.saturating_duration_since(Instant::now());
+    receiver.recv_timeout(patience).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+}
+
 #[cfg(test)]
 mod tests {
-    use std::sync::mpsc;
-
     use super::*;
 
     #[test]

@@ -8,7 +8,7 @@ use redb::{
     TableDefinition,
 };
 
-use super::notes::Notes;
+use super::notes::NoteFiles;
 use crate::base::time::Time;
 use crate::log::record::LogId;
 use crate::log::store::{Changes, Txn};
@@ -87,7 +87,7 @@ pub fn stage(db: &Database, changes: &Changes) -> Result<(), redb::Error> {
 
 pub struct Tables<'a> {
     path: &'a Path,
-    notes: &'a Notes,
+    notes: &'a NoteFiles,
     id: LogId,
     now: Time,
     events: ReadOnlyTable<u64, &'static [u8]>,
@@ -95,7 +95,7 @@ pub struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn open(txn: &ReadTransaction, path: &'a Path, notes: &'a Notes) -> Result<Tables<'a>> {
+    pub fn open(txn: &ReadTransaction, path: &'a Path, notes: &'a NoteFiles) -> Result<Tables<'a>> {
         use redb::TableError::TableDoesNotExist;
         let (meta, events) = match (txn.open_table(META), txn.open_table(EVENTS)) {
             (Err(TableDoesNotExist(_)), Err(TableDoesNotExist(_))) => {

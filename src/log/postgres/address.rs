@@ -52,8 +52,7 @@ fn take_url(settings: &mut Parameters) -> String {
 }
 
 fn read_url(url: &str) -> Result<Config, String> {
-    let malformed =
-        |error| format!("the address is malformed: {}", super::connection::cause(&error));
+    let malformed = |error| format!("the address is malformed: {}", super::fault::cause(&error));
     url.parse().map_err(malformed)
 }
 
@@ -81,7 +80,9 @@ impl Address {
             || project.len() > crate::base::limits::ID
             || project.contains(crate::base::text::is_active)
         {
-            return Err("the project needs a name of one line and at most 256 bytes, in SCOPE_PROJECT or `scope remote connect --project`".into());
+            return Err("the project needs a name of one line and at most 256 bytes, in \
+                SCOPE_PROJECT or `scope remote connect --project`"
+                .into());
         }
         let address = Address { url, settings, project: project.into() };
         address.each_host().map(|_| address)

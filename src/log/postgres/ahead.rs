@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use tokio_postgres::types::Type;
 
-use super::tables::{column, range};
+use super::columns::{column, range};
 use super::{PostgresStore, notes};
 use crate::log::{Note, Result};
 
@@ -87,7 +87,7 @@ impl RowsAhead {
 #[derive(Default)]
 pub struct NotesAhead {
     singles: HashMap<String, Option<Note>>,
-    all: Option<notes::Listing>,
+    all: Option<notes::NotesBySlot>,
 }
 
 impl NotesAhead {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio_postgres::config::{Host, LoadBalanceHosts, SslMode};
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 
-use super::connection::{Fault, cause, within};
-use super::tls::{Mode, Tls};
+use super::fault::{WireFault, cause, within};
+use super::tls::{Tls, TlsMode};
 use super::{Address, passfile, tls};
 use crate::log::random_id;
 
@@ -15,10 +15,10 @@ use crate::log::random_id;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The connection's own task is left running on the current runtime.
-pub async fn dial(address: &Address, longest: Duration) -> Result<Client, Fault> {
-    let config = address.config().map_err(Fault::Lost)?;
+pub async fn dial(address: &Address, longest: Duration) -> Result<Client, WireFault> {
+    let config = address.config().map_err(WireFault::Lost)?;
     let timeout = longest.min(config.get_connect_timeout().copied().unwrap_or(TIMEOUT));
-    let mut hosts = address.each_host().map_err(Fault::Lost)?;
+    let mut hosts = address.each_host().map_err(WireFault::Lost)?;
     if config.get_load_balance_hosts() == LoadBalanceHosts::Random {
         hosts.sort_by_cached_key(|_| random_id());
     }
@@ -27,12 +27,12 @@ pub async fn dial(address: &Address, longest: Duration) -> Result<Client, Fault>
         match within(timeout, reach(address, host)).await {
             Ok(Ok(client)) => return Ok(client),
             Ok(Err(why)) => reasons.push(why),
-            Err(Fault::Silent) => reasons.push(Fault::SILENT.into()),
+            Err(WireFault::Silent) => reasons.push(WireFault::SILENT.into()),
             Err(fault) => return Err(fault),
         }
     }
     reasons.dedup();
-    Err(Fault::Lost(reasons.join("; ")))
+    Err(WireFault::Lost(reasons.join("; ")))
 }
 
 /// `config` has one host.
@@ -40,12 +40,12 @@ async fn reach(address: &Address, mut config: Config) -> Result<Client, String> 
     let no_password = config.get_password().is_none().then(|| fill_password(address, &mut config));
     let is_socket =
         config.get_hostaddrs().is_empty() && !matches!(config.get_hosts(), [Host::Tcp(_)]);
-    let mode = if is_socket { Mode::Disable } else { tls::mode(address)? };
+    let mode = if is_socket { TlsMode::Disable } else { tls::mode(address)? };
     let tls = Tls::new(address, mode)?;
     let attempts: &[_] = match mode {
-        Mode::Disable => &[SslMode::Disable],
-        Mode::Allow => &[SslMode::Disable, SslMode::Require],
-        Mode::Prefer => &[SslMode::Prefer, SslMode::Disable],
+        TlsMode::Disable => &[SslMode::Disable],
+        TlsMode::Allow => &[SslMode::Disable, SslMode::Require],
+        TlsMode::Prefer => &[SslMode::Prefer, SslMode::Disable],
         _ => &[SslMode::Require],
     };
     let mut reasons = Vec::new();
@@ -62,7 +62,7 @@ async fn reach(address: &Address, mut config: Config) -> Result<Client, String> 
             return Err(format!("{why}, and {lack}"));
         }
         let may_differ = match mode {
-            Mode::Allow => error.as_db_error().is_some(),
+            TlsMode::Allow => error.as_db_error().is_some(),
             _ => tls.saw_certificate() || why.contains("TLS handshake"),
         };
         reasons.push(why);

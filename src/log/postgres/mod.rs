@@ -5,8 +5,10 @@
 
 mod address;
 mod ahead;
+mod columns;
 mod connection;
 mod dial;
+mod fault;
 mod notes;
 mod parameters;
 mod passfile;
@@ -22,11 +24,12 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
-use self::connection::{Connection, Fault, Parameters};
-use self::tables::Tables;
+use self::connection::{Bindings, Connection};
+use self::fault::WireFault;
+use self::tables::PostgresTables;
 use super::memory::Memory;
 use super::store::{Changes, NoteChange, Txn};
-use super::{LogError, Note, Notes, Record, Result, Seq, Store, random_id, sibling};
+use super::{LogError, Note, NoteFiles, Record, Result, Seq, Store, random_id, sibling};
 use crate::base::deadline;
 use crate::base::time::{SECOND, Time};
 
@@ -44,14 +47,15 @@ const BEGIN_WRITE: &str = "begin isolation level read committed; set local lock_
 pub struct PostgresStore {
     address: Address,
     /// What this client knows about the databases that it has used.
-    files: Notes,
+    files: NoteFiles,
     patience: Duration,
     is_hook: bool,
     connection: RefCell<Option<Connection>>,
     in_transaction: Cell<bool>,
     /// How the last statement failed.
-    fault: RefCell<Option<Fault>>,
-    /// Set once connecting has failed, so that one operation does not wait for that again and again.
+    fault: RefCell<Option<WireFault>>,
+    /// Set once connecting has failed, so that one operation does not wait for that again and
+    /// again.
     given_up: RefCell<Option<String>>,
 }
 
@@ -71,7 +75,7 @@ impl PostgresStore {
         let (connection, in_transaction, fault, given_up) = Default::default();
         PostgresStore {
             address,
-            files: Notes { dir: sibling(beside, "client") },
+            files: NoteFiles { dir: sibling(beside, "client") },
             patience,
             is_hook,
             connection,
@@ -108,7 +112,7 @@ impl PostgresStore {
 
     /// Runs one statement. Outside a transaction, a connection that has died since its last use is
     /// replaced.
-    fn run<T>(&self, statement: impl Fn(&Connection) -> Result<T, Fault>) -> Result<T> {
+    fn run<T>(&self, statement: impl Fn(&Connection) -> Result<T, WireFault>) -> Result<T> {
         let timeout = if self.is_hook { HOOK_TIMEOUT } else { TIMEOUT };
         let mut slot = self.connection.borrow_mut();
         if slot.is_none() && self.in_transaction.get() {
@@ -118,43 +122,45 @@ impl PostgresStore {
         }
         *slot = slot.take().or_else(|| Connection::idle(&self.address, timeout));
         let mut outcome = slot.as_ref().map(&statement);
-        if !self.in_transaction.get() && matches!(outcome, None | Some(Err(Fault::Lost(_)))) {
+        if !self.in_transaction.get() && matches!(outcome, None | Some(Err(WireFault::Lost(_)))) {
             *slot = None;
             match Connection::open(&self.address, timeout) {
                 Ok(connection) => outcome = Some(statement(slot.insert(connection))),
-                Err(Fault::Lost(why) | Fault::Refused(_, why)) => return Err(self.give_up(why)),
+                Err(WireFault::Lost(why) | WireFault::Refused(_, why)) => {
+                    return Err(self.give_up(why));
+                }
                 Err(fault) => outcome = Some(Err(fault)),
             }
             if slot.is_some() {
                 self.files.remove(&self.key("down"));
             }
         }
-        outcome.unwrap_or(Err(Fault::Silent)).map_err(|fault| {
+        outcome.unwrap_or(Err(WireFault::Silent)).map_err(|fault| {
             let error = match &fault {
-                Fault::Refused(SqlState::INSUFFICIENT_PRIVILEGE, why) => {
+                WireFault::Refused(SqlState::INSUFFICIENT_PRIVILEGE, why) => {
                     LogError::Forbidden { place: self.address.to_string(), why: why.clone() }
                 }
-                Fault::Refused(_, why) => {
+                WireFault::Refused(_, why) => {
                     LogError::Other(format!("{} refused: {why}", self.address))
                 }
-                Fault::Lost(why) => self.unreachable(why),
-                Fault::Silent => self.give_up(Fault::SILENT.into()),
-                Fault::Late => self.unreachable("the hook ran out of time"),
+                WireFault::Lost(why) => self.unreachable(why),
+                WireFault::Silent => self.give_up(WireFault::SILENT.into()),
+                WireFault::Late => self.unreachable("the hook ran out of time"),
             };
-            slot.take_if(|_| !matches!(fault, Fault::Refused(..)));
+            slot.take_if(|_| !matches!(fault, WireFault::Refused(..)));
             self.fault.replace(Some(fault));
             error
         })
     }
 
     /// `$1` is the project.
-    fn query(&self, sql: &str, parameters: Parameters) -> Result<Vec<Row>> {
-        let project: Parameters = &[(&self.address.project, Type::TEXT)];
+    fn query(&self, sql: &str, parameters: Bindings) -> Result<Vec<Row>> {
+        let project: Bindings = &[(&self.address.project, Type::TEXT)];
         self.run(|connection| connection.query(sql, &[project, parameters].concat()))
     }
 
     fn was_refused(&self, state: &SqlState) -> bool {
-        matches!(&*self.fault.borrow(), Some(Fault::Refused(code, _)) if code == state)
+        matches!(&*self.fault.borrow(), Some(WireFault::Refused(code, _)) if code == state)
     }
 
     fn is_connected(&self) -> bool {
@@ -167,7 +173,7 @@ impl PostgresStore {
     }
 
     fn was_cut_off(&self) -> bool {
-        matches!(*self.fault.borrow(), Some(Fault::Lost(_)))
+        matches!(*self.fault.borrow(), Some(WireFault::Lost(_)))
     }
 
     /// Commits if `work` succeeds.
@@ -214,7 +220,11 @@ impl PostgresStore {
     }
 
     /// Fails unless the server still has the head that this client last saw.
-    fn check(&self, remembered: Option<(Seq, [u8; 32])>, tables: Option<&Tables>) -> Result<()> {
+    fn check(
+        &self,
+        remembered: Option<(Seq, [u8; 32])>,
+        tables: Option<&PostgresTables>,
+    ) -> Result<()> {
         let Some((seq, hash)) = remembered else { return Ok(()) };
         let found = tables.and_then(|tables| Record::hash_in(tables.remembered.as_ref()?));
         if found == Some(hash) {
@@ -224,13 +234,15 @@ impl PostgresStore {
         }
     }
 
-    /// One attempt. `sent` is set once the commit may be on its way, to the changes that it carries.
+    /// One attempt. `sent` is set once the commit may be on its way, to the changes that it
+    /// carries.
     fn try_write(
         &self,
         work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>,
         sent: &mut Option<Changes>,
     ) -> Result<()> {
-        // One statement can wait for the lock several times over, which a hook would take for silence.
+        // One statement can wait for the lock several times over, which a hook would take for
+        // silence.
         let begin = if self.is_hook {
             format!("{BEGIN_WRITE}; set local statement_timeout = '1s'")
         } else {
@@ -246,7 +258,7 @@ impl PostgresStore {
                 )?;
                 lock()?;
             }
-            let tables = Tables::open(self, remembered.map_or(0, |(seq, _)| seq))?
+            let tables = PostgresTables::open(self, remembered.map_or(0, |(seq, _)| seq))?
                 .ok_or_else(|| self.unreachable("its row has gone"))?;
             self.check(remembered, Some(&tables))?;
             // The lock has waited out any earlier commit, so whether that landed can now be seen.
@@ -278,7 +290,7 @@ impl Store for PostgresStore {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
         let remembered = self.remembered();
         let found = self.transaction(BEGIN_READ, || {
-            let tables = Tables::open(self, remembered.map_or(0, |(seq, _)| seq))?;
+            let tables = PostgresTables::open(self, remembered.map_or(0, |(seq, _)| seq))?;
             self.check(remembered, tables.as_ref())?;
             let Some(tables) = tables else { return Ok(false) };
             if let Some(last) = tables
@@ -311,7 +323,7 @@ impl Store for PostgresStore {
                 self.transaction("begin", || self.run(|connection| connection.batch(SCHEMA)))?;
             } else if !self.was_cut_off() || retries.next().is_none() {
                 let unsure =
-                    sent.is_some() && !matches!(*self.fault.borrow(), Some(Fault::Refused(..)));
+                    sent.is_some() && !matches!(*self.fault.borrow(), Some(WireFault::Refused(..)));
                 return Err(if unsure { LogError::Unsure(error.into()) } else { error });
             }
         }

@@ -8,8 +8,8 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
 use super::PostgresStore;
-use super::connection::Parameters;
-use super::tables::{NOW, column};
+use super::columns::{NOW, column};
+use super::connection::Bindings;
 use crate::base::deadline;
 use crate::base::time::Time;
 use crate::log::store::NoteChange;
@@ -25,7 +25,7 @@ fn note(row: &Row) -> Result<Note> {
 }
 
 /// Before the first write there is no table, and so no row.
-fn query(store: &PostgresStore, sql: &str, parameters: Parameters) -> Result<Vec<Row>> {
+fn query(store: &PostgresStore, sql: &str, parameters: Bindings) -> Result<Vec<Row>> {
     match store.query(sql, parameters) {
         Err(_) if store.was_refused(&SqlState::UNDEFINED_TABLE) && store.is_connected() => {
             Ok(Vec::new())
@@ -40,9 +40,9 @@ pub fn get(store: &PostgresStore, key: &str) -> Result<Option<Note>> {
 }
 
 /// Notes by their [`slot`]. `None` stands for one that was too long to fetch.
-pub type Listing = HashMap<Vec<u8>, Option<Note>>;
+pub type NotesBySlot = HashMap<Vec<u8>, Option<Note>>;
 
-pub fn all(store: &PostgresStore, longest: i32) -> Result<Listing> {
+pub fn all(store: &PostgresStore, longest: i32) -> Result<NotesBySlot> {
     let sql = "select case when length(value) <= $2 then value end, at, key
                from scope.notes where project = $1";
     let entry = |row: &Row| {
@@ -68,7 +68,7 @@ fn set(
              where {condition} returning 1)
          select from scope.projects where name = $1 and not exists (select from put)"
     );
-    let parameters: Parameters =
+    let parameters: Bindings =
         &[(&slot(key), Type::BYTEA), (&bytes, Type::BYTEA), (&expected, Type::BYTEA)];
     Ok(query(store, &sql, parameters)?.is_empty())
 }

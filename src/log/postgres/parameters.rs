@@ -76,7 +76,8 @@ pub fn use_of(name: &str) -> Use {
     KNOWN.iter().find(|(known, ..)| *known == name).map_or(Refused, |(.., how)| *how)
 }
 
-/// What `url` gives after its scheme, with the gaps filled from `variable`. No error quotes a value.
+/// What `url` gives after its scheme, with the gaps filled from `variable`. No error quotes a
+/// value.
 pub fn gather(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Parameters, String> {
     let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
     let mut parameters = Parameters::new();

@@ -3,23 +3,19 @@
 use std::cell::RefCell;
 use std::cmp::Ordering;
 
-use tokio_postgres::Row;
-use tokio_postgres::types::{FromSql, Type};
+use tokio_postgres::types::Type;
 
 use super::PostgresStore;
 use super::ahead::{NotesAhead, RowsAhead};
-use super::connection::Parameters;
+use super::columns::{NOW, column, range, slot};
+use super::connection::Bindings;
 use crate::base::time::Time;
 use crate::log::record::LogId;
 use crate::log::store::{Changes, Txn};
 use crate::log::{LogError, Note, Result, Seq};
 
-pub const NOW: &str = "(extract(epoch from clock_timestamp()) * 1000)::bigint";
 const VERSION: i32 = 1;
-/// PostgreSQL cannot index more than about 2,700 bytes, and a key can hold a path of 4,096.
-const INDEXED: usize = 512;
-
-pub struct Tables<'a> {
+pub struct PostgresTables<'a> {
     store: &'a PostgresStore,
     id: LogId,
     now: Time,
@@ -31,42 +27,20 @@ pub struct Tables<'a> {
     notes: RefCell<NotesAhead>,
 }
 
-pub fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
-    row.try_get(index).map_err(|error| {
-        LogError::Other(format!("the database's scope schema has been altered: {error}"))
-    })
-}
-
 fn number(seq: Seq) -> i64 {
     i64::try_from(seq).unwrap_or(i64::MAX)
 }
 
-fn start(key: &str) -> &[u8] {
-    &key.as_bytes()[..key.len().min(INDEXED)]
-}
-
-/// The slots of the keys that start with `prefix` lie between these.
-pub fn range(prefix: &str) -> (&[u8], Vec<u8>) {
-    // No key is valid UTF-8 with this byte in it, and 33 of them are past any hash.
-    (start(prefix), [start(prefix), &[0xff; 33]].concat())
-}
-
-fn slot(key: &str) -> Vec<u8> {
-    if key.len() <= INDEXED {
-        key.into()
-    } else {
-        [start(key), blake3::hash(key.as_bytes()).as_bytes()].concat()
-    }
-}
-
-impl<'a> Tables<'a> {
+impl<'a> PostgresTables<'a> {
     /// `None` if the project has no log here.
-    pub fn open(store: &'a PostgresStore, remembered: Seq) -> Result<Option<Tables<'a>>> {
+    pub fn open(store: &'a PostgresStore, remembered: Seq) -> Result<Option<PostgresTables<'a>>> {
         let sql = format!(
-            "select (select max(version) from scope.version), p.log_id, {NOW}, p.head, last.seq, last.record,
+            "select (select max(version) from scope.version), p.log_id, {NOW}, p.head,
+                    last.seq, last.record,
                     (select record from scope.events where project = $1 and seq = $2)
              from scope.projects p
-             left join lateral (select seq, record from scope.events where project = $1 order by seq desc limit 1) last on true
+             left join lateral (select seq, record from scope.events where project = $1
+                                order by seq desc limit 1) last on true
              where p.name = $1"
         );
         let Some(row) = store.query(&sql, &[(&number(remembered), Type::INT8)])?.pop() else {
@@ -77,7 +51,7 @@ impl<'a> Tables<'a> {
         }
         let last = column::<Option<i64>>(&row, 4)?.map(|seq| seq as Seq).zip(column(&row, 5)?);
         let id = column::<&[u8]>(&row, 1)?.try_into().unwrap_or_default();
-        Ok(Some(Tables {
+        Ok(Some(PostgresTables {
             store,
             id,
             now: Time(column(&row, 2)?),
@@ -89,7 +63,7 @@ impl<'a> Tables<'a> {
         }))
     }
 
-    fn execute(&self, sql: &str, parameters: Parameters) -> Result<()> {
+    fn execute(&self, sql: &str, parameters: Bindings) -> Result<()> {
         self.store.query(sql, parameters).map(drop)
     }
 
@@ -112,7 +86,11 @@ impl<'a> Tables<'a> {
         if let Some(id) = changes.start_over {
             if self.last.is_some() {
                 let kept = format!("{} (set aside {})", self.store.address.project, self.now.0);
-                self.execute("insert into scope.projects select $2, log_id, head from scope.projects where name = $1", &[(&kept, Type::TEXT)])?;
+                self.execute(
+                    "insert into scope.projects select $2, log_id, head from \
+                    scope.projects where name = $1",
+                    &[(&kept, Type::TEXT)],
+                )?;
                 self.execute(
                     "update scope.events set project = $2 where project = $1",
                     &[(&kept, Type::TEXT)],
@@ -130,7 +108,8 @@ impl<'a> Tables<'a> {
             self.execute("delete from scope.cache where project = $1", &[])?;
         }
         with_records(
-            "update scope.events e set record = new.record from unnest($2, $3) new(seq, record) where e.project = $1 and e.seq = new.seq",
+            "update scope.events e set record = new.record from unnest($2, $3) new(seq, record) \
+             where e.project = $1 and e.seq = new.seq",
             &changes.replaced,
         )?;
         if let Some((last, _)) = changes.records.last() {
@@ -148,17 +127,22 @@ impl<'a> Tables<'a> {
                 rows.iter().map(|(key, value)| (key.as_bytes(), value.as_deref())).unzip();
             self.execute(
                 "with new as (select * from unnest($2, $3, $4) new(slot, key, value)),
-                      gone as (delete from scope.cache where project = $1 and slot = any(array(select slot from new where value is null)))
+                      gone as (delete from scope.cache where project = $1
+                          and slot = any(array(select slot from new where value is null)))
                  insert into scope.cache select $1, * from new where value is not null
                  on conflict (project, slot) do update set value = excluded.value",
-                &[(&slots, Type::BYTEA_ARRAY), (&keys, Type::BYTEA_ARRAY), (&values, Type::BYTEA_ARRAY)],
+                &[
+                    (&slots, Type::BYTEA_ARRAY),
+                    (&keys, Type::BYTEA_ARRAY),
+                    (&values, Type::BYTEA_ARRAY),
+                ],
             )?;
         }
         Ok(())
     }
 }
 
-impl Txn for Tables<'_> {
+impl Txn for PostgresTables<'_> {
     fn log_id(&self) -> LogId {
         self.id
     }
@@ -175,7 +159,8 @@ impl Txn for Tables<'_> {
         // Most callers want one record, and the rest want thousands.
         let (mut from, mut limit) = (number(from), 1_i64);
         loop {
-            let sql = "select seq, record from scope.events where project = $1 and seq >= $2 order by seq limit $3";
+            let sql = "select seq, record from scope.events where project = $1 and seq >= $2 \
+                order by seq limit $3";
             let rows = self.store.query(sql, &[(&from, Type::INT8), (&limit, Type::INT8)])?;
             for row in &rows {
                 from = column::<i64>(row, 0)?.saturating_add(1);
@@ -217,7 +202,8 @@ impl Txn for Tables<'_> {
             return rows.iter().try_for_each(|(key, row)| visit(key, row));
         }
         let (low, high) = range(prefix);
-        let sql = "select key, value from scope.cache where project = $1 and slot >= $2 and slot < $3 order by key";
+        let sql = "select key, value from scope.cache where project = $1 and slot >= $2 and slot \
+            < $3 order by key";
         for row in self.store.query(sql, &[(&low, Type::BYTEA), (&high, Type::BYTEA)])? {
             let key = String::from_utf8_lossy(column(&row, 0)?);
             if key.starts_with(prefix) {

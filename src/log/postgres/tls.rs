@@ -30,7 +30,7 @@ const VERSION_1: &str = "scope cannot verify an X.509 version 1 certificate. Iss
                          again with a subjectAltName";
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Mode {
+pub enum TlsMode {
     Disable,
     Allow,
     Prefer,
@@ -39,17 +39,17 @@ pub enum Mode {
     VerifyFull,
 }
 
-pub fn mode(address: &Address) -> Result<Mode, String> {
+pub fn mode(address: &Address) -> Result<TlsMode, String> {
     Ok(match address.setting("sslmode").map(str::to_lowercase).as_deref() {
         None | Some("verify-full") if address.setting("sslrootcert") == Some("system") => {
-            Mode::VerifyFull
+            TlsMode::VerifyFull
         }
-        Some("disable") => Mode::Disable,
-        Some("allow") => Mode::Allow,
-        None | Some("prefer") => Mode::Prefer,
-        Some("require") => Mode::Require,
-        Some("verify-ca") => Mode::VerifyCa,
-        Some("verify-full") => Mode::VerifyFull,
+        Some("disable") => TlsMode::Disable,
+        Some("allow") => TlsMode::Allow,
+        None | Some("prefer") => TlsMode::Prefer,
+        Some("require") => TlsMode::Require,
+        Some("verify-ca") => TlsMode::VerifyCa,
+        Some("verify-full") => TlsMode::VerifyFull,
         Some(_) => {
             return Err(
                 "sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into(),
@@ -73,8 +73,8 @@ fn certificates(path: &PathBuf) -> Result<Vec<CertificateDer<'static>>, String> 
 }
 
 /// The certificates to check the server's against. With some at hand, `require` checks it too.
-fn roots(address: &Address, mode: Mode) -> Result<Option<Vec<CertificateDer<'static>>>, String> {
-    match file(address, "sslrootcert", "root.crt").filter(|_| mode >= Mode::Require) {
+fn roots(address: &Address, mode: TlsMode) -> Result<Option<Vec<CertificateDer<'static>>>, String> {
+    match file(address, "sslrootcert", "root.crt").filter(|_| mode >= TlsMode::Require) {
         Some(path) if path.as_os_str() == "system" => {
             Ok(Some(rustls_native_certs::load_native_certs().certs))
         }
@@ -82,7 +82,7 @@ fn roots(address: &Address, mode: Mode) -> Result<Option<Vec<CertificateDer<'sta
             Some(list) => Err(format!("scope cannot check the revocations in {}", list.display())),
             None => certificates(&path).map(Some),
         },
-        None if mode >= Mode::VerifyCa => {
+        None if mode >= TlsMode::VerifyCa => {
             Err("this sslmode needs sslrootcert: a file, or `system`".into())
         }
         None => Ok(None),
@@ -112,12 +112,12 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn new(address: &Address, mode: Mode) -> Result<Tls, String> {
+    pub fn new(address: &Address, mode: TlsMode) -> Result<Tls, String> {
         let is = |name, value| address.setting(name) == Some(value);
         let provider = crate::base::tls::provider();
         let verifier = Arc::new(Verifier {
             roots: roots(address, mode)?,
-            checks_name: mode == Mode::VerifyFull,
+            checks_name: mode == TlsMode::VerifyFull,
             algorithms: provider.signature_verification_algorithms,
             was_called: AtomicBool::new(false),
         });
@@ -129,7 +129,7 @@ impl Tls {
             .map_err(|_| "ssl_min_protocol_version is above ssl_max_protocol_version")?
             .dangerous()
             .with_custom_certificate_verifier(verifier.clone());
-        let is_anonymous = mode == Mode::Disable || is("sslcertmode", "disable");
+        let is_anonymous = mode == TlsMode::Disable || is("sslcertmode", "disable");
         let mut config = match if is_anonymous { None } else { identity(address, &provider)? } {
             Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own))),
             None => builder.with_no_client_auth(),

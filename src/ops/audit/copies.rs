@@ -31,9 +31,10 @@ pub fn is_export(path: &Path) -> bool {
     path.is_file() && File::open(path).is_ok_and(start)
 }
 
-fn open_export(path: &Path) -> Result<export::Reader<impl BufRead + use<>>> {
+fn open_export(path: &Path) -> Result<export::ExportReader<impl BufRead + use<>>> {
     let file = File::open(path).map_err(|error| error.to_string());
-    let reader = file.and_then(|file| export::Reader::new(BufReader::with_capacity(1 << 16, file)));
+    let reader =
+        file.and_then(|file| export::ExportReader::new(BufReader::with_capacity(1 << 16, file)));
     let path = path.display();
     reader.map_err(|why| {
         refusal!(UnreadableImport, "{path} cannot be read as an export of scope: {why}").into()

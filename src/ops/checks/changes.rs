@@ -19,7 +19,8 @@ pub enum Since {
     Commit(Option<String>),
 }
 
-/// The files that changed, committed or not, or `None` if that cannot be told. Also says since when.
+/// The files that changed, committed or not, or `None` if that cannot be told. Also says since
+/// when.
 pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>, String)> {
     let git = context.workspace.git.as_ref();
     let (commit, when) = match since {

@@ -44,9 +44,10 @@ pub fn check_recordable(context: &Context) -> Result<()> {
     let workspace = &context.workspace;
     if let Err(cause) = private::check_writable(&workspace.log) {
         return Err(LogError::Other(format!(
-            "nothing was run, because its receipt could not be written to {}: {cause}. In a sandbox, use the \
-             task_run tool, or let the sandbox write that folder (in Codex, add it to writable_roots). For a \
-             new project, `scope init --here` keeps the log in the workspace",
+            "nothing was run, because its receipt could not be written to {}: {cause}. In a \
+             sandbox, use the task_run tool, or let the sandbox write that folder (in Codex, add \
+             it to writable_roots). For a new project, `scope init --here` keeps the log in the \
+             workspace",
             workspace.log.display()
         ))
         .into());

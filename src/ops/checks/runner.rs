@@ -24,7 +24,7 @@ use crate::log::{LogError, Seq};
 use crate::ops::{Context, Invocation, Tx};
 use crate::tasks::catalog::Task;
 use crate::tasks::environment;
-use crate::tasks::execution::{Ending, Execution};
+use crate::tasks::execution::{Execution, RunEnd};
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group::POLL;
 
@@ -169,7 +169,7 @@ fn run(context: &Context, started: &Started, is_tied: bool) -> TaskFinished {
     let &Started { job, ref task, ref variables, .. } = started;
     let (root, job_files) = (&context.workspace.root, &JobFiles::of(&context.workspace));
     let began = Instant::now();
-    let Ending { outcome, exit_code, reason } =
+    let RunEnd { outcome, exit_code, reason } =
         Execution { job, task, root, job_files, variables, is_tied }.run(|pid| {
             let process = receipts::TaskProcess(pid, Process::with_pid(pid));
             let _ = context.notes().put(&job.to_string(), &process);

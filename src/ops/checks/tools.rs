@@ -62,7 +62,8 @@ impl Operation for TaskPlan {
     type Reply = Planned;
 
     const NAME: &str = "task_plan";
-    const ABOUT: &str = "Which checks the changes call for, in order. By default: all changes since your goal started.";
+    const ABOUT: &str = "Which checks the changes call for, in order. By default: all changes \
+        since your goal started.";
     const EFFECT: Effect = Effect::Reads;
     const GROUP: Group = Group::Checks;
 
@@ -167,7 +168,8 @@ pub struct VerificationGate {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(extend("type" = "object", "properties" = {"job_id": {"type": "string"}}, "additionalProperties" = true))]
+#[schemars(extend("type" = "object", "properties" = {"job_id": {"type": "string"}},
+        "additionalProperties" = true))]
 struct GivenReceipt(Value);
 
 impl Operation for VerificationGate {

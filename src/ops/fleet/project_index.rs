@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use crate::base::deadline;
 use crate::base::time::Time;
-use crate::log::{Note, Notes};
+use crate::log::{Note, NoteFiles};
 use crate::ops::{Context, Invocation};
 use crate::workspace::Workspace;
 
-fn list(invocation: &Invocation, name: &str) -> Option<Notes> {
-    Some(Notes { dir: invocation.finder.user_dir()?.join(name) })
+fn list(invocation: &Invocation, name: &str) -> Option<NoteFiles> {
+    Some(NoteFiles { dir: invocation.finder.user_dir()?.join(name) })
 }
 
 /// A project's top folder and its log.
@@ -25,7 +25,7 @@ fn logs(note: Note) -> Vec<ProjectLog> {
     serde_json::from_slice(&note.bytes).unwrap_or_default()
 }
 
-/// Notes that the caller has claims in this project.
+/// NoteFiles that the caller has claims in this project.
 pub fn remember(context: &Context) {
     let (invocation, session) =
         (&context.invocation, context.by.session.as_deref().unwrap_or_default());

@@ -27,7 +27,7 @@ pub struct Batch {
 }
 
 /// A ruling, and what went wrong on the way to it.
-pub struct Decided {
+pub struct Routed {
     pub ruling: Ruling,
     /// Set if the ruling's events could not be recorded.
     pub unrecorded: Option<Error>,
@@ -141,7 +141,7 @@ impl Batch {
     }
 
     /// Fails only if the log cannot be read. One that cannot be written still gives a ruling.
-    pub fn decide(&self, access: Access) -> Result<Decided> {
+    pub fn decide(&self, access: Access) -> Result<Routed> {
         let policy = policy(&self.context.workspace);
         let (mut changes, reached) = (None, Cell::new(None));
         loop {
@@ -167,7 +167,7 @@ impl Batch {
                     if recorded.is_ok() && !ruling.taken.is_empty() {
                         project_index::remember(&self.context);
                     }
-                    return Ok(Decided {
+                    return Ok(Routed {
                         ruling,
                         unrecorded: recorded.err(),
                         misconfigured: policy.err(),

@@ -24,10 +24,10 @@ pub struct BriefWork {
     pub decisions: Vec<String>,
     pub evidence: Vec<String>,
     /// Those of this checkout first.
-    pub others: Vec<HeldGoal>,
+    pub others: Vec<OthersGoal>,
 }
 
-pub struct HeldGoal {
+pub struct OthersGoal {
     pub goal: GoalCard,
     pub by: Actor,
     pub liveness: &'static str,
@@ -55,13 +55,13 @@ pub fn brief(view: &TrackView) -> Option<Brief> {
     (work.is_some() || !other_tracks.is_empty()).then_some(Brief { other_tracks, work })
 }
 
-fn held_by_others(view: &TrackView, shown: Option<&str>) -> Vec<HeldGoal> {
+fn held_by_others(view: &TrackView, shown: Option<&str>) -> Vec<OthersGoal> {
     let holds = view.track.holds.iter().filter(|_| view.track.completion.is_none());
     let mut holds: Vec<_> = holds.filter(|(goal, _)| Some(goal.as_str()) != shown).collect();
     holds.sort_by_key(|(_, hold)| (hold.by.checkout != view.caller.by.checkout, Reverse(hold.seq)));
     let held = holds.into_iter().take(6).map(|(goal, hold)| {
         let seen = view.sight(hold);
-        HeldGoal {
+        OthersGoal {
             goal: GoalCard::of(view, goal),
             by: hold.by.clone(),
             liveness: seen.liveness.label(),

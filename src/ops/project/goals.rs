@@ -73,7 +73,8 @@ impl Operation for SetGoals {
     type Reply = GoalsChanged;
 
     const NAME: &str = "set_goals";
-    const ABOUT: &str = "Set the goal list. Unfinished goals left out are dropped; fields left out keep their values.";
+    const ABOUT: &str = "Set the goal list. Unfinished goals left out are dropped; fields left \
+        out keep their values.";
 
     fn run(self, context: &Context) -> Result<GoalsChanged> {
         let changes: Vec<GoalChange> = self.goals.into_iter().map(Into::into).collect();

@@ -103,7 +103,8 @@ pub struct StatusReport {
     completed_at: Option<String>,
     overridden: Vec<String>,
     pub other_open_tracks: Vec<String>,
-    /// Absent from a past status: whether a claim stood then depends on presence, which is not kept.
+    /// Absent from a past status: whether a claim stood then depends on presence, which is not
+    /// kept.
     #[serde(flatten)]
     pub claims: Option<Listing>,
     #[serde(skip)]

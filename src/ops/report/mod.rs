@@ -30,34 +30,35 @@ pub struct Gathered<T> {
 
 /// The facts from outside the log.
 #[derive(Default)]
-pub struct Checkout {
+pub struct CheckoutFacts {
     pub inputs: Option<CheckInputs>,
     /// Why there are no inputs.
     pub refusal: Option<String>,
     pub settings: BTreeSet<String>,
 }
 
-impl Checkout {
-    fn take(context: &Context) -> Result<Checkout> {
+impl CheckoutFacts {
+    fn take(context: &Context) -> Result<CheckoutFacts> {
         let (inputs, refusal) = match CheckInputs::take(&context.workspace) {
             Err(Error::Refused(why)) => (None, Some(why.to_string())),
             inputs => (Some(inputs?), None),
         };
-        Ok(Checkout { inputs, refusal, settings: settings::read(&context.workspace.root) })
+        Ok(CheckoutFacts { inputs, refusal, settings: settings::read(&context.workspace.root) })
     }
 }
 
 /// A report shows nearly every row of a track, so `of_track` is lent the rows and not a copy.
 pub fn gather<T: Default>(
     context: &Context,
-    of_track: impl Fn(&TrackView, &Checkout) -> T,
+    of_track: impl Fn(&TrackView, &CheckoutFacts) -> T,
 ) -> Result<Gathered<T>> {
     let verdict = context.log.verify()?;
     let head = verdict.head;
     // A report is passed around, so it does not say where the log is.
     let path = format!(" {}", context.workspace.log.display());
     let damage = verdict.damage.as_ref().map(|it| error::diagnosis(it).replace(&path, ""));
-    let checkout = if head.seq > 0 { Checkout::take(context)? } else { Checkout::default() };
+    let checkout =
+        if head.seq > 0 { CheckoutFacts::take(context)? } else { CheckoutFacts::default() };
     // A damaged log's caches prove nothing, so its state is folded from the events that passed.
     let read = context.read_as_of(damage.as_ref().map(|_| head.seq), |view| {
         Ok((of_track(view, &checkout), view.id, tracks::last(view.state) <= FIRST_TRACK))

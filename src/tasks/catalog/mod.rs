@@ -37,7 +37,8 @@ pub struct Catalog {
     by_dir: HashMap<String, Vec<usize>>,
     /// For each member, the members that it depends on in any way.
     edges: Vec<Vec<usize>>,
-    /// For each root task that only fans out to all members, the names of the members' tasks that it runs.
+    /// For each root task that only fans out to all members, the names of the members' tasks that
+    /// it runs.
     fan_outs: HashMap<TaskId, BTreeSet<String>>,
     manifests: BTreeSet<String>,
     outputs: Paths,

@@ -9,14 +9,14 @@ use crate::domain::project::events::{BlockerRecorded, Covered};
 use crate::domain::project::rows::{AFFECTED, FIRST_TRACK};
 use crate::domain::project::{TrackView, completion, goals, tracks};
 use crate::ops::checks::CheckInputs;
-use crate::ops::report::Checkout;
+use crate::ops::report::CheckoutFacts;
 
 /// Each kind is cut by itself, so that a flood of one cannot hide another.
 const OF_A_KIND: usize = 25;
 const CHECKS: usize = 200;
 
 /// The checks, and the concerns.
-pub fn find(view: &TrackView, checkout: &Checkout) -> (Part<Item>, Part<Concern>) {
+pub fn find(view: &TrackView, checkout: &CheckoutFacts) -> (Part<Item>, Part<Concern>) {
     let checks = checkout.inputs.as_ref().map(|it| checks(view, it)).unwrap_or_default();
     let unmet = checks.iter().filter(|check| check.tone <= Tone::Warn).map(|check| {
         Item::new(check.tone, check.label, &format!("Check {}", check.text), &check.detail)
@@ -63,7 +63,7 @@ fn blockers_elsewhere(view: &TrackView) -> Part<Concern> {
     all
 }
 
-fn overrides(view: &TrackView, checkout: &Checkout) -> Vec<Concern> {
+fn overrides(view: &TrackView, checkout: &CheckoutFacts) -> Vec<Concern> {
     let concern = |label, text: &str, facts: &[String]| {
         (!facts.is_empty()).then(|| Item::new(Tone::Warn, label, text, &facts.join("; ")))
     };
@@ -114,7 +114,7 @@ fn checks(view: &TrackView, inputs: &CheckInputs) -> Vec<Item> {
 }
 
 /// What keeps checks from being judged at all.
-fn obstacles(checkout: &Checkout) -> impl Iterator<Item = Concern> {
+fn obstacles(checkout: &CheckoutFacts) -> impl Iterator<Item = Concern> {
     let concern = |text: &str, why: &str| Item::new(Tone::Warn, "checks", text, why);
     let diagnostics = checkout.inputs.iter().flat_map(|inputs| &inputs.catalog.diagnostics);
     let refusal = checkout.refusal.iter().map(move |why| concern("Checks cannot be judged", why));

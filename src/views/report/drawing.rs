@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::layout::{self, HEIGHT};
-use super::model::{Goal, Stage, number};
+use super::model::{GoalEntry, Stage, number};
 
 const GROUPS: usize = 12;
 
@@ -19,18 +19,18 @@ pub fn group_size(goals: usize) -> usize {
 }
 
 /// "Goals 501–1,000".
-pub fn group_name(first: usize, group: &[Goal]) -> String {
+pub fn group_name(first: usize, group: &[GoalEntry]) -> String {
     format!("Goals {}–{}", number(first + 1), number(first + group.len()))
 }
 
 /// Two drawings, of which the style sheet shows the one that fits the screen.
-pub fn graph(goals: &[Goal]) -> Markup {
+pub fn graph(goals: &[GoalEntry]) -> Markup {
     html! { (drawing(goals, "wide", 4, 216)) (drawing(goals, "narrow", 2, 152)) }
 }
 
-fn drawing(goals: &[Goal], class: &str, columns: usize, width: i32) -> Markup {
+fn drawing(goals: &[GoalEntry], class: &str, columns: usize, width: i32) -> Markup {
     let size = group_size(goals.len());
-    let after = |group: &[Goal]| -> BTreeSet<_> {
+    let after = |group: &[GoalEntry]| -> BTreeSet<_> {
         group.iter().flat_map(|goal| &goal.after).map(|at| at / size).collect()
     };
     let layout = layout::place(&goals.chunks(size).map(after).collect::<Vec<_>>(), columns, width);
@@ -39,8 +39,10 @@ fn drawing(goals: &[Goal], class: &str, columns: usize, width: i32) -> Markup {
     html! {
         div.graph.(class) {
             svg.crowded[across > (columns as i32 + 1) * width] width=(across) height=(down)
-                viewBox={ (-across / 2) " -2 " (across) " " (down) } role="group" aria-label="Goal graph" {
-                marker id=(class) viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5" markerHeight="5" orient="auto" {
+                viewBox={ (-across / 2) " -2 " (across) " " (down) } role="group"
+                    aria-label="Goal graph" {
+                marker id=(class) viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5"
+                    markerHeight="5" orient="auto" {
                     path d="M0 0L6 3L0 6z" {}
                 }
                 @for (path, arrives) in &layout.lines {
@@ -59,7 +61,7 @@ fn drawing(goals: &[Goal], class: &str, columns: usize, width: i32) -> Markup {
     }
 }
 
-fn goal(goal: &Goal, width: i32, letters: usize) -> Markup {
+fn goal(goal: &GoalEntry, width: i32, letters: usize) -> Markup {
     let (first, rest) = split(&goal.title, letters);
     let label = goal.stage.label();
     html! {
@@ -72,7 +74,7 @@ fn goal(goal: &Goal, width: i32, letters: usize) -> Markup {
     }
 }
 
-fn summary(first: usize, group: &[Goal], width: i32) -> Markup {
+fn summary(first: usize, group: &[GoalEntry], width: i32) -> Markup {
     let done = group.iter().filter(|goal| goal.stage.is_done()).count();
     html! {
         rect.node.pending width=(width) height=(HEIGHT) rx="8" {}
@@ -83,7 +85,7 @@ fn summary(first: usize, group: &[Goal], width: i32) -> Markup {
 }
 
 /// The pieces of a bar, one for each stage.
-pub fn shares(goals: &[Goal]) -> Markup {
+pub fn shares(goals: &[GoalEntry]) -> Markup {
     let counts = Stage::ALL.map(|stage| stage.count(goals));
     // One blocked goal among thousands must still be seen.
     let weights =
@@ -93,7 +95,8 @@ pub fn shares(goals: &[Goal]) -> Markup {
     };
     html! {
         @for (at, stage) in Stage::ALL.iter().enumerate().filter(|(at, _)| counts[*at] > 0) {
-            rect.share.(stage.label()) x=(percent(&weights[..at])) width=(percent(&weights[at..=at])) height="100%" {}
+            rect.share.(stage.label()) x=(percent(&weights[..at]))
+                width=(percent(&weights[at..=at])) height="100%" {}
         }
     }
 }

@@ -27,7 +27,10 @@ pub fn page(report: &Report) -> String {
                 (header(report))
                 main {
                     @if report.is_empty() {
-                        p.card.note { "Once an agent calls " code { "init_project" } ", its goals, checks and decisions appear here." }
+                        p.card.note {
+                            "Once an agent calls " code { "init_project" }
+                            ", its goals, checks and decisions appear here."
+                        }
                     } @else { (sections(report)) }
                 }
                 footer { "Made by scope " (env!("CARGO_PKG_VERSION")) ". Times are in UTC." }
@@ -48,7 +51,9 @@ fn header(report: &Report) -> Markup {
                 span { (minute(report.made)) " UTC" }
                 @if let Some(at) = report.completed { span { "Completed " b { (minute(at)) } } }
                 @if report.damage.is_some() { a.tag.bad href="#log" { "log fails verification" } }
-                @else if !report.is_empty() { a.tag.good href="#log" { (count(report.head.seq, "event")) " verified" } }
+                @else if !report.is_empty() {
+                    a.tag.good href="#log" { (count(report.head.seq, "event")) " verified" }
+                }
             }
         }
     }
@@ -62,18 +67,22 @@ fn sections(report: &Report) -> Markup {
     html! {
         (section("attention", "Needs you", &number(report.concerns.total),
             list(&report.concerns, ALL_WELL, "status")))
-        (section("progress", "Progress", &format!("{} of {} done", number(report.done()), count(report.goals.len(), "goal")), progress(report)))
+        (section("progress", "Progress", &format!("{} of {} done", number(report.done()),
+            count(report.goals.len(), "goal")), progress(report)))
         @if !report.goals.is_empty() { (section("goals", "Goal graph", "", goals(report))) }
         @if report.checks.total > 0 {
-            (section("checks", "Checks", "on the present content", list(&report.checks, "", "task gate")))
+            (section("checks", "Checks", "on the present content", list(&report.checks, "",
+                "task gate")))
         }
         (section("coverage", "Coverage of the scope", &fulfilled, html! {
             (list(&report.documents, "No scope is recorded.", "call get_effective_scope"))
             (list(&report.coverage, "No coverage is recorded.", "call coverage"))
         }))
-        (section("timeline", "Timeline", &count(report.sessions.total, "session"), timeline(&report.sessions)))
+        (section("timeline", "Timeline", &count(report.sessions.total, "session"),
+            timeline(&report.sessions)))
         (section("claims", "Claims", &number(report.claims.total), list(&report.claims,
-            if report.damage.is_some() { "Claims are not read from a damaged log." } else { "No file is held." }, "claims")))
+            if report.damage.is_some() { "Claims are not read from a damaged log." }
+                else { "No file is held." }, "claims")))
         (section("collisions", "Collisions prevented", &number(report.collisions.total),
             list(&report.collisions, "No edit has had to be denied.", "replay --kind edit_denied")))
         (section("decisions", "Decisions", &number(report.decisions.total),
@@ -90,26 +99,37 @@ fn list(part: &Part<Item>, if_empty: &str, command: &str) -> Markup {
     let (first, rest) = part.shown.split_at(UNFOLDED.min(part.shown.len()));
     let rows = |items: &[Item]| {
         html! {
-            ul { @for item in items { li.past[item.label == "superseded"] { (row(tone(item.tone), item.label, &item.text, &item.detail)) } } }
+            ul {
+                @for item in items { li.past[item.label == "superseded"] { (row(tone(item.tone),
+                item.label, &item.text, &item.detail)) } }
+            }
         }
     };
     html! {
         div.card {
             @if part.total == 0 { p.note { (if_empty) } } @else { (rows(first)) }
-            @if !rest.is_empty() { details { summary { (number(rest.len())) " more" } (rows(rest)) } }
+            @if !rest.is_empty() {
+                details { summary { (number(rest.len())) " more" } (rows(rest)) }
+            }
             (cut(part, command))
         }
     }
 }
 
 fn row(class: &str, label: &str, text: &str, detail: &str) -> Markup {
-    html! { span.tag.(class) { (label) } p { span { (text) } @if !detail.is_empty() { small { (detail) } } } }
+    html! {
+        span.tag.(class) { (label) } p { span { (text) } @if !detail.is_empty() { small {
+        (detail) } } }
+    }
 }
 
 fn cut<T>(part: &Part<T>, command: &str) -> Markup {
     html! {
         @if part.shown.len() < part.total {
-            p.note { "Showing " (number(part.shown.len())) " of " (number(part.total)) ". See " code { "scope " (command) } " for more." }
+            p.note {
+                "Showing " (number(part.shown.len())) " of " (number(part.total)) ". See "
+                code { "scope " (command) } " for more."
+            }
         }
     }
 }
@@ -131,7 +151,10 @@ fn progress(report: &Report) -> Markup {
                 svg.bar aria-hidden="true" { (drawing::shares(&report.goals)) }
                 div.tiles {
                     @for stage in Stage::ALL {
-                        p.(stage.label()) { b { (number(stage.count(&report.goals))) } " " (stage.label()) small { (stage.meaning()) } }
+                        p.(stage.label()) {
+                            b { (number(stage.count(&report.goals))) } " " (stage.label())
+                            small { (stage.meaning()) }
+                        }
                     }
                 }
             }
@@ -142,11 +165,12 @@ fn progress(report: &Report) -> Markup {
 
 fn goals(report: &Report) -> Markup {
     let (all, size) = (&report.goals, drawing::group_size(report.goals.len()));
-    let rows = |first: usize, group: &[Goal]| {
+    let rows = |first: usize, group: &[GoalEntry]| {
         html! {
             ul { @for (at, goal) in (first..).zip(group) {
                 li id=[(at % size == 0).then(|| format!("goal-{at}"))] {
-                    (row(goal.stage.label(), goal.stage.label(), &format!("{}: {}", goal.id, goal.title), &report.about(goal)))
+                    (row(goal.stage.label(), goal.stage.label(), &format!("{}: {}", goal.id,
+                        goal.title), &report.about(goal)))
                 }
             } }
         }
@@ -157,13 +181,19 @@ fn goals(report: &Report) -> Markup {
             @if size == 1 {
                 details { summary { "Each goal and its evidence" } (rows(0, all)) }
             } @else {
-                p.note { "Each box stands for up to " (number(size)) " of the " (count(all.len(), "goal")) ", in the order of their dependencies. All are listed below." }
+                p.note {
+                    "Each box stands for up to " (number(size)) " of the "
+                    (count(all.len(), "goal")) ", in the order of their dependencies. All are listed below."
+                }
                 @for (at, group) in all.chunks(size).enumerate() {
                     details {
                         summary {
                             (drawing::group_name(at * size, group))
-                            @for stage in Stage::ALL.into_iter().filter(|stage| stage.count(group) > 0) {
-                                " " span.tag.(stage.label()) { (number(stage.count(group))) " " (stage.label()) }
+                            @for stage in Stage::ALL.into_iter().filter(|stage| stage.count(group)
+                                > 0) {
+                                " " span.tag.(stage.label()) {
+                                    (number(stage.count(group))) " " (stage.label())
+                                }
                             }
                         }
                         (rows(at * size, group))
@@ -194,11 +224,16 @@ fn timeline(sessions: &Part<Session>) -> Markup {
                         }
                         svg aria-hidden="true" {
                             line x1=(x(session.first)) x2=(x(session.last)) y1="8" y2="8" {}
-                            @for event in &session.events.shown { circle cx=(x(event.at)) cy="8" r="3" {} }
+                            @for event in &session.events.shown {
+                                circle cx=(x(event.at)) cy="8" r="3" {}
+                            }
                         }
                     }
                     ul { @for event in &session.events.shown {
-                        li { time { (minute(event.at)) } p { (event.text) " " span.seq { "event " (event.seq) } } }
+                        li {
+                            time { (minute(event.at)) }
+                            p { (event.text) " " span.seq { "event " (event.seq) } }
+                        }
                     } }
                     (cut(&session.events, "replay --session ID"))
                 }
@@ -216,7 +251,10 @@ fn head(report: &Report) -> Markup {
                 p { span.tag.bad { "failed" } " " (damage) }
                 p { "This report rests only on the " (events) " that passed." }
             } @else {
-                p { span.tag.good { "verified" } " Every hash and link of " (events) " holds. " code { "scope verify" } " repeats the check." }
+                p {
+                    span.tag.good { "verified" } " Every hash and link of " (events) " holds. "
+                    code { "scope verify" } " repeats the check."
+                }
             }
             @if report.head.seq > 0 { p.hash { code { (hex::encode(report.head.hash)) } } }
         }

@@ -19,7 +19,7 @@ pub struct Report {
     pub next_action: Option<String>,
     pub concerns: Part<Concern>,
     /// All of them, each after those that it depends on.
-    pub goals: Vec<Goal>,
+    pub goals: Vec<GoalEntry>,
     pub checks: Part<Item>,
     pub documents: Part<Item>,
     pub coverage: Part<Item>,
@@ -55,7 +55,7 @@ pub struct Item {
 /// Something that needs the person.
 pub type Concern = Item;
 
-pub struct Goal {
+pub struct GoalEntry {
     pub id: String,
     pub title: String,
     pub stage: Stage,
@@ -102,7 +102,7 @@ impl Report {
     }
 
     /// "after g1, g2", and the goal's own detail.
-    pub fn about(&self, goal: &Goal) -> String {
+    pub fn about(&self, goal: &GoalEntry) -> String {
         let after = crate::base::text::names(goal.after.iter().map(|at| &self.goals[*at].id), 5);
         joined([
             if after.is_empty() { after } else { format!("after {after}") },
@@ -157,7 +157,7 @@ impl Stage {
         matches!(self, Stage::Verified | Stage::Asserted | Stage::Overridden)
     }
 
-    pub fn count(self, goals: &[Goal]) -> usize {
+    pub fn count(self, goals: &[GoalEntry]) -> usize {
         goals.iter().filter(|goal| goal.stage == self).count()
     }
 }

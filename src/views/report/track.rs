@@ -8,7 +8,7 @@ use crate::domain::project::events::{Covered, DecisionRecorded};
 use crate::domain::project::rows::{Basis, Plan, Status};
 use crate::domain::project::{TrackView, completion};
 use crate::ops::project::parts::GoalCard;
-use crate::ops::report::Checkout;
+use crate::ops::report::CheckoutFacts;
 use crate::views::parts;
 
 const DOCUMENTS: usize = 50;
@@ -17,7 +17,7 @@ const DECISIONS: usize = 200;
 /// Every goal is listed, so past this many each says less.
 const DETAILED_GOALS: usize = 500;
 
-pub fn of_track(view: &TrackView, checkout: &Checkout) -> Report {
+pub fn of_track(view: &TrackView, checkout: &CheckoutFacts) -> Report {
     let track = &view.track;
     let (checks, concerns) = concerns::find(view, checkout);
     let coverage = requirements(view);
@@ -48,7 +48,7 @@ fn order(plan: &Plan) -> Vec<usize> {
     crate::base::graph::in_turn(&needs.collect::<Vec<_>>())
 }
 
-fn goals(view: &TrackView) -> Vec<Goal> {
+fn goals(view: &TrackView) -> Vec<GoalEntry> {
     let plan = view.plan();
     let order = order(&plan);
     let mut places = vec![0; order.len()];
@@ -75,7 +75,7 @@ fn goals(view: &TrackView) -> Vec<Goal> {
             ]),
         };
         let after = step.depends_on.iter().filter_map(|id| plan.0.get_index_of(id));
-        Goal {
+        GoalEntry {
             id: text::line(id, NAME),
             title: text::line(&goal.title, NAME),
             stage,

@@ -79,7 +79,8 @@ fn reads_and_uncertain_targets_are_passed_over() {
         "echo 'unclosed > a",
         "git commit -m \"$(cat <<'EOF'\nDon't (ever) > a\nrm a\nEOF\n)\"",
         "git status; git stash list; git stash pop; git reset --soft HEAD~; git reset a",
-        "git clean -n -f; git restore --staged a; git checkout -b a; git rm --cached a; git switch a",
+        "git clean -n -f; git restore --staged a; git checkout -b a; git rm --cached a; git \
+         switch a",
         "git -C \"$d\" stash; GIT_DIR=x git stash; git --git-dir=x stash",
     ];
     check(&commands.map(|command| (command, "")));

@@ -32,7 +32,10 @@ pub fn commands(text: &str) -> Vec<Vec<String>> {
             || ["cross-env", "env", "then", "else", "do", "npx", "bunx"].contains(&word.as_str())
     };
     let tidy = |words: Vec<String>| {
-        words.into_iter().filter(|word| !word.is_empty()).skip_while(prefix).collect::<Vec<_>>()
+        // With nothing after it, `env` is the program.
+        let is_bare = words == ["env"];
+        let words = words.into_iter().filter(|word| !word.is_empty());
+        words.skip_while(|word| !is_bare && prefix(word)).collect::<Vec<_>>()
     };
     all.into_iter().map(tidy).filter(|words| !words.is_empty()).collect()
 }

@@ -11,13 +11,13 @@ use crate::domain::refuse;
 use crate::doors::cli::output::{BAD, BOLD, DIM, Output, PLAIN};
 use crate::error::{Error, Result};
 
-pub struct Stage<'a> {
+pub struct Scene<'a> {
     out: &'a mut Output,
     home: TempDir,
     workspace: PathBuf,
 }
 
-pub struct Server {
+pub struct DemoAgent {
     child: Child,
     session: &'static str,
     requests: u64,
@@ -25,15 +25,15 @@ pub struct Server {
     from: BufReader<ChildStdout>,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(out: &'a mut Output) -> Result<Stage<'a>> {
+impl<'a> Scene<'a> {
+    pub fn new(out: &'a mut Output) -> Result<Scene<'a>> {
         let home = tempfile::Builder::new()
             .prefix("scope-demo-")
             .tempdir()
             .map_err(Error::io("create a temporary folder for the demo"))?;
         let workspace = home.path().join("wordcount");
         std::fs::create_dir(&workspace).map_err(Error::io("create the demo's project"))?;
-        Ok(Stage { out, home, workspace })
+        Ok(Scene { out, home, workspace })
     }
 
     pub fn scene(&mut self, title: &str) -> Result<()> {
@@ -101,12 +101,12 @@ impl<'a> Stage<'a> {
         Ok(told.to_owned())
     }
 
-    pub fn serve(&mut self, session: &'static str) -> Result<Server> {
+    pub fn serve(&mut self, session: &'static str) -> Result<DemoAgent> {
         let mut child = self.scope(&["serve"]).map_err(Error::io("start the demo's server"))?;
         let (Some(to), Some(from)) = (child.stdin.take(), child.stdout.take()) else {
             refuse!(DemoFailed, "the demo went wrong: the server has no pipes");
         };
-        let mut server = Server { child, session, requests: 0, to, from: BufReader::new(from) };
+        let mut server = DemoAgent { child, session, requests: 0, to, from: BufReader::new(from) };
         let client = json!({"name": "demo", "version": env!("CARGO_PKG_VERSION")});
         server.request(
             "initialize",
@@ -116,13 +116,13 @@ impl<'a> Stage<'a> {
         Ok(server)
     }
 
-    pub fn call(&mut self, server: &mut Server, tool: &str, arguments: Value) -> Result<String> {
+    pub fn call(&mut self, server: &mut DemoAgent, tool: &str, arguments: Value) -> Result<String> {
         self.exchange(server, tool, arguments, false)
     }
 
     pub fn call_refused(
         &mut self,
-        server: &mut Server,
+        server: &mut DemoAgent,
         tool: &str,
         arguments: Value,
     ) -> Result<String> {
@@ -131,7 +131,7 @@ impl<'a> Stage<'a> {
 
     fn exchange(
         &mut self,
-        server: &mut Server,
+        server: &mut DemoAgent,
         tool: &str,
         mut arguments: Value,
         refused: bool,
@@ -152,7 +152,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-impl Server {
+impl DemoAgent {
     fn send(&mut self, message: Value) -> Result<()> {
         writeln!(self.to, "{message}").map_err(Error::io("write to the demo's server"))
     }
@@ -170,7 +170,7 @@ impl Server {
 }
 
 /// A kill, with no chance to tidy up.
-impl Drop for Server {
+impl Drop for DemoAgent {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
