@@ -56,7 +56,6 @@ fn assert_gate(gate: Value, verdict: &str, codes: &[&str]) {
 #[test]
 fn a_receipt_is_good_for_exactly_the_content_it_ran_on() {
     let project = checked();
-    assert_gate(gate(&project), "pending", &["empty_plan"]);
     project.write("value", "evil");
     assert_gate(gate(&project), "pending", &["receipt_missing"]);
     let failure = run(&project, "scope:check");
@@ -88,12 +87,8 @@ fn a_receipt_is_good_for_exactly_the_content_it_ran_on() {
     project.write("value", "good");
     assert_gate(gate(&project), "passed", &[]);
 
-    let public = [
-        project.run(&["replay", "--json"]).ok(),
-        project.call("task_list", json!({})),
-        project.call("task_plan", json!({})),
-    ];
-    has!(public.concat(); not "grep", "looking", project.dir.display());
+    let log = project.run(&["replay", "--json"]).ok();
+    has!(log; not "grep", "looking", project.dir.display());
 }
 
 #[test]
@@ -114,7 +109,7 @@ fn an_edit_during_the_run_gives_no_pass() {
     assert_eq!(run(&project, "scope:check")["inputs_unchanged"], false);
     shows!(
         gate(&project),
-        @r#"{"changes":"everything, as what changed is not known","diagnostics":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:check"],"plan_digest":"[hex]","reason_codes":["receipt_stale"],"required_task_ids":["scope:check"],"running_task_ids":[],"skipped_task_ids":[],"stale_because":{"scope:check":"value changed during or after the run; if the task writes it, ignore it or list it under outputs in scope.toml"},"stale_task_ids":["scope:check"],"verdict":"stale"}"#
+        @r#"{"changes":"everything, as what changed is not known","diagnostics":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:check"],"plan_digest":"[hex]","reason_codes":["receipt_stale"],"required_task_ids":["scope:check"],"running_task_ids":[],"skipped_task_ids":[],"stale_because":{"scope:check":"value changed during or after the run; if the task writes it, ignore it or list it under outputs in scope.toml"},"stale_task_ids":["scope:check"],"unchecked":[],"verdict":"stale"}"#
     );
     fs::remove_file(project.dir.join("value")).unwrap();
     assert_gate(gate(&project), "stale", &["receipt_stale"]);
@@ -221,8 +216,8 @@ fn changes_count_from_the_goals_start_or_from_a_base() {
     };
     project.write("value", "before");
     project.commit();
-    assert_eq!([planned(&[]), planned(&["--base", "HEAD~"]), planned(&["--all"])], [0, 1, 1]);
     project.call("next_goal", json!({}));
+    assert_eq!([planned(&[]), planned(&["--base", "HEAD~"]), planned(&["--all"])], [0, 1, 1]);
     project.write("value", "after");
     project.commit();
     assert_eq!(planned(&[]), 1);

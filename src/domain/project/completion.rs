@@ -130,7 +130,8 @@ pub fn complete(
         let list = list + &checks::advice(unmet_checks);
         refuse!(
             ProjectIncomplete,
-            "the project is not complete:\n{list}With force: true it completes anyway, and these are recorded as overridden."
+            "the project is not complete:\n{list}With force: true it completes anyway, and these \
+             are recorded as overridden."
         );
     }
     if !objections.is_empty() {

@@ -200,9 +200,10 @@ impl Catalog {
         self.diagnostics.iter().chain(self.troubles.iter().map(|(_, it)| it)).cloned().collect()
     }
 
-    /// Whether any plan could verify anything.
+    /// Whether any plan could verify anything. A manifest that cannot be read may hold a check.
     pub fn has_checks(&self) -> bool {
         self.tasks.iter().any(|task| task.required || (task.automatic && task.purpose.is_check()))
+          || !self.all_diagnostics().is_empty()
     }
 
     pub fn task(&self, id: &str) -> Option<&Task> {

@@ -18,7 +18,7 @@ fn planned(catalog: &Catalog, file: &str, goal: PlanGoal) -> String {
 #[test]
 fn node_plans_dependents_in_place_of_a_fan_out() {
     let found = catalog(&[
-        ("package.json", r#"{"workspaces":["p/!(x)"],"scripts":{"test":"turbo run test"}}"#),
+        ("package.json", r#"{"workspaces":["p/!(x)"],"scripts":{"test":"yarn workspaces run test"}}"#),
         ("yarn.lock", ""),
         (
             "p/a/package.json",
@@ -132,7 +132,7 @@ fn workspace(test: &str) -> Catalog {
 
 #[test]
 fn a_root_script_is_dropped_only_if_it_just_fans_out_to_all() {
-    for test in ["npm test --workspaces", "pnpm -r test", "echo go && turbo run test"] {
+    for test in ["npm test --workspaces", "pnpm -r test", "echo go && pnpm -r test"] {
         assert_eq!(planned(&workspace(test), "p/a/x", PlanGoal::Verify), "node:test@p/a", "{test}");
     }
     for test in [
