@@ -203,7 +203,7 @@ impl Catalog {
     /// Whether any plan could verify anything. A manifest that cannot be read may hold a check.
     pub fn has_checks(&self) -> bool {
         self.tasks.iter().any(|task| task.required || (task.automatic && task.purpose.is_check()))
-          || !self.all_diagnostics().is_empty()
+            || !self.all_diagnostics().is_empty()
     }
 
     pub fn task(&self, id: &str) -> Option<&Task> {

@@ -18,7 +18,10 @@ fn planned(catalog: &Catalog, file: &str, goal: PlanGoal) -> String {
 #[test]
 fn node_plans_dependents_in_place_of_a_fan_out() {
     let found = catalog(&[
-        ("package.json", r#"{"workspaces":["p/!(x)"],"scripts":{"test":"yarn workspaces run test"}}"#),
+        (
+            "package.json",
+            r#"{"workspaces":["p/!(x)"],"scripts":{"test":"yarn workspaces run test"}}"#,
+        ),
         ("yarn.lock", ""),
         (
             "p/a/package.json",
