@@ -8,12 +8,14 @@ use crate::tasks::catalog::files::{Files, holds, inside, neighbours};
 use crate::tasks::catalog::scripts::words;
 use crate::tasks::catalog::{Member, Profile, Task, layout};
 
+/// A task's name, which gives its purpose, and its command if the project has it.
+type Step = (&'static str, Option<String>);
+
 pub struct SimpleTool {
     profile: Profile,
     /// Whether the project in a folder builds and tests a nested one as a module of its own.
     has_module: fn(&Folder, nested: &Folder) -> bool,
-    /// Each task's name, which gives its purpose, and its command if the project has it.
-    tasks: fn(&Folder) -> Vec<(&'static str, Option<String>)>,
+    tasks: fn(&Folder) -> Vec<Step>,
     /// Whether each task needs the one before it.
     is_sequence: bool,
 }
