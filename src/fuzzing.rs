@@ -232,19 +232,10 @@ pub fn arguments(data: &[u8]) {
     world.assert_sound();
 }
 
-const MANIFESTS: [&str; 11] = [
-    "package.json",
-    "pnpm-workspace.yaml",
-    "Cargo.toml",
-    "pyproject.toml",
-    "go.mod",
-    "go.work",
-    "Makefile",
-    "justfile",
-    "scope.toml",
-    "a.mk",
-    "a.just",
-];
+const MANIFESTS: &str = "package.json pnpm-workspace.yaml turbo.json nx.json tsconfig.json Cargo.toml \
+    pyproject.toml tox.ini hatch.toml go.mod go.work a.go a.sln a.csproj pom.xml build.gradle \
+    composer.json pubspec.yaml deno.json CMakeLists.txt Makefile justfile Taskfile.yml mise.toml \
+    scope.toml a.mk a.just";
 
 pub fn discovery(data: &[u8]) {
     let root = tempfile::tempdir().unwrap();
@@ -252,7 +243,7 @@ pub fn discovery(data: &[u8]) {
     for file in data.split(|byte| *byte == 0).take(STEPS) {
         let (name, content) = split(file);
         let name = String::from_utf8_lossy(name);
-        if MANIFESTS.contains(&name.strip_prefix("p/a/").unwrap_or(&name)) {
+        if MANIFESTS.split(' ').any(|it| it == name.strip_prefix("p/a/").unwrap_or(&name)) {
             fs::write(root.path().join(&*name), content).unwrap();
         }
     }
@@ -266,6 +257,7 @@ pub fn discovery(data: &[u8]) {
             assert!(task.unrunnable.is_some() || !task.command.is_empty(), "{}", task.id);
             earlier.push(&task.id);
             catalog.inputs(task);
+            catalog.unchecked(changed, &[task]);
         }
     }
 }

@@ -1,12 +1,16 @@
 //! Tests of the real binary. They are one program, because each would otherwise be linked anew.
 
 mod arguments;
+mod changes;
 mod checks;
 mod claims;
 mod commands;
 mod corpus;
+mod declaring;
+mod discovery;
 #[cfg(unix)]
 mod docs;
+mod ecosystems;
 mod engine;
 mod faults;
 mod fleet;

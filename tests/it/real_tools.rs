@@ -1,10 +1,11 @@
 //! The whole loop with the ecosystems' own tools.
 
-use std::env;
+use std::{env, fs};
 
+use crate::discovery::plant;
 use crate::support::{Project, has, parse};
 
-fn fail_fix_pass_edit_stale_undo_pass(project: &Project, file: &str, template: &str) {
+pub fn fail_fix_pass_edit_stale_undo_pass(project: &Project, file: &str, template: &str) {
     let write = |value| project.write(file, template.replace("VALUE", value));
     let verdict = || parse(&project.run(&["task", "gate", "--json"]).stdout)["verdict"].clone();
     write("0");
@@ -22,12 +23,16 @@ fn fail_fix_pass_edit_stale_undo_pass(project: &Project, file: &str, template: &
     assert_eq!(verdict(), "passed");
 }
 
+fn with_cargo(project: Project) -> Project {
+    let rustup = env::var_os("RUSTUP_HOME")
+        .map_or_else(|| env::home_dir().unwrap().join(".rustup"), Into::into);
+    project.with("RUSTUP_HOME", rustup)
+}
+
 #[test]
 #[ignore = "needs clippy"]
 fn cargo() {
-    let rustup = env::var_os("RUSTUP_HOME")
-        .map_or_else(|| env::home_dir().unwrap().join(".rustup"), Into::into);
-    let project = Project::repo().with("RUSTUP_HOME", rustup);
+    let project = with_cargo(Project::repo());
     project.write(
         "Cargo.toml",
         "[package]\nname = \"sum\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
@@ -69,4 +74,60 @@ fn make_with_nothing_to_do_does_not_pass() {
     project.write("Makefile", ".PHONY: test\nifdef NEVER_SET\ntest:\n\tfalse\nendif\n");
     has!(project.run(&["task", "run", "make:test"]).fails(1), "make had nothing to do");
     has!(project.run(&["task", "gate", "--json"]).stdout, "task_unavailable");
+}
+
+const CRATE: &str = "=== .gitignore Cargo.lock
+    === Cargo.toml [package]\nname = 'sum'\nedition = '2021'\n";
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs clippy"]
+fn cargo_does_not_pass_an_old_binary_for_a_file_that_was_moved_into_place() {
+    let project = with_cargo(Project::repo());
+    let older = project.write("../older.rs", "#[test]\nfn sum() { panic!() }");
+    plant(&project, &format!("{CRATE}=== src/lib.rs #[test]\nfn sum() {{}}"));
+    project.run(&["task", "run"]).ok();
+    fs::rename(older, project.dir.join("src/lib.rs")).unwrap();
+    has!(project.run(&["task", "run"]).fails(1), "cargo:test failed");
+}
+
+#[test]
+#[ignore = "needs clippy"]
+fn cargo_sees_a_path_dependency_outside_the_project() {
+    let project = with_cargo(Project::repo());
+    plant(
+        &project,
+        &format!(
+            "{CRATE}[dependencies]\nouter.path = '../outer'
+             === src/lib.rs #[test]\nfn sum() {{ assert_eq!(outer::N, 2) }}
+             === ../outer/Cargo.toml [package]\nname = 'outer'
+             === ../outer/src/lib.rs pub const N: u8 = 2;"
+        ),
+    );
+    project.commit();
+    project.run(&["task", "run"]).ok();
+    project.write("../outer/src/lib.rs", "pub const N: u8 = 3;");
+    has!(project.run(&["task", "gate"]).fails(1), "../outer/src/lib.rs changed");
+    has!(project.run(&["task", "run"]).fails(1), "cargo:test failed");
+}
+
+/// A workspace in which the test of `app` reads what the build of `lib` has made.
+pub const BUILT_SIBLING: &str = r#"
+    === .gitignore dist
+    node_modules
+    === p/lib/package.json {"name": "lib", "version": "1.0.0", "main": "dist/i.js",
+    "scripts": {"build": "mkdir -p dist && cp i.js dist"}}
+    === p/app/package.json {"name": "app", "version": "1.0.0", "devDependencies": {"lib": "*"},
+    "scripts": {"test": "node -e \"assert.equal(require('../lib'), 2)\""}}
+    === p/lib/dist/i.js module.exports = 2
+"#;
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs npm"]
+fn npm_builds_a_sibling_before_the_test_that_uses_it() {
+    let project = Project::repo().with("npm_config_update_notifier", "false");
+    plant(&project, BUILT_SIBLING);
+    project.write("package.json", r#"{"workspaces": ["p/*"]}"#);
+    fail_fix_pass_edit_stale_undo_pass(&project, "p/lib/i.js", "module.exports = VALUE");
 }

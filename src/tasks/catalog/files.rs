@@ -72,6 +72,11 @@ impl<'a> Files<'a> {
         self.listing.starting(downwards(dir))
     }
 
+    /// Whether the file is content, and not something that is ignored or that a tool has made.
+    pub fn is_listed(&self, file: &str) -> bool {
+        self.listing.starting(file.into()).next() == Some(file)
+    }
+
     /// The names of what is in `dir`, spelt as they are there even where case is ignored.
     pub fn names_in(&self, dir: &str) -> BTreeSet<String> {
         let entries = fs::read_dir(self.root.join(dir)).into_iter().flatten().flatten();
@@ -359,11 +364,17 @@ pub fn holds(dir: &str, path: &str) -> bool {
 /// The paths in the project that the text of a manifest in `dir` names by going up. That is how
 /// every build tool names a neighbour, whatever its syntax.
 pub fn neighbours(dir: &str, text: &str) -> BTreeSet<String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"./\\-_@+".contains(c));
-    let paths = words
-        .map(|word| word.trim_start_matches(['/', '\\']))
-        .filter(|word| word.starts_with(".."));
-    paths.filter(|it| !it.contains("node_modules")).filter_map(|path| join(dir, path)).collect()
+    let lines = text.lines().map(str::trim_start);
+    let lines = lines.filter(|line| !["#", "//", "/*", "* "].iter().any(|it| line.starts_with(it)));
+    let is_apart = |c: char| !c.is_alphanumeric() && !"./\\-_@+".contains(c);
+    let words = lines.flat_map(|line| line.split(is_apart));
+    let paths = words.map(|word| word.trim_start_matches(['/', '\\']));
+    // A mobile app's native build reads these two, and is not what a change to them is about.
+    let is_nodes = |path: &str| path.contains("node_modules") || path.ends_with("package.json");
+    paths
+        .filter(|it| it.starts_with("..") && !is_nodes(it))
+        .filter_map(|it| join(dir, it))
+        .collect()
 }
 
 pub fn is_installed(program: &str, folder: &Path) -> bool {

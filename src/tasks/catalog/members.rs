@@ -19,6 +19,12 @@ pub struct Member {
     /// Other files and folders that its manifest names.
     #[serde(skip)]
     pub(super) reads: Vec<String>,
+    /// Its package's name, and the names of those that it uses. Nothing says that a local project
+    /// takes one from its neighbour and not from a registry, but it most often does.
+    #[serde(skip)]
+    pub(super) name: Option<String>,
+    #[serde(skip)]
+    pub(super) uses: Vec<String>,
     /// The folder of its workspace, or its own if it has none.
     #[serde(skip)]
     pub(super) top: String,
@@ -29,8 +35,16 @@ pub struct Member {
 
 impl Member {
     pub(super) fn new(dir: &str, ecosystem: &'static Profile) -> Member {
-        let (needs, reads) = (Vec::new(), Vec::new());
-        Member { dir: dir.into(), ecosystem, needs, reads, top: ROOT.into(), is_local: false }
+        Member {
+            dir: dir.into(),
+            ecosystem,
+            needs: Vec::new(),
+            reads: Vec::new(),
+            name: None,
+            uses: Vec::new(),
+            top: ROOT.into(),
+            is_local: false,
+        }
     }
 
     /// Whether it is only a dependency, by a path that leaves the project.
@@ -74,6 +88,17 @@ impl Members {
             }
         }
         members.edges = members.list.iter().map(|member| members.needed_by(member)).collect();
+        let named = members.list.iter().zip(0..);
+        let named: HashMap<_, usize> = named
+            .filter_map(|(it, at)| Some(((it.ecosystem.name, it.name.as_ref()?), at)))
+            .collect();
+        for (at, member) in members.list.iter().enumerate().filter(|(_, it)| it.is_local) {
+            let by_name =
+                member.uses.iter().filter_map(|it| named.get(&(member.ecosystem.name, it)));
+            let by_path = member.reads.iter().filter_map(|it| members.by_dir.get(it)).flatten();
+            let by_path = by_path.filter(|to| members.list[**to].ecosystem == member.ecosystem);
+            members.edges[at].extend(by_name.chain(by_path));
+        }
         // A tool knows nothing of another ecosystem's members: to a crate, a web app in its
         // folder is just files that it may embed.
         for (at, inner) in members.list.iter().enumerate() {

@@ -108,6 +108,8 @@ pub struct Task {
     is_absent: bool,
     /// The ecosystems whose tests it is seen to run in its own folder.
     runs: Vec<&'static Profile>,
+    /// Whether all that it does is to run tasks of members.
+    only_delegates: bool,
     /// If it does nothing but run tasks in all members, their names.
     fans_out: BTreeSet<String>,
     /// The names of the tasks that it runs in all members, each after what that one needs.
@@ -254,6 +256,7 @@ impl Task {
             is_local: false,
             is_absent: false,
             runs: Vec::new(),
+            only_delegates: false,
             fans_out: BTreeSet::new(),
             orders: BTreeSet::new(),
         }

@@ -125,10 +125,8 @@ impl Catalog {
 
     /// Whether `task` may run a tool that rebuilds only what has a newer time.
     pub fn goes_by_mtime(&self, task: &Task) -> bool {
-        let is_so = |ecosystem: &Profile| ecosystem.goes_by_mtime;
-        is_so(task.ecosystem)
-            || (task.ecosystem.sight != Sight::Own
-                && self.all.list.iter().any(|it| is_so(it.ecosystem)))
+        let is_so = |task: &Task| task.ecosystem.goes_by_mtime;
+        is_so(task) || (task.ecosystem.sight != Sight::Own && self.tasks.iter().any(is_so))
     }
 }
 

@@ -16,7 +16,8 @@ pub struct Profile {
     /// The extensions of the files that its tests cover, the main one first. A tool that runs
     /// commands in any language has none.
     pub(super) sources: &'static str,
-    /// The programs by which a script is known to run its tests.
+    /// The programs by which a script is known to run its tests. One that also does other work
+    /// is given as `PROGRAM:test`.
     pub(super) programs: &'static str,
     /// What its tools leave beside a manifest, or with `**/` anywhere.
     pub(super) by_products: &'static str,
@@ -64,7 +65,8 @@ impl Profile {
     }
 
     pub(super) fn is_source(&self, file: &str) -> bool {
-        is_among(self.sources, layout::extension(file))
+        let extension = layout::extension(file);
+        self.sources.split_whitespace().any(|it| it.eq_ignore_ascii_case(extension))
     }
 
     pub(super) fn is_manifest(&self, file: &str) -> bool {

@@ -43,7 +43,8 @@ impl Catalog {
         let why = |file: &str| {
             let extension = layout::extension(file);
             let languages = Vec::from_iter(ecosystems::profiles().filter(|it| it.is_source(file)));
-            let is_source = !languages.is_empty() || is_among(layout::OTHER_SOURCES, extension);
+            let is_source =
+                !languages.is_empty() || is_among(layout::OTHER_SOURCES, &extension.to_lowercase());
             let owner = self.all.owners_or_root(file).first().map(|at| &*self.all.list[*at].dir);
             if !is_source || self.is_inert(file) || neutral.has(file, owner) {
                 return None;
@@ -81,7 +82,7 @@ impl Catalog {
         for task in planned {
             let names = task.fans_out.iter().chain(&task.orders);
             in_members.extend(names.map(|name| task.in_workspace(name)));
-            tests.extend(task.fans_out.is_empty().then_some(*task));
+            tests.extend((!task.only_delegates).then_some(*task));
         }
         let is_run =
             |it: &&Task| it.workspace != it.top && in_members.contains(&it.in_workspace(&it.name));

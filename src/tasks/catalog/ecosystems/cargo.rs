@@ -28,7 +28,7 @@ static PROFILE: Profile = Profile {
     manifests: FILE,
     lockfiles: "Cargo.lock",
     sources: "rs",
-    programs: "cargo",
+    programs: "cargo:test",
     by_products: "target",
     answers_for_root: true,
     goes_by_mtime: true,

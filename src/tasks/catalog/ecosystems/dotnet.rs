@@ -17,7 +17,7 @@ static PROFILE: Profile = Profile {
     name: "dotnet",
     manifests: "*.sln *.slnx *.csproj *.fsproj *.vbproj",
     sources: "cs fs vb razor cshtml xaml",
-    programs: "dotnet",
+    programs: "dotnet:test",
     by_products: "bin obj TestResults",
     goes_by_mtime: true,
     has_projects_among_tests: true,
@@ -39,7 +39,10 @@ impl Ecosystem for Dotnet {
     fn read(&self, found: &mut Discovery, top: &str) {
         let files = &mut found.files;
         let names = files.names_in(top).into_iter().filter(|name| PROFILE.is_manifest(name));
-        let listing = names.map(|name| (projects(top, &files.peek(&inside(top, &name))), name));
+        let names: Vec<_> = names.collect();
+        let is_alone = names.len() == 1;
+        let listing =
+            names.into_iter().map(|name| (projects(top, &files.peek(&inside(top, &name))), name));
         // With several to choose from, dotnet refuses. The widest solution leaves least out.
         let widest = listing.max_by_key(|(listed, name)| (!name.ends_with("proj"), listed.len()));
         let Some((listed, name)) = widest else { return };
@@ -70,10 +73,21 @@ impl Ecosystem for Dotnet {
                 found.unread.remove(dir);
             }
         }
+        // This runner takes no path without an option, and the older one knows no such option.
+        let mut settings = member.reads.iter().filter(|it| it.ends_with("global.json"));
+        let has_new_runner =
+            settings.any(|it| files.peek(it).contains("Microsoft.Testing.Platform"));
+        // The dot keeps a name that starts with a dash from being an option.
+        let path = format!("./{name}");
         for (verb, purpose) in [("build", Purpose::Build), ("test", Purpose::Test)] {
             let task = Task::new(&PROFILE, verb, top, &file, purpose);
-            // The path keeps a name that starts with a dash from being an option.
-            let task = task.running(&["dotnet", verb, &format!("./{name}")], "");
+            let mut command = vec!["dotnet", verb];
+            if !is_alone {
+                let option = if is_solution { "--solution" } else { "--project" };
+                command.extend((has_new_runner && purpose == Purpose::Test).then_some(option));
+                command.push(&path);
+            }
+            let task = task.running(&command, "");
             found.tasks.extend((has_tests || purpose == Purpose::Build).then_some(task));
         }
         if files.admit(top, &file) {

@@ -12,6 +12,10 @@ use crate::tasks::catalog::files::{Files, inside, join, upwards};
 use crate::tasks::catalog::members::is_outside;
 use crate::tasks::catalog::{Member, Profile, Purpose, ROOT, Sight, Task};
 
+/// How many source files of a workspace are read for their imports. A module that does not fit is
+/// taken to import all the others.
+const SOURCES_READ: usize = 5_000;
+
 /// The arguments of each `verb` directive, whether alone or in a block.
 fn directives<'a>(text: &'a str, verb: &str) -> Vec<&'a str> {
     let (mut block, mut found) = (None, Vec::new());
@@ -45,7 +49,7 @@ static PROFILE: Profile = Profile {
     manifests: "go.mod go.work",
     lockfiles: "go.sum go.work.sum",
     sources: "go c h s",
-    programs: "go gotestsum",
+    programs: "go:test gotestsum",
     sight: Sight::Own,
     answers_for_root: true,
     has_projects_among_tests: true,
@@ -87,34 +91,28 @@ impl Ecosystem for Go {
             found.add(Member::new(top, &PROFILE));
         }
         let dirs: HashMap<_, _> = modules.iter().map(|it| (it.name.as_str(), &it.dir)).collect();
-        let folders: HashSet<_> = modules.iter().map(|it| it.dir.as_str()).collect();
+        let (folders, mut allowance) =
+            (dirs.values().map(|it| it.as_str()).collect(), SOURCES_READ);
         for module in &modules {
-            let mut member = Member::new(&module.dir, &PROFILE);
             let mut used = module.required.clone();
+            let is_unsaid = |name: &&str| *name != module.name && !used.contains(*name);
             // The modules of a workspace can import each other with no `require`.
-            if work.is_some()
-                && dirs.keys().any(|name| *name != module.name && !used.contains(*name))
-            {
-                let is_own = |file: &&str| {
-                    upwards(file).find(|dir| folders.contains(dir)).unwrap_or(ROOT) == module.dir
+            if work.is_some() && dirs.keys().any(is_unsaid) {
+                let provider = |path: &String| {
+                    upwards(path).find(|it| dirs.contains_key(it)).map(String::from)
                 };
-                let sources = found
-                    .files
-                    .beneath(&module.dir)
-                    .filter(|it| it.ends_with(".go"))
-                    .filter(is_own);
-                let imports: HashSet<_> =
-                    sources.flat_map(|file| imports(&found.files.root.join(file))).collect();
-                let providers = imports
-                    .iter()
-                    .filter_map(|path| upwards(path).find(|it| dirs.contains_key(it)));
-                used.extend(providers.filter(|name| *name != module.name).map(Into::into));
+                match module.imports(&found.files, &folders, &mut allowance) {
+                    Some(all) => used.extend(all.iter().filter_map(provider)),
+                    None if found.files.admit_links(&inside(top, "go.work"), dirs.len()) => {
+                        used.extend(dirs.keys().map(|it| it.to_string()))
+                    }
+                    None => {}
+                }
             }
-            member
-                .needs
-                .extend(used.iter().filter_map(|name| dirs.get(&**name)).map(|it| it.to_string()));
-            member.needs.extend(module.replaced.iter().cloned());
-            found.add(member);
+            let used =
+                used.iter().filter(|it| **it != module.name).filter_map(|it| dirs.get(&**it));
+            let needs = used.copied().chain(&module.replaced).cloned().collect();
+            found.add(Member { needs, ..Member::new(&module.dir, &PROFILE) });
         }
     }
 }
@@ -148,6 +146,22 @@ impl Module {
             .filter_map(|(_, new)| files.locate(&dir, first(new), "go.mod"))
             .collect();
         Some(Module { name: name.into(), dir, required, replaced })
+    }
+
+    /// What its sources import, unless they are more than the `allowance` that is left.
+    fn imports(
+        &self,
+        files: &Files,
+        modules: &HashSet<&str>,
+        allowance: &mut usize,
+    ) -> Option<HashSet<String>> {
+        let is_own = |file: &str| {
+            upwards(file).find(|dir| modules.contains(dir)).unwrap_or(ROOT) == self.dir
+        };
+        let sources = files.beneath(&self.dir).filter(|it| it.ends_with(".go") && is_own(it));
+        let sources: Vec<_> = sources.take(*allowance + 1).collect();
+        *allowance = allowance.checked_sub(sources.len())?;
+        Some(sources.iter().flat_map(|file| imports(&files.root.join(file))).collect())
     }
 
     fn tasks(&self, files: &Files, top: &str, is_apart: bool) -> [Task; 3] {

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use super::Ecosystem;
 use crate::tasks::catalog::discovery::Discovery;
-use crate::tasks::catalog::files::{Files, holds, inside, neighbours};
+use crate::tasks::catalog::files::{Files, entries, holds, inside, is_installed, neighbours};
 use crate::tasks::catalog::scripts::words;
 use crate::tasks::catalog::{Member, Profile, Task, layout};
 
@@ -16,6 +18,8 @@ pub struct SimpleTool {
     /// Whether the project in a folder builds and tests a nested one as a module of its own.
     has_module: fn(&Folder, nested: &Folder) -> bool,
     tasks: fn(&Folder) -> Vec<Step>,
+    /// The name of its package, and the names of those that it uses.
+    package: fn(&Folder) -> (Option<String>, Vec<String>),
     /// Whether each task needs the one before it.
     is_sequence: bool,
 }
@@ -24,6 +28,7 @@ const TOOL: SimpleTool = SimpleTool {
     profile: Profile::PLAIN,
     has_module: |_, _| false,
     tasks: |_| Vec::new(),
+    package: |_| (None, Vec::new()),
     is_sequence: false,
 };
 const JVM: &str = "java kt kts scala groovy";
@@ -34,7 +39,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             name: "maven",
             manifests: "pom.xml",
             sources: JVM,
-            programs: "mvn mvnw",
+            programs: "mvn:test mvnw:test",
             by_products: "target",
             goes_by_mtime: true,
             ..Profile::PLAIN
@@ -57,7 +62,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             name: "gradle",
             manifests: "settings.gradle settings.gradle.kts build.gradle build.gradle.kts",
             sources: JVM,
-            programs: "gradle gradlew",
+            programs: "gradle:test gradlew:test",
             by_products: "build .gradle .kotlin",
             ..Profile::PLAIN
         },
@@ -83,7 +88,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "Gemfile *.gemspec Rakefile .rspec",
             lockfiles: "Gemfile.lock",
             sources: "rb rake erb haml slim",
-            programs: "rspec rake rails",
+            programs: "rspec rake:test rails:test",
             ..Profile::PLAIN
         },
         tasks: |at| {
@@ -115,7 +120,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "composer.json phpunit.xml phpunit.xml.dist phpunit.dist.xml",
             lockfiles: "composer.lock",
             sources: "php twig",
-            programs: "phpunit pest paratest",
+            programs: "phpunit pest paratest composer:test artisan:test",
             by_products: "vendor .phpunit.cache .phpunit.result.cache",
             ..Profile::PLAIN
         },
@@ -149,7 +154,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "mix.exs",
             lockfiles: "mix.lock",
             sources: "ex exs heex eex erl",
-            programs: "mix",
+            programs: "mix:test",
             by_products: "_build deps",
             goes_by_mtime: true,
             ..Profile::PLAIN
@@ -166,7 +171,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "Package.swift",
             lockfiles: "Package.resolved",
             sources: "swift c h m",
-            programs: "swift",
+            programs: "swift:test",
             by_products: ".build .swiftpm",
             goes_by_mtime: true,
             ..Profile::PLAIN
@@ -183,7 +188,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "pubspec.yaml",
             lockfiles: "pubspec.lock",
             sources: "dart",
-            programs: "dart flutter",
+            programs: "dart:test flutter:test",
             by_products: ".dart_tool build",
             ..Profile::PLAIN
         },
@@ -193,6 +198,12 @@ pub static TOOLS: [SimpleTool; 10] = [
             let test = if is_flutter { "flutter test" } else { "dart test" };
             vec![("test", when(at.holds("test", |it| it.ends_with("_test.dart")), test))]
         },
+        package: |at| {
+            let pubspec: Value = serde_saphyr::from_str(&at.text).unwrap_or_default();
+            let used =
+                entries(&pubspec["dependencies"]).chain(entries(&pubspec["dev_dependencies"]));
+            (pubspec["name"].as_str().map(Into::into), used.map(|(name, _)| name.clone()).collect())
+        },
         ..TOOL
     },
     SimpleTool {
@@ -201,7 +212,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "deno.json deno.jsonc",
             lockfiles: "deno.lock",
             sources: "js ts jsx tsx mjs mts cjs cts",
-            programs: "deno",
+            programs: "deno:test",
             ..Profile::PLAIN
         },
         has_module: |top, _| top.names_word("workspace"),
@@ -223,7 +234,7 @@ pub static TOOLS: [SimpleTool; 10] = [
             name: "zig",
             manifests: "build.zig build.zig.zon",
             sources: "zig c h",
-            programs: "zig",
+            programs: "zig:test",
             by_products: ".zig-cache zig-cache zig-out",
             ..Profile::PLAIN
         },
@@ -239,28 +250,52 @@ pub static TOOLS: [SimpleTool; 10] = [
             manifests: "CMakeLists.txt",
             sources: "c h cc cpp cxx hh hpp hxx ipp inl cu m mm f90",
             programs: "ctest",
-            by_products: "cmake-build-scope",
+            by_products: "**/cmake-scope",
             goes_by_mtime: true,
             ..Profile::PLAIN
         },
         has_module: |top, nested| top.names(nested) || !nested.is_cmake_project(),
         tasks: |at| {
             // A folder of its own, so that the settings of the user's build stay as they are.
-            let out = "cmake-build-scope";
+            // Most projects have git ignore `build`, unless that is a script or Bazel's file.
+            let is_taken = at.files.is_listed(&inside(at.dir, "build"))
+                || at.files.is_listed(&inside(at.dir, "BUILD"));
+            let out = if is_taken { "cmake-scope" } else { "build/cmake-scope" };
+            let tests_on = cmake_test_option(&at.text).map(|it| format!(" -D{it}=ON"));
+            let tests_on = tests_on.unwrap_or_default();
             let is_whole = at.is_cmake_project();
             let has_tests =
                 ["enable_testing", "ENABLE_TESTING", "CTest"].iter().any(|it| at.names_word(it));
             let ctest =
                 format!("ctest --test-dir {out} -C Debug --output-on-failure --no-tests=error");
             vec![
-                ("configure", when(is_whole, format!("cmake -S . -B {out}"))),
+                ("configure", when(is_whole, format!("cmake -S . -B {out}{tests_on}"))),
                 ("build", when(is_whole, format!("cmake --build {out} --config Debug"))),
                 ("test", when(is_whole && has_tests, ctest)),
             ]
         },
         is_sequence: true,
+        ..TOOL
     },
 ];
+
+/// The option by which a CMake project leaves out its tests, as most libraries do unless asked.
+fn cmake_test_option(text: &str) -> Option<&str> {
+    let calls = text.lines().filter_map(|line| line.split_once('('));
+    let options = calls.filter(|(command, _)| command.trim().to_lowercase().ends_with("option"));
+    let names =
+        options.filter_map(|(_, rest)| rest.split([' ', '\t', ')']).find(|it| !it.is_empty()));
+    let turns_on_tests = |name: &&str| {
+        let name = name.to_lowercase();
+        ["test", "tests", "testing"].iter().any(|end| name.ends_with(end))
+            && !name.split('_').any(|it| words::is_among("no disable skip without gtest", it))
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    // The longer ones add slow or special tests to those.
+    names
+        .filter(turns_on_tests)
+        .min_by_key(|name| (!name.to_lowercase().contains("build"), name.len()))
+}
 
 fn when(is_so: bool, command: impl Into<String>) -> Option<String> {
     is_so.then(|| command.into())
@@ -321,8 +356,7 @@ impl<'a> Folder<'a> {
         let Some(way) = self.files.nearest(self.dir, script) else { return tool.into() };
         let way = if way.contains('/') { way } else { format!("./{way}") };
         // One that was committed from Windows is not executable.
-        let can_run =
-            crate::tasks::catalog::files::is_installed(&way, &self.files.root.join(self.dir));
+        let can_run = is_installed(&way, &self.files.root.join(self.dir));
         if can_run { way } else { format!("sh {way}") }
     }
 
@@ -349,11 +383,8 @@ impl Ecosystem for SimpleTool {
                 found.unread.remove(&dir);
             }
         }
-        for path in named.into_iter().filter(|path| !holds(top, path)) {
-            let is_project =
-                found.files.names_in(&path).iter().any(|it| self.profile.is_manifest(it));
-            if is_project { &mut member.needs } else { &mut member.reads }.push(path);
-        }
+        member.reads.extend(named.into_iter().filter(|path| !holds(top, path)));
+        (member.name, member.uses) = (self.package)(&project);
         let mut earlier = None;
         for (name, command) in (self.tasks)(&project) {
             let Some(command) = command else { continue };

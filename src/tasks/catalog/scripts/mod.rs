@@ -16,7 +16,8 @@ pub struct Script {
     pub calls: Vec<usize>,
     /// What it asks any tool to run, which may be in another manifest.
     pub asks_for: Vec<ScriptCall>,
-    /// The words that may be programs which it runs in its own folder.
+    /// The words that may be programs which it runs in its own folder, and `WORD:test` too for those
+    /// of a command that asks for tests.
     pub programs: Vec<String>,
     pub works: bool,
     pub hazardous: bool,
@@ -31,8 +32,12 @@ impl Script {
     pub fn note_tools(&mut self, body: &str, dir: &str) {
         self.asks_for.extend(calls::found(body, dir));
         for words in words::commands(body).iter().filter(|_| !body.contains("cd ")) {
-            if !words::idle(words) && !words.iter().any(|it| words::is_among("install add", it)) {
-                self.programs.extend(words.iter().map(|it| layout::file_name(it).to_owned()));
+            let has = |wanted| words.iter().any(|it| words::is_among(wanted, it));
+            if !words::idle(words) && !has("install add") {
+                let programs = words.iter().map(|it| layout::file_name(it));
+                let testing = programs.clone().filter(|_| has("test nextest spec verify"));
+                self.programs.extend(testing.map(|it| format!("{it}:test")));
+                self.programs.extend(programs.map(Into::into));
             }
         }
     }

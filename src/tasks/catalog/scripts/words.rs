@@ -82,19 +82,24 @@ pub fn hazardous(words: &[String]) -> bool {
         let starts = (0..all.len()).filter(|at| is_among(programs, all[*at]));
         starts.filter_map(|at| subcommand(&all[at + 1..])).any(|name| is_among(wanted, name))
     };
-    let formats = pair("cargo go deno ruff", "fmt format")
+    let formats = pair("cargo go deno ruff mix dart dotnet zig", "fmt format")
+        || pair("php-cs-fixer", "fix")
         || any("rustfmt black isort oxfmt")
         || pair("dprint terraform", "fmt")
         || (any("cargo") && any("fmt"));
+    let only_checks = "--check --check-only --diff -check --list-different install add --dry-run \
+                       --check-formatted --verify-no-changes --set-exit-if-changed";
     !idle(words)
         && (any("--watch --watchAll --watch-all --looponfail")
             || any("nodemon watchexec entr cargo-watch ptw bacon semantic-release release-it")
             || any("--fix --fix-only --write --apply --apply-unsafe --in-place --updateSnapshot")
             || any("--bless --ui --open --headed --interactive --inspect-brk --pdb")
+            || any("--fix-unsafely --autocorrect --autocorrect-all phpcbf spotlessApply")
+            || (any("-a -A") && any("rubocop"))
             || (any("-w") && any("tsc rollup webpack vitest mocha tsup ava babel"))
             || (any("-w") && any("gofmt goimports gofumpt prettier shfmt"))
             || (any("-u --update") && any("jest vitest"))
-            || (formats && !any("--check --check-only --diff -check --list-different install add"))
+            || (formats && !any(only_checks))
             || all.first() == Some(&"watch")
             || pair("cargo vitest tsx turbo", "watch fix")
             || pair("vite vitest next nuxt astro webpack", "dev serve preview start")
@@ -102,6 +107,8 @@ pub fn hazardous(words: &[String]) -> bool {
             || runs("git docker", "push commit")
             || runs("git", "tag") && !any("-l --list --points-at")
             || runs("gh goreleaser", "release")
+            || runs("gradle ./gradlew mvn ./mvnw mix", "publish deploy hex.publish")
+            || runs("gem nuget", "push")
             || pair("twine", "upload")
             || pair("cypress", "open"))
 }

@@ -1,7 +1,7 @@
 //! Which builds must come before a task. A package manager orders nothing, so a test would
 //! otherwise pass on what an earlier build left in a sibling's `dist/`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
@@ -76,10 +76,9 @@ fn is_used_as_built(files: &Files, Package { dir, manifest, .. }: &Package) -> b
             _ => {}
         }
     }
-    let sources: HashSet<_> = files.beneath(dir).collect();
     let is_made = |entry: &&str| {
         let is_source =
-            |end| join(dir, &format!("{entry}{end}")).is_some_and(|it| sources.contains(&*it));
+            |end| join(dir, &format!("{entry}{end}")).is_some_and(|it| files.is_listed(&it));
         is_among(OUTPUTS, entry.split('/').next().unwrap_or(""))
             || !(entry.contains('*') || ["", ".js", "/index.js"].into_iter().any(is_source))
     };

@@ -34,7 +34,7 @@ static PROFILE: Profile = Profile {
     lockfiles: "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml \
                 bun.lock bun.lockb",
     sources: "js ts jsx tsx mjs mts cjs cts vue svelte astro",
-    programs: "jest vitest mocha npm pnpm yarn bun node",
+    programs: "jest vitest mocha npm:test pnpm:test yarn:test bun:test",
     by_products: "**/node_modules .turbo .nx",
     sight: Sight::Anything,
     answers_for_root: true,

@@ -87,6 +87,8 @@ struct FanOut {
     ordered: BTreeSet<String>,
     /// Whether running the members' scripts one by one would not be the same.
     is_particular: bool,
+    /// Whether it may run targets that are no scripts, as Nx can.
+    has_other_targets: bool,
 }
 
 /// The scripts of all packages, the top's first.
@@ -149,6 +151,7 @@ impl<'a> Scripts<'a> {
                 }
             }
             fan_out.is_particular |= !is_whole || orchestrates(&words);
+            fan_out.has_other_targets |= has(&words, "nx");
             // Nx has targets that are not scripts, and a manager can run a member's tool.
             let names_itself =
                 words.contains(&script.name) && !has(&words, "nx") && self.owned.len() > 1;
@@ -181,6 +184,9 @@ pub fn read(found: &mut Discovery, packages: &[Package], manager: &str) -> Vec<T
     let does_more = scripts::beneath(&all, |at| {
         dirs[at] == top && (all[at].works || fan_outs[at].is_particular)
     });
+    let does_its_own = scripts::beneath(&all, |at| {
+        dirs[at] == top && (all[at].works || fan_outs[at].has_other_targets)
+    });
     scripts::settle(&mut all);
     let offer = |at: usize| offers.iter().find(|it| dirs[at] == top && it.name == all[at].name);
     let everything = digest((0..all.len()).filter(|at| offer(*at).is_none()).map(|at| bodies[at]));
@@ -200,6 +206,7 @@ pub fn read(found: &mut Discovery, packages: &[Package], manager: &str) -> Vec<T
             let mut task = task.running(&command, &definition);
             task.package_name = manifest["name"].as_str().map(Into::into);
             all[at].judge(&mut task);
+            task.only_delegates = dir == top && !does_its_own[at];
             let onward = |at: usize| all[at].calls.iter().copied().filter(|it| dirs[*it] == top);
             for (step, _) in graph::reach([at], onward).take(FOLLOWED).filter(|_| dir == top) {
                 task.fans_out

@@ -55,7 +55,7 @@ static PROFILE: Profile = Profile {
                 pytest.ini tests/ test/",
     lockfiles: "uv.lock poetry.lock",
     sources: "py pyi",
-    programs: "pytest py.test unittest tox nox hatch manage.py",
+    programs: "pytest py.test unittest tox nox hatch:test manage.py:test",
     by_products: "**/__pycache__ **/.pytest_cache **/.mypy_cache **/.ruff_cache **/.venv **/.tox \
                   **/.nox **/*.egg-info",
     answers_for_root: true,
@@ -104,6 +104,9 @@ impl Ecosystem for Python {
                 .filter_map(|(_, it)| it["path"].as_str());
             member.needs.extend(by_name.map(|dir| dir.to_string()));
             member.needs.extend(paths.filter_map(|path| files.locate(dir, path, FILE)));
+            let poetry = manifest["tool"]["poetry"]["name"].as_str().map(name);
+            member.name = name_of(manifest).or(poetry);
+            member.uses.extend(requirements(manifest));
             let text = [FILE, "requirements.txt", "Pipfile"].map(|it| files.peek(&inside(dir, it)));
             member.reads.extend(neighbours(dir, &text.join("\n")));
             found.tasks.extend(tasks);
