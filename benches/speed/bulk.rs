@@ -109,6 +109,8 @@ pub fn trees(home: &Path) {
         at_most(times[0] / times[1], 2.0)
     );
 
+    discovery(home);
+
     let Some(corpus) = std::env::var_os("SCOPE_CORPUS").filter(|_| has("pnpm")) else { return };
     let vite = Place::repository(home, "vite");
     vite.run(
@@ -145,5 +147,40 @@ pub fn trees(home: &Path) {
         times[0],
         times[1],
         at_least(times[1] / times[0], 10.0)
+    );
+}
+
+/// 200 members of a Node workspace, and 100 nested projects of four other kinds.
+fn discovery(home: &Path) {
+    let tree = Place::repository(home, "projects");
+    let write = |name: String, text: &str| {
+        let path = tree.dir.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+    write("package.json".into(), r#"{"workspaces": ["node/*"]}"#);
+    let node = r#"{"main": "dist/i.js", "scripts": {"build": "tsc", "test": "jest"}}"#;
+    for (kind, projects, files, manifest, text) in [
+        ("node", 200, 300, "package.json", node),
+        ("go", 25, 400, "go.mod", "module m"),
+        ("py", 25, 400, "pyproject.toml", "[tool.pytest]"),
+        ("rs", 25, 400, "Cargo.toml", "[package]\nname = 'a'"),
+        ("java", 25, 400, "pom.xml", "<project/>"),
+    ] {
+        for project in 0..projects {
+            write(format!("{kind}/p{project}/{manifest}"), text);
+            for n in 1..files {
+                write(format!("{kind}/p{project}/src/module_{}/file_{n}.{kind}", n / 10), "");
+            }
+        }
+    }
+    tree.commit();
+    let list = |_| tree.run(&[SCOPE, "task", "list"], "").0;
+    let times = medians(11, &[Box::new(list), Box::new(|_| tree.run(&["git", "status"], "").0)]);
+    println!(
+        "| `task list` on 100,000 files, against `git status` | {:.0} | {:.0} | {} times as long |",
+        times[0],
+        times[1],
+        at_most(times[0] / times[1], 2.0)
     );
 }

@@ -1,19 +1,41 @@
 //! Cargo, make and their like rebuild what is newer than its output. `mv` and `cp -p` put other
 //! content in place under an old time, and the old binary would then pass for it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::catalog::{Catalog, Task};
 use super::snapshot::Snapshot;
 
-/// Gives the present time to each input of `task` that came into place after it was last written.
+/// Leaves the tools of `task` no way to take what they made earlier for its present inputs.
 pub fn freshen(root: &Path, catalog: &Catalog, snapshot: &Snapshot, task: &Task) {
+    let parts = catalog.inputs(task).into_iter().filter_map(|part| snapshot.parts.get(part));
+    let files = parts.flat_map(|part| &part.files).map(|(name, _)| name.as_str());
     if catalog.goes_by_mtime(task) {
-        let parts = catalog.inputs(task).into_iter().filter_map(|part| snapshot.parts.get(part));
-        touch_moved(root, parts.flat_map(|part| &part.files).map(|(name, _)| name.as_str()));
+        touch_moved(root, files.clone());
+    }
+    let python = files.map(Path::new).filter(|it| it.extension().is_some_and(|it| it == "py"));
+    for dir in BTreeSet::from_iter(python.filter_map(Path::parent)) {
+        remove_old_bytecode(&root.join(dir));
     }
 }
 
+/// Python knows a source only by its size and its time in whole seconds, so it misses an edit that
+/// comes quickly and keeps the size.
+fn remove_old_bytecode(dir: &Path) {
+    let written = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    let entries = dir.join("__pycache__").read_dir().into_iter().flatten().flatten();
+    for cached in entries.filter(|it| it.file_name().as_encoded_bytes().ends_with(b".pyc")) {
+        let name = cached.file_name();
+        let source = format!("{}.py", name.to_string_lossy().split('.').next().unwrap_or(""));
+        if written(&dir.join(source)) >= written(&cached.path()) {
+            // If it cannot be removed, Python could not have written it either.
+            let _ = std::fs::remove_file(cached.path());
+        }
+    }
+}
+
+/// Gives the present time to each file that came into place after it was last written.
 #[cfg(unix)]
 fn touch_moved<'a>(root: &Path, files: impl Iterator<Item = &'a str>) {
     use std::collections::HashMap;

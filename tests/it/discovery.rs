@@ -51,12 +51,17 @@ fn expect_commands(cases: &[&str]) {
             fs::write(file, format!("\u{feff}{text}")).unwrap();
         }
         for (project, dir) in [(top, ""), (windows, ""), (nested, "apps/x/")] {
-            let plan = plan(&project, &format!("{dir}{changed}"));
+            let file = format!("{dir}{changed}");
+            let plan = plan(&project, &file);
             let commands = column(&plan["tasks"], "command").join("; ");
             assert_eq!(commands, expected.trim(), "{dir}{tree}");
             assert_eq!(plan["diagnostics"].to_string(), "[]", "{tree}");
             let is_covered = plan["unchecked"][0].is_null();
             assert_eq!(is_covered, !commands.is_empty(), "{dir}{tree}");
+            let text = fs::read_to_string(project.dir.join(&file)).unwrap();
+            project.write(&file, text + "# edited");
+            let is_bound = self::plan(&project, &file)["plan_digest"] != plan["plan_digest"];
+            assert_eq!(is_bound, is_covered, "{dir}{tree}");
         }
     }
 }
@@ -129,6 +134,7 @@ fn a_python_project_is_tested_in_one_way() {
         "=== .venv/bin/python === tests/test_a.py def test_a(): === a.py
          => .venv/bin/python -m pytest",
         "=== .venv/bin/pytest === pyproject.toml [tool.pytest] === a.py => .venv/bin/pytest",
+        "=== pyproject.toml [tool.pytest] === a/__init__.py === a/setup.py => pytest",
         "=== requirements.txt flask === a.py =>",
     ]);
 }
@@ -212,6 +218,16 @@ fn nested_projects_depend_on_each_other_by_path_and_by_name() {
 }
 
 #[test]
+fn the_roots_tests_cover_a_nested_package_that_it_requires() {
+    let project = bare(
+        "=== pyproject.toml [project]\ndependencies = ['core', 'pytest']
+         === core/pyproject.toml project.name = 'core' === other/pyproject.toml project.name = 'b'",
+    );
+    assert_eq!(unchecked(&project, "core/a.py"), "");
+    assert_eq!(unchecked(&project, "other/a.py"), "no planned test covers other");
+}
+
+#[test]
 fn a_script_stands_in_for_a_new_tool_only_if_it_runs_that_tools_tests() {
     let with = |recipe| bare(&format!("=== mix.exs === Makefile test: ; {recipe}"));
     assert_eq!(planned(&with("mix test --cover"), "a.ex"), "make:test");
@@ -225,7 +241,9 @@ fn a_script_stands_in_for_a_new_tool_only_if_it_runs_that_tools_tests() {
 #[test]
 fn a_test_covers_its_own_language_and_a_neutral_one_all_beneath_it() {
     let project = bare(APP);
-    for file in ["src/a.tsx", "backend/a.py", "tools/c/a.c", "README.md", "logo.png", "a.json"] {
+    for file in
+        ["src/a.tsx", "backend/a.py", "tools/c/a.c", "README.md", "logo.png", "testdata/a.rb"]
+    {
         assert_eq!(unchecked(&project, file), "", "{file}");
     }
     assert_eq!(unchecked(&project, "src/a.php"), "no planned test runs .php files");

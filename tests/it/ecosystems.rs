@@ -20,7 +20,7 @@ fn project(tree: &str) -> Project {
     let variables = env::vars().filter(|(name, _)| is_passed_on(name));
     let project = variables.fold(Project::repo(), |it, (name, value)| it.with(&name, value));
     plant(&project, tree);
-    project.with("LANG", "C.UTF-8")
+    project.with("LANG", "C.UTF-8").with("GRADLE_USER_HOME", project.home.join("gradle"))
 }
 
 /// The last file of `tree` is the one that changes, and its test passes when `VALUE` is 2.
@@ -62,7 +62,9 @@ const SHELL: &str = "=== a.sh test VALUE = 2";
 
 prove! {
     maven: "maven:test", "
-        === .mvn/maven.config --offline --settings=/etc/maven/settings-debian.xml
+        === .mvn/maven.config --settings=settings.xml -Dmaven.repo.local=../jars
+        === settings.xml <settings><mirrors><mirror><id>debian</id><mirrorOf>*</mirrorOf>
+        <url>file:///usr/share/maven-repo</url></mirror></mirrors></settings>
         === pom.xml <project><modelVersion>4.0.0</modelVersion>
         <groupId>a</groupId><artifactId>a</artifactId><version>1</version>
         <properties><maven.compiler.release>11</maven.compiler.release></properties>

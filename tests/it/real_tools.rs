@@ -1,5 +1,6 @@
 //! The whole loop with the ecosystems' own tools.
 
+use std::time::{Duration, UNIX_EPOCH};
 use std::{env, fs};
 
 use crate::discovery::plant;
@@ -130,4 +131,22 @@ fn npm_builds_a_sibling_before_the_test_that_uses_it() {
     plant(&project, BUILT_SIBLING);
     project.write("package.json", r#"{"workspaces": ["p/*"]}"#);
     fail_fix_pass_edit_stale_undo_pass(&project, "p/lib/i.js", "module.exports = VALUE");
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs python3"]
+fn python_does_not_pass_old_bytecode_for_an_edit_within_the_same_second() {
+    let project = Project::repo();
+    plant(
+        &project,
+        "=== setup.py === test_a.py import a, unittest
+         class A(unittest.TestCase): test_a = lambda self: self.assertEqual(a.n, 2)",
+    );
+    let second = Duration::from_secs(UNIX_EPOCH.elapsed().unwrap().as_secs() + 600);
+    for (n, status) in [(2, 0), (3, 1)] {
+        let file = fs::File::open(project.write("a.py", format!("n = {n}"))).unwrap();
+        file.set_modified(UNIX_EPOCH + second).unwrap();
+        assert_eq!(project.run(&["task", "run"]).status, status);
+    }
 }

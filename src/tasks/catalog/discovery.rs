@@ -86,10 +86,10 @@ impl<'a> Discovery<'a> {
             if !is_input && !is_left_out && !layout::is_set_aside(&dir) {
                 self.take_in(profile, &dir, &read);
             } else if !layout::is_in_tests(&dir)
-                && !dir
-                    .split('/')
-                    .any(|it| it == "src" || it == "testdata" || it.contains("fixture"))
+                && !layout::is_test_data(&dir)
+                && !dir.split('/').any(|it| it == "src")
             {
+                // In those folders it would be data, which the tests around it may read.
                 self.strays.push((dir, profile));
             }
         }

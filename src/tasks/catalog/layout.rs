@@ -38,6 +38,13 @@ pub fn is_in_tests(dir: &str) -> bool {
     dir.to_lowercase().split('/').any(|name| is_among("test tests __tests__ spec specs it", name))
 }
 
+/// Whether a folder holds only what tests read.
+pub fn is_test_data(dir: &str) -> bool {
+    let names =
+        "testdata test-data test_data fixture fixtures __fixtures__ snapshots __snapshots__";
+    dir.to_lowercase().split('/').any(|name| is_among(names, name))
+}
+
 /// Among tests, a project is a suite if its name says so, and otherwise something that they use.
 pub fn is_test_input(dir: &str) -> bool {
     let name = file_name(dir).to_lowercase();

@@ -19,7 +19,7 @@ pub struct Member {
     /// Other files and folders that its manifest names.
     #[serde(skip)]
     pub(super) reads: Vec<String>,
-    /// Its package's name, and the names of those that it uses. Nothing says that a local project
+    /// Its package's name, and the names of those that it uses. Nothing says that a project
     /// takes one from its neighbour and not from a registry, but it most often does.
     #[serde(skip)]
     pub(super) name: Option<String>,
@@ -92,10 +92,11 @@ impl Members {
         let named: HashMap<_, usize> = named
             .filter_map(|(it, at)| Some(((it.ecosystem.name, it.name.as_ref()?), at)))
             .collect();
-        for (at, member) in members.list.iter().enumerate().filter(|(_, it)| it.is_local) {
+        for (at, member) in members.list.iter().enumerate() {
             let by_name =
                 member.uses.iter().filter_map(|it| named.get(&(member.ecosystem.name, it)));
-            let by_path = member.reads.iter().filter_map(|it| members.by_dir.get(it)).flatten();
+            let read = member.reads.iter().filter(|_| member.is_local);
+            let by_path = read.filter_map(|it| members.by_dir.get(it)).flatten();
             let by_path = by_path.filter(|to| members.list[**to].ecosystem == member.ecosystem);
             members.edges[at].extend(by_name.chain(by_path));
         }

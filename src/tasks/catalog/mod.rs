@@ -59,8 +59,9 @@ pub struct Catalog {
     listed: Members,
     /// Those and the local ones.
     all: Members,
-    /// For each of `all`, its part. It is empty if no task is local.
+    /// For each of `all`, its part.
     local_parts: Vec<String>,
+    has_local_tasks: bool,
     strays: Vec<(String, &'static Profile)>,
     troubles: Vec<(Member, Diagnostic)>,
     manifests: BTreeSet<String>,

@@ -42,16 +42,15 @@ impl Catalog {
 
     /// The parts that a file belongs to. With none it affects nothing.
     pub fn parts(&self, file: &str) -> impl Iterator<Item = &str> + use<'_> {
-        let is_local = !self.local_parts.is_empty() && !self.is_inert(file);
+        let is_local = self.has_local_tasks && !self.is_inert(file);
         let owner = || self.all.owners(file).first().map(|at| self.local_parts[*at].as_str());
         self.part(file).into_iter().chain(is_local.then(|| owner().unwrap_or(LOCAL_ROOT)))
     }
 
-    /// Names the parts of the finer division, if anything needs it.
+    /// Names the parts of the finer division.
     pub(super) fn name_local_parts(&mut self) {
-        if self.tasks.iter().any(|task| task.is_local) {
-            self.local_parts = self.all.list.iter().map(|it| format!("in:{}", it.dir)).collect();
-        }
+        self.has_local_tasks = self.tasks.iter().any(|task| task.is_local);
+        self.local_parts = self.all.list.iter().map(|it| format!("in:{}", it.dir)).collect();
     }
 
     /// The listed members whose files `task` reads directly, or `None` if it can read everything.

@@ -40,6 +40,7 @@ impl Catalog {
             }
         }
         let strays: HashSet<_> = self.strays.iter().map(|(dir, it)| (&**dir, it.name)).collect();
+        let tested: HashSet<_> = tests.iter().map(|it| it.workspace.as_str()).collect();
         let why = |file: &str| {
             let extension = layout::extension(file);
             let languages = Vec::from_iter(ecosystems::profiles().filter(|it| it.is_source(file)));
@@ -47,6 +48,11 @@ impl Catalog {
                 !languages.is_empty() || is_among(layout::OTHER_SOURCES, &extension.to_lowercase());
             let owner = self.all.owners_or_root(file).first().map(|at| &*self.all.list[*at].dir);
             if !is_source || self.is_inert(file) || neutral.has(file, owner) {
+                return None;
+            }
+            if layout::is_test_data(file)
+                && upwards(file).chain([ROOT]).any(|it| tested.contains(it))
+            {
                 return None;
             }
             let mut reason = format!("no planned test runs .{extension} files");

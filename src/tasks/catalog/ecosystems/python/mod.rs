@@ -121,8 +121,12 @@ fn own_tests<'a>(found: &mut Discovery<'a>, dir: &str, members: &HashSet<&str>) 
     let is_project = |dir: &str| files.first(dir, MARKERS).is_some();
     let (is_marked, start) = (is_project(dir), downwards(dir).len());
     let mut nested = found.unread_beneath(dir);
-    let is_apart =
-        |it: &&String| !layout::is_in_tests(&it[start..]) && (!is_marked || is_project(it));
+    // In a package, `setup.py` and `manage.py` are modules like any other.
+    let is_package =
+        |it: &str| files.has(&inside(it, "__init__.py")) && !files.has(&inside(it, FILE));
+    let is_apart = |it: &&String| {
+        !layout::is_in_tests(&it[start..]) && (!is_marked || (is_project(it) && !is_package(it)))
+    };
     let apart: HashSet<_> = nested.iter().filter(is_apart).cloned().collect();
     let is_own = |path: &str| {
         let mut around = upwards(path).take_while(|it| it.len() >= start);
