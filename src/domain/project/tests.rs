@@ -146,7 +146,8 @@ fn a_checkpoint_that_says_nothing_new_is_not_recorded() {
 fn an_addendum_reopens_the_project_and_outdates_its_coverage() {
     let project = Project(History::new());
     let item = CoverageItem { requirement: "r".into(), status: Covered::Fulfilled, note: None };
-    let cover = || project.ask("a", |view| Ok(completion::cover(view, &[item.clone()])));
+    let cover =
+        || project.ask("a", |view| Ok(completion::cover(view, std::slice::from_ref(&item))));
     let finish = || project.ask("a", |view| completion::complete(view, &[], false));
     let amend = || project.ask("a", |view| intent::add_addendum(view, None, "more"));
     assert_eq!(amend(), Err(Code::NoScope));

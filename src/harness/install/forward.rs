@@ -11,7 +11,6 @@ use crate::base::text;
 use crate::integrations::linear;
 
 /// The variables of one server entry.
-
 pub struct Variables {
     /// `scope`'s own settings. Each is offered once: if it has gone, the user has withdrawn it.
     own: &'static [&'static str],

@@ -69,7 +69,7 @@ pub enum ForModel {
 }
 
 pub enum HookDenial {
-    Claimed(Denied, Option<News>),
+    Claimed(Box<Denied>, Option<News>),
     /// The command would delete the log in this folder.
     LosesLog(PathBuf),
     Unidentified(CallerArguments),

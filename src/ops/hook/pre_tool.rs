@@ -93,7 +93,8 @@ impl HookRun<'_> {
         let context = self.context;
         let guarded = edits::guard(context, targets, access, presence);
         // A session that has lost its goal must hear that first, or it would take the goal back.
-        let with_news = |it| HookDenial::Claimed(it, messages::waiting(&context.log, &context.by));
+        let with_news =
+            |it| HookDenial::Claimed(Box::new(it), messages::waiting(&context.log, &context.by));
         self.answer.denial = guarded.denial.map(with_news);
         if self.harness.spec().habits.takes_context_before_tool {
             self.answer.context.extend(guarded.notice.map(ForModel::Notice));
