@@ -139,6 +139,17 @@ fn a_python_project_is_tested_in_one_way() {
     ]);
 }
 
+#[cfg(unix)]
+#[test]
+fn where_pytest_is_installed_makes_no_receipt_stale() {
+    let project = bare("=== pyproject.toml [tool.pytest]");
+    let before = plan(&project, "a.py");
+    project.write(".venv/bin/pytest", "");
+    let after = plan(&project, "a.py");
+    assert_ne!(before["tasks"][0]["command"], after["tasks"][0]["command"]);
+    assert_eq!(before["plan_digest"], after["plan_digest"]);
+}
+
 const APP: &str = r#"
     === package.json {"scripts": {"test": "jest"}}
     === backend/pyproject.toml [tool.pytest]
@@ -236,6 +247,19 @@ fn a_script_stands_in_for_a_new_tool_only_if_it_runs_that_tools_tests() {
     {
         assert_eq!(planned(&with(fixer), "a.ex"), "elixir:test", "{fixer}");
     }
+}
+
+#[test]
+fn scope_toml_has_the_last_word_on_which_test_stands_in() {
+    let project = bare("=== pom.xml === Makefile test: ; mvn test");
+    let gate = project.run(&["task", "gate", "--json"]).fails(1);
+    has!(gate, "make:test"; not "maven:test");
+    project.write("scope.toml", "tasks.exclude = ['make:test']");
+    assert_eq!(planned(&project, "A.java"), "maven:test");
+    project.run(&["task", "add", "smoke", "--", "./smoke"]).ok();
+    assert_eq!(planned(&project, "A.java"), "maven:test scope:smoke");
+    project.run(&["task", "add", "all", "--", "mvn", "-Pfull", "verify"]).ok();
+    assert_eq!(planned(&project, "A.java"), "scope:all scope:smoke");
 }
 
 #[test]

@@ -58,7 +58,7 @@ pub fn gate(
     let is_skipped = |task: &&Task| {
         let is_affected = planned.affected_workspaces.binary_search(&task.workspace).is_ok();
         let is_left_out = task.name == "test" && !task.automatic && !tasks.contains(&task.id);
-        is_left_out && (task.workspace == "." || is_affected)
+        is_left_out && !task.has_stand_in && (task.workspace == "." || is_affected)
     };
     let skipped = inputs.catalog.tasks.iter().filter(is_skipped).map(|task| task.id.clone());
     let is_other = |digest: &String| !digest.eq_ignore_ascii_case(&planned.plan_digest);

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::files::{Files, downwards, upwards};
 use super::members::is_outside;
 use super::scripts::hazards::Hazards;
-use super::{Diagnostic, Member, Profile, Purpose, ROOT, Sight, Task, layout, scripts};
+use super::{Diagnostic, Member, Profile, ROOT, Sight, Task, layout, scripts};
 
 pub struct Discovery<'a> {
     pub files: Files<'a>,
@@ -148,7 +148,7 @@ impl<'a> Discovery<'a> {
         later.take_while(|dir| dir.starts_with(&prefix)).cloned().collect()
     }
 
-    /// Rules out the tasks that a plan must not choose, and those that another does the work of.
+    /// Rules out the tasks that a plan must not choose.
     pub fn choose(&mut self) {
         let mut languages = Vec::from_iter(self.members.iter().map(|it| it.ecosystem));
         languages.sort_by_key(|it| it.name);
@@ -157,37 +157,5 @@ impl<'a> Discovery<'a> {
         (self.tasks.chunk_by_mut(|a, b| (a.source, &a.workspace) == (b.source, &b.workspace)))
             .filter(|tasks| tasks[0].ecosystem.sight == Sight::Anything)
             .for_each(scripts::prefer_usual_names);
-
-        let mut by_dir = HashMap::<_, Vec<_>>::new();
-        for (at, task) in self.tasks.iter().enumerate().filter(|(_, task)| task.automatic) {
-            by_dir.entry(task.workspace.clone()).or_default().push(at);
-        }
-        for here in by_dir.values() {
-            // Runners come last in the list, and what they call gives way only to one that stays.
-            for &at in here.iter().rev() {
-                let task = &self.tasks[at];
-                let others = here.iter().map(|other| (*other < at, &self.tasks[*other]));
-                let mut tests =
-                    others.filter(|(_, it)| it.is_chosen_test() && it.source != task.source);
-                let gives_way = task.is_local
-                    && tests.any(|(is_earlier, other)| {
-                        task.gives_way_to(other, is_earlier, &self.files)
-                    });
-                self.tasks[at].automatic &= !gives_way;
-            }
-        }
-    }
-}
-
-impl Task {
-    /// Whether the test `other`, of the same folder, is the better way to do this task's work.
-    fn gives_way_to(&self, other: &Task, is_earlier: bool, files: &Files) -> bool {
-        let language = |task: &Task| task.ecosystem.sources.split(' ').next();
-        if self.ecosystem.is_neutral() {
-            return !self.can_start(files.root);
-        }
-        self.purpose == Purpose::Test
-            && (other.runs.contains(&self.ecosystem)
-                || (is_earlier && language(other) == language(self)))
     }
 }

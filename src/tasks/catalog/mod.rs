@@ -18,6 +18,7 @@ mod plan;
 mod profile;
 mod scripts;
 mod settings;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 mod unchecked;
@@ -88,6 +89,8 @@ pub struct Task {
     pub purpose: Purpose,
     /// Whether a plan may choose it.
     pub automatic: bool,
+    /// Whether it is not chosen only because another test does its work.
+    pub has_stand_in: bool,
     /// Whether `scope.toml` puts it in every plan.
     pub required: bool,
     /// Why it cannot be run, if it cannot.
@@ -96,7 +99,7 @@ pub struct Task {
     pub depends_on: Vec<TaskId>,
     /// The program and its arguments. It is never recorded.
     pub command: Vec<String>,
-    /// Changes whenever what the task would run does. In hexadecimal.
+    /// Changes whenever its definition does. In hexadecimal.
     pub manifest_digest: String,
     pub timeout_seconds: Option<u32>,
     /// The environment variables that it needs, besides those that every task does.
@@ -189,6 +192,7 @@ impl Catalog {
         let mut catalog =
             Catalog { members, tasks, root, listed, all, strays, troubles, ..Catalog::default() };
         let declared = settings::apply(&mut files, &mut catalog);
+        stand_ins::apply(&mut catalog.tasks, &catalog.root);
         for id in order::sort(&mut catalog.tasks).iter().filter(|id| declared.contains(*id)) {
             files.report(config::FILE, format!("depends_on of {id} forms a cycle"));
         }
@@ -246,6 +250,7 @@ impl Task {
             package_name: None,
             purpose,
             automatic: !matches!(purpose, Purpose::Format | Purpose::Other),
+            has_stand_in: false,
             required: false,
             unrunnable: None,
             depends_on: Vec::new(),

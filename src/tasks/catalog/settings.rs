@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::files::{Files, join};
 use super::globs::{self, Paths};
-use super::scripts::words;
-use super::{Catalog, Profile, Purpose, ROOT, Task};
+use super::scripts::{Script, words};
+use super::{Catalog, Profile, Purpose, ROOT, Task, ecosystems};
 use crate::domain::TaskId;
 use crate::workspace::config;
 use crate::workspace::config::FILE;
@@ -121,7 +121,13 @@ pub fn declare(root: &Path, declared: &Declared) -> Result<Task, &'static str> {
             )
         }
     };
+    let mut script = Script::default();
+    match &declared.command {
+        CommandLine::Words(words) => script.note_tools(&words.join(" "), &dir),
+        CommandLine::Shell(text) => script.note_tools(text, &dir),
+    }
     Ok(Task {
+        runs: ecosystems::profiles().filter(|it| script.tests(it)).collect(),
         automatic: !idle && declared.purpose != Purpose::Format,
         unrunnable: idle.then_some("it runs nothing"),
         timeout_seconds: declared.timeout_seconds.map(Into::into),

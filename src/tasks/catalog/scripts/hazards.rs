@@ -51,10 +51,7 @@ impl Hazards {
     /// Rules out the tasks that end in a hazard, and notes which of `languages` each one tests.
     pub fn judge(mut self, tasks: &mut [Task], languages: &[&'static Profile]) {
         // Before the calls into other folders are added.
-        let runs = |language: &Profile| {
-            let is_its = |program: &String| words::is_among(language.programs, program);
-            beneath(&self.scripts, |at| self.scripts[at].programs.iter().any(is_its))
-        };
+        let runs = |language| beneath(&self.scripts, |at| self.scripts[at].tests(language));
         let runs: Vec<_> = languages.iter().map(|it| (*it, runs(it))).collect();
         for script in &mut self.scripts {
             for call in &script.asks_for {

@@ -7,7 +7,7 @@ pub mod words;
 use std::collections::BTreeSet;
 
 use self::calls::ScriptCall;
-use super::{Purpose, Task, layout};
+use super::{Profile, Purpose, Task, layout};
 use crate::base::graph;
 
 #[derive(Default)]
@@ -40,6 +40,11 @@ impl Script {
                 self.programs.extend(programs.map(Into::into));
             }
         }
+    }
+
+    /// Whether its own commands run the tests of `language`.
+    pub fn tests(&self, language: &Profile) -> bool {
+        self.programs.iter().any(|it| words::is_among(language.programs, it))
     }
 
     /// Takes in the commands of a recipe, in which `runners` call the others in the same file.

@@ -66,13 +66,25 @@ impl<'a> Environment<'a> {
         self.is_on_path(manager) || !can_do_without()
     }
 
+    /// Whether the project's manager is the only way to the versions that it has locked.
+    fn is_pinned(&self) -> bool {
+        let has_lock = || self.files.nearest(self.dir, "poetry.lock").is_some();
+        self.manager.is_some_and(|it| it == "uv" || (it == "poetry" && has_lock()))
+    }
+
+    /// What a receipt for `words` is bound to. Where a tool is installed is left out, so that a
+    /// server, a shell and another worktree agree.
+    pub fn identity<'w>(&self, words: &[&'w str]) -> Vec<&'w str> {
+        let manager = self.manager.filter(|_| self.is_pinned());
+        manager.into_iter().flat_map(|it| [it, "run"]).chain(words.iter().copied()).collect()
+    }
+
     /// The manager's way to run `words`, unless the manager is missing and there is another way.
     fn managed(&self, words: &[&str], is_configured: bool) -> Option<Vec<String>> {
         let manager = self.manager?;
-        let is_pinned = manager == "uv" || self.files.has(&inside(self.dir, "poetry.lock"));
         let has_other_way = || {
             self.in_venv(words[0]).is_some()
-                || (is_configured && !is_pinned && self.is_on_path(words[0]))
+                || (is_configured && !self.is_pinned() && self.is_on_path(words[0]))
         };
         let options = if manager == "uv" { self.uv_options(words[0]) } else { Vec::new() };
         let command = [manager, "run"].into_iter().chain(options).chain(words.iter().copied());

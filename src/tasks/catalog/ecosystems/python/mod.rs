@@ -153,10 +153,12 @@ fn tasks(files: &Files, dir: &str, manifest: &Value, top: &Value, tests: &[&str]
     };
     let file =
         files.first(dir, MARKERS).or(tests.first().map(|it| it.to_string())).unwrap_or_default();
-    let task = |name: &str, purpose, command: Vec<String>| {
+    let task = |words: &[&str], purpose, command| {
+        let (name, identity) = (words[0], environment.identity(words));
         let task = Task::new(&PROFILE, name, dir, &file, purpose);
+        let task = task.running(&identity, &manifest["tool"][name].to_string());
         let package_name = manifest["project"]["name"].as_str().map(Into::into);
-        Task { package_name, ..task.running(&command, &manifest["tool"][name].to_string()) }
+        Task { package_name, command, ..task }
     };
     let mut tasks = Vec::new();
     let is_pytest = is_configured("pytest", "pytest.ini pytest.toml conftest.py");
@@ -164,7 +166,7 @@ fn tasks(files: &Files, dir: &str, manifest: &Value, top: &Value, tests: &[&str]
         (Suite { files, dir, manifest, environment, tests, is_pytest }).command()
     {
         // The id of a project that calls for pytest does not depend on what starts it.
-        let test = task(if is_pytest { "pytest" } else { tool }, Purpose::Test, command);
+        let test = task(&[if is_pytest { "pytest" } else { tool }], Purpose::Test, command);
         tasks.push(Task { is_local: !is_pytest, ..test });
     }
     for (words, purpose, _) in LINTERS.into_iter().filter(|it| is_configured(it.0[0], it.2)) {
@@ -173,7 +175,7 @@ fn tasks(files: &Files, dir: &str, manifest: &Value, top: &Value, tests: &[&str]
             .iter()
             .any(|it| !manifest["tool"]["mypy"][it].is_null());
         let words = if words[0] == "mypy" && has_paths { &words[..1] } else { words };
-        tasks.push(task(words[0], purpose, environment.tool(words, true)));
+        tasks.push(task(words, purpose, environment.tool(words, true)));
     }
     tasks
 }
