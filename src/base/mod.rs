@@ -2,6 +2,7 @@
 
 pub mod deadline;
 pub mod fixed;
+#[cfg(feature = "cli")]
 pub mod graph;
 pub mod json;
 pub mod limits;
