@@ -303,7 +303,6 @@ fn another_program_named_scope_is_not_taken_over() {
       unchanged  [tmp]/home/.dsh/skills/resume-work/SKILL.md
       - dsh asks no approval for MCP tools, so task_run is left out; agents can use `scope task run`.
       - Launch dsh in the project: its hooks can write nowhere else. A build without the hooks bridge, such as 0.2.1, stays at level B.
-      - Install bubblewrap. Without a sandbox, dsh skips hooks silently.
       - Restart any running session.
     `scope doctor` shows whether it all works.
     ");
@@ -366,7 +365,6 @@ fn dsh_profiles_share_the_skills_and_get_the_rows_once() {
       unchanged  [tmp]/home/.dsh/skills/resume-work/SKILL.md
       - dsh asks no approval for MCP tools, so task_run is left out; agents can use `scope task run`.
       - Launch dsh in the project: its hooks can write nowhere else. A build without the hooks bridge, such as 0.2.1, stays at level B.
-      - Install bubblewrap. Without a sandbox, dsh skips hooks silently.
       - Restart any running session.
     `scope doctor` shows whether it all works.
     ");

@@ -90,6 +90,8 @@ fn a_job_whose_runner_died_is_aborted() {
     let job = start(&project, "background");
     let child = child(&project);
     let runner = fs::read_to_string(project.home.join("runners")).unwrap().trim().parse().unwrap();
+    // The runner notes its task's process before it keeps any output.
+    wait_until(|| project.run(&["task", "output", "1"]).status == 0);
     kill_process(Pid::from_raw(runner).unwrap(), Signal::KILL).unwrap();
     has!(
         project.call("task_collect", json!({"job_id": job["job_id"], "wait_ms": 50_000})),

@@ -33,6 +33,13 @@ macro_rules! shows {
 }
 pub(crate) use shows;
 
+/// Without the advice that depends on the machine, or on where the checkout is.
+pub fn on_any_machine(text: &str) -> String {
+    let advice = r"(Install bubblewrap\. Without|Move scope out of /tmp)[^.]*\.";
+    let step = Regex::new(&format!(r#"  - {advice}\n|"{advice}","#)).unwrap();
+    step.replace_all(text, "").into()
+}
+
 /// The text with a placeholder for whatever differs from run to run.
 pub fn steady(text: &str) -> String {
     const PATTERNS: [(&str, &str); 7] = [
@@ -46,7 +53,9 @@ pub fn steady(text: &str) -> String {
     ];
     static FILTERS: LazyLock<[(Regex, &str); 7]> =
         LazyLock::new(|| PATTERNS.map(|(pattern, to)| (Regex::new(pattern).unwrap(), to)));
-    FILTERS.iter().fold(text.to_owned(), |text, (from, to)| from.replace_all(&text, *to).into())
+    FILTERS
+        .iter()
+        .fold(on_any_machine(text), |text, (from, to)| from.replace_all(&text, *to).into())
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, SCOPE, parse};
+use crate::support::{Project, Ran, SCOPE, on_any_machine, parse};
 
 /// 2100-01-01. A time to come, so that the real times of files never look like a wrong clock's.
 const START: i64 = 4_102_444_800_000;
@@ -83,7 +83,8 @@ impl Tour {
 
     fn check(self, name: &str, filters: &[(&str, &str)]) {
         let home = self.project.home.to_str().unwrap();
-        let transcript = self.transcript.replace(home, "[home]").replace(SCOPE, "[scope]");
+        let transcript =
+            on_any_machine(&self.transcript).replace(home, "[home]").replace(SCOPE, "[scope]");
         let settings = [(env!("CARGO_PKG_VERSION"), "[version]")].iter().chain(filters).copied();
         insta::with_settings!({filters => settings.collect::<Vec<_>>(), omit_expression => true}, {
             insta::assert_snapshot!(name, transcript);
