@@ -95,9 +95,10 @@ fn each_build_tool_has_its_command() {
         "=== deno.jsonc // why\n{\"tasks\": {\"test\": \"deno test -R\"}} === a.ts => deno task test",
         "=== deno.json {} === a_test.ts === a.ts => deno test --allow-all",
         "=== build.zig b.step(\"test\") === a.zig => zig build test",
-        "=== CMakeLists.txt project(a)\noption(A_SLOW_TESTS \"\" OFF)\noption(A_TESTS \"\" OFF)
+        "=== CMakeLists.txt project(a)\noption(A_SLOW_TESTS \"\" OFF)\noption(A_DEV \"\" OFF)
+         cmake_dependent_option(A_TESTS \"\" ON \"A_DEV\" OFF)
          enable_testing() === src/CMakeLists.txt === src/a.c
-         => cmake -S . -B build/cmake-scope -DA_TESTS=ON; \
+         => cmake -S . -B build/cmake-scope -DA_TESTS=ON -DA_DEV=ON; \
          cmake --build build/cmake-scope --config Debug; \
          ctest --test-dir build/cmake-scope -C Debug --output-on-failure --no-tests=error",
         "=== Taskfile.yml tasks: {test: ./t, lint: eslint --fix} === a.lua => task --force test",
@@ -247,6 +248,13 @@ fn a_script_stands_in_for_a_new_tool_only_if_it_runs_that_tools_tests() {
     {
         assert_eq!(planned(&with(fixer), "a.ex"), "elixir:test", "{fixer}");
     }
+}
+
+#[test]
+fn a_missing_runner_does_not_hold_up_a_project_that_has_its_own_tests() {
+    let project = bare("=== Taskfile.yml tasks: {test: ./all} === api/mix.exs");
+    assert_eq!(planned(&project, "api/a.ex"), "elixir:test@api");
+    assert_eq!(planned(&project, "a.lua"), "task:test");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{Catalog, Diagnostic, Profile, ROOT, Task, layout};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reach {
     No,
-    /// The file is in no language, and in a folder that the project shares with the root's tests.
+    /// Other checks answer for the file, so this project's tool need not be installed.
     Perhaps,
     Surely,
 }
@@ -76,7 +76,7 @@ impl<'a> Reached<'a> {
             || (is_shared && !ecosystem.is_neutral() && is_anothers())
         {
             Reach::No
-        } else if is_shared && self.root_has_checks {
+        } else if (is_shared && self.root_has_checks) || (ecosystem.is_neutral() && is_anothers()) {
             Reach::Perhaps
         } else {
             Reach::Surely

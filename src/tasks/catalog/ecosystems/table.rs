@@ -261,8 +261,8 @@ pub static TOOLS: [SimpleTool; 10] = [
             let is_taken = at.files.is_listed(&inside(at.dir, "build"))
                 || at.files.is_listed(&inside(at.dir, "BUILD"));
             let out = if is_taken { "cmake-scope" } else { "build/cmake-scope" };
-            let tests_on = cmake_test_option(&at.text).map(|it| format!(" -D{it}=ON"));
-            let tests_on = tests_on.unwrap_or_default();
+            let options = cmake_test_options(&at.text);
+            let tests_on: String = options.iter().map(|it| format!(" -D{it}=ON")).collect();
             let is_whole = at.is_cmake_project();
             let has_tests =
                 ["enable_testing", "ENABLE_TESTING", "CTest"].iter().any(|it| at.names_word(it));
@@ -279,22 +279,24 @@ pub static TOOLS: [SimpleTool; 10] = [
     },
 ];
 
-/// The option by which a CMake project leaves out its tests, as most libraries do unless asked.
-fn cmake_test_option(text: &str) -> Option<&str> {
-    let calls = text.lines().filter_map(|line| line.split_once('('));
-    let options = calls.filter(|(command, _)| command.trim().to_lowercase().ends_with("option"));
-    let names =
-        options.filter_map(|(_, rest)| rest.split([' ', '\t', ')']).find(|it| !it.is_empty()));
-    let turns_on_tests = |name: &&str| {
-        let name = name.to_lowercase();
-        ["test", "tests", "testing"].iter().any(|end| name.ends_with(end))
-            && !name.split('_').any(|it| words::is_among("no disable skip without gtest", it))
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+/// The options without which a CMake project leaves out its tests, as most libraries do.
+fn cmake_test_options(text: &str) -> Vec<&str> {
+    // Each is its name, and then the rest of the words of its declaration.
+    let calls = text.split(')').filter_map(|call| call.split_once('('));
+    let declared = calls.filter(|(before, _)| before.trim_end().to_lowercase().ends_with("option"));
+    let words = declared.map(|(_, it)| it.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    let options: Vec<Vec<_>> = words.map(|it| it.filter(|it| !it.is_empty()).collect()).collect();
+    let names: HashSet<_> = options.iter().filter_map(|it| it.first()).collect();
+    let rank = |words: &[&str]| {
+        let name = words.first()?.to_lowercase();
+        let is_for_tests = ["test", "tests", "testing"].iter().any(|end| name.ends_with(end))
+            && !name.split('_').any(|it| words::is_among("no disable skip without gtest", it));
+        // The longer names add slow or special tests.
+        is_for_tests.then_some((!name.contains("build"), name.len()))
     };
-    // The longer ones add slow or special tests to those.
-    names
-        .filter(turns_on_tests)
-        .min_by_key(|name| (!name.to_lowercase().contains("build"), name.len()))
+    let best = options.iter().filter_map(|it| Some((rank(it)?, it))).min();
+    // A dependent option names the others that it needs.
+    best.into_iter().flat_map(|(_, it)| it).filter(|it| names.contains(it)).copied().collect()
 }
 
 fn when(is_so: bool, command: impl Into<String>) -> Option<String> {
