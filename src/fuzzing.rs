@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 use crate::base::text;
 use crate::base::time::Time;
+use crate::domain::checks::review::edits::TestEdits;
+use crate::domain::checks::test_list::TestList;
 use crate::domain::{Actor, Event, Log, PROJECTION};
 use crate::doors::tools::find as find_tool;
 use crate::error::Error;
@@ -18,6 +20,7 @@ use crate::log::{Head, Header, MemoryStore, Record, codec, export};
 use crate::ops::operation::Effect;
 use crate::ops::{Context, Invocation, import};
 use crate::tasks::catalog::{Catalog, PlanGoal};
+use crate::tasks::{results, test_files};
 use crate::workspace::{Finder, Workspace, shell};
 
 const LOG_ID: [u8; 16] = [0; 16];
@@ -260,4 +263,19 @@ pub fn discovery(data: &[u8]) {
             catalog.unchecked(changed, &[task]);
         }
     }
+}
+
+/// A task's output, a report of tests, and a source file whose name is the first line.
+pub fn results(data: &[u8]) {
+    let mut console = results::Console::default();
+    console.feed(data);
+    let found = console.finish(|found| results::read_report(data, "/project".as_ref(), found));
+    if let Some(list) = found.list {
+        assert_eq!(TestList::from(&list.summary()).counts(), list.counts());
+    }
+    let text = String::from_utf8_lossy(data);
+    let (name, content) = text.split_once('\n').unwrap_or_default();
+    let facts = test_files::facts(name, "hash".into(), content);
+    let edits = TestEdits::of(&[(name.into(), facts.clone(), facts)]);
+    assert!(edits.notable().chain(&edits.added).next().is_none(), "an unchanged file shows edits");
 }

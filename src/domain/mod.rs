@@ -13,6 +13,7 @@ pub mod import;
 pub mod project;
 mod projection;
 mod refusal;
+mod revision;
 
 pub use actor::Actor;
 pub use describe::describe;
@@ -20,6 +21,7 @@ pub use ids::{CheckoutId, GoalId, JobId, SessionId, TaskId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};
 pub(crate) use refusal::{refusal, refuse};
+pub use revision::Revision;
 
 pub use crate::log::{Draft, EventData, TrackId};
 

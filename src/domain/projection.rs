@@ -7,7 +7,7 @@ use super::{Actor, checks, fleet, project};
 use crate::log::Projection;
 
 /// Raise this whenever a row's type or the fold changes.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const KINDS: &[&[crate::log::Kind]] = &[ProjectEvent::KINDS, FleetEvent::KINDS, CheckEvent::KINDS];
 
 pub static PROJECTION: Projection<Actor> = Projection::new(VERSION, KINDS, |state, event| {

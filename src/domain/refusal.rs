@@ -30,6 +30,7 @@ pub enum Code {
     CannotInstall,
     CannotRun,
     CannotWrite,
+    ChecksInDoubt,
     ChecksNotPassed,
     Damaged,
     DemoFailed,

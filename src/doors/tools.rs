@@ -60,7 +60,11 @@ const INSTRUCTIONS: &[(&str, &str)] = &[
     ),
     ("init_project", "To begin: init_project, record_scope, set_goals."),
     ("next_goal", "Loop: next_goal, work, complete_goal with the evidence."),
-    ("task_run", "Before you call work done, task_run what verification_gate lacks."),
+    (
+        "task_run",
+        "Give goals checks: [\"affected\"], and task_run what verification_gate lacks: only that \
+         makes a goal verified.",
+    ),
     ("claim", "Your edits claim their files; if one is denied, work on something else."),
     (
         "checkpoint",

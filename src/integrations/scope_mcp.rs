@@ -83,9 +83,10 @@ impl DatabaseReader {
             self.work.intent.push((meta.time("initialized_at"), set.into()));
         }
         let completion = match meta.word("scope_status").as_str() {
-            "complete" | "completed" => {
-                Some((meta.time("completed_at"), ProjectCompleted { overridden: vec![] }.into()))
-            }
+            "complete" | "completed" => Some((
+                meta.time("completed_at"),
+                ProjectCompleted { overridden: vec![], remarks: None }.into(),
+            )),
             "accepted" | "" => None,
             other => {
                 meta.lose(format!("the scope_status {} is unknown", text::name(other)));
@@ -138,7 +139,16 @@ impl DatabaseReader {
                     Covered::Missing
                 }
             };
-            Some((it.time("at"), CoverageItem { requirement, status, note: it.text("note") }))
+            Some((
+                it.time("at"),
+                CoverageItem {
+                    requirement,
+                    status,
+                    note: it.text("note"),
+                    goals: None,
+                    document: None,
+                },
+            ))
         });
         let last = newest.and_then(|_| self.work.intent.pop());
         let (mut fresh, mut known) = (Vec::new(), std::collections::HashSet::new());

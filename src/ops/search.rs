@@ -161,8 +161,8 @@ fn excerpt(event: &Event, wanted: &Wanted) -> Option<String> {
     let best = lines.iter().map(|line| wanted.score(line)).max().unwrap_or_default();
     lines.retain(|line| wanted.score(line) == best && (needles.is_empty() || best != (false, 0)));
     let more = lines.len().checked_sub(LINES).filter(|more| *more > 0);
-    shown
-        .extend(lines.into_iter().take(LINES).chain(more.map(|more| format!("… and {more} more"))));
+    let more = more.map(|more| format!("… and {more} more"));
+shown.extend(lines.into_iter().take(LINES).chain(more));
     let is_hit = |line: &str| wanted.score(line).1 > 0;
     let is_unseen = |needle: &&String| {
         !shown.iter().any(|line| is_hit(line))

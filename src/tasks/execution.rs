@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use super::catalog::Task;
 use super::job_files::JobFiles;
 use super::process_group::{self, GRACE, POLL};
+use super::results::{Capture, Console};
 use super::{environment, make_output};
 use crate::domain::JobId;
 use crate::domain::checks::events::Outcome;
@@ -25,6 +26,8 @@ pub struct Execution<'a> {
     pub variables: &'a BTreeSet<String>,
     /// Whether it ends when this process's stdin does.
     pub is_tied: bool,
+    /// `None` if its tests are not asked for.
+    pub capture: Option<&'a Capture<'a>>,
 }
 
 pub struct RunEnd {
@@ -48,30 +51,39 @@ impl From<ExitStatus> for RunEnd {
 
 impl Execution<'_> {
     /// `began` is given the id of the task's process.
-    pub fn run(&self, began: impl FnOnce(u32)) -> RunEnd {
-        self.try_run(began).unwrap_or_else(|error| {
-            let why = format!("its program could not be started: {}", error.kind());
-            cut_short(Outcome::Unavailable, why)
-        })
+    pub fn run(&self, began: impl FnOnce(u32)) -> (RunEnd, Console) {
+        let console = Arc::<Mutex<Console>>::default();
+        let end =
+            self.try_run(began, self.capture.map(|_| console.clone())).unwrap_or_else(|error| {
+                let why = format!("its program could not be started: {}", error.kind());
+                cut_short(Outcome::Unavailable, why)
+            });
+        let mut console = console.lock().unwrap_or_else(PoisonError::into_inner);
+        (end, std::mem::take(&mut console))
     }
 
     fn command(&self) -> io::Result<Command> {
         let folder = self.root.join(&self.task.workspace);
-        let (program, arguments) =
-            self.task.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let words = self.capture.map_or_else(|| self.task.command.clone(), Capture::arguments);
+        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         // Unlike `Command`, this also finds Windows' `npm.cmd`.
         let Ok(program) = which::which_in(program, std::env::var_os("PATH"), &folder) else {
             let message = format!("{program} was not found on PATH\n");
-            self.job_files.keep_output(self.job, message.as_bytes());
+            self.job_files.keep_output(self.job, message.as_bytes(), |_| ());
             return Err(io::ErrorKind::NotFound.into());
         };
         let mut command = Command::new(program);
         command.args(arguments).current_dir(folder).stdin(Stdio::null());
         environment::leave_git_hook(&mut command, self.variables);
+        self.capture.iter().for_each(|capture| capture.request(&mut command));
         Ok(command)
     }
 
-    fn try_run(&self, began: impl FnOnce(u32)) -> io::Result<RunEnd> {
+    fn try_run(
+        &self,
+        began: impl FnOnce(u32),
+        console: Option<Arc<Mutex<Console>>>,
+    ) -> io::Result<RunEnd> {
         let Execution { job, task, job_files, .. } = *self;
         let ((output, input), mut command) = (io::pipe()?, self.command()?);
         command.stdout(input.try_clone()?).stderr(input);
@@ -83,7 +95,12 @@ impl Execution<'_> {
         began(leader.id());
 
         let ((copying, copied), keeper) = (mpsc::channel::<()>(), job_files.clone());
-        thread::spawn(move || (keeper.keep_output(job, output), drop(copying)));
+        let read = move |bytes: &[u8]| {
+            if let Some(Ok(mut console)) = console.as_ref().map(|it| it.lock()) {
+                console.feed(bytes);
+            }
+        };
+        thread::spawn(move || (keeper.keep_output(job, output, read), drop(copying)));
         let ending = self.wait(&mut leader);
         process_group::end(&mut leader);
         // A daemon that left the group may keep the pipe open for ever.
@@ -116,6 +133,7 @@ impl Execution<'_> {
             } else if Instant::now() >= deadline {
                 break cut_short(Outcome::Failed, format!("timed out after {timeout} s"));
             }
+            self.capture.iter().for_each(|capture| capture.collect());
             thread::sleep(POLL);
         })
     }

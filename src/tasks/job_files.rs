@@ -1,12 +1,13 @@
-//! What jobs keep beside the log: their output, their locks, and the lists of files that explain
-//! a stale receipt. All of it is disposable.
+//! What jobs keep beside the log: their output, their locks, and lists of files and of tests. All
+//! of it is disposable, but for the lists that an open goal will be compared with.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::results::Failure;
 use super::snapshot::{HashedFile, HashedPart};
 use crate::base::private;
 use crate::domain::JobId;
@@ -57,11 +58,13 @@ impl JobFiles {
         self.file(job, "cancel").exists()
     }
 
-    /// Copies until `from` ends. A full disk loses output, but never blocks the task.
-    pub fn keep_output(&self, job: JobId, mut from: impl Read) {
+    /// Copies until `from` ends, and shows all of it to `watch`. A full disk loses output, but
+    /// never blocks the task.
+    pub fn keep_output(&self, job: JobId, mut from: impl Read, mut watch: impl FnMut(&[u8])) {
         let mut file = private::writable().truncate(true).open(self.file(job, "out")).ok();
         let (mut kept, mut chunk) = (Vec::new(), [0; 1 << 14]);
         while let Ok(read @ 1..) = from.read(&mut chunk) {
+            watch(&chunk[..read]);
             let mut start = kept.len();
             kept.extend(&chunk[..read]);
             if kept.len() > OUTPUT_CAP {
@@ -71,6 +74,24 @@ impl JobFiles {
             }
             file.take_if(|file| file.write_all(&kept[start..]).is_err());
         }
+    }
+
+    pub fn keep_failures(&self, job: JobId, failures: &[Failure]) {
+        let _ = private::replace(
+            &self.file(job, "failures"),
+            serde_json::json!(failures).to_string().as_bytes(),
+        );
+    }
+
+    pub fn failures(&self, job: JobId) -> Option<Vec<Failure>> {
+        serde_json::from_slice(&fs::read(self.file(job, "failures")).ok()?).ok()
+    }
+
+    /// Where a task's runners put their reports in one checkout.
+    pub fn reports(&self, checkout: &str, task: &str) -> PathBuf {
+        self.dir
+            .join("reports")
+            .join(&blake3::hash(format!("{checkout}/{task}").as_bytes()).to_hex()[..16])
     }
 
     /// With colours and other escape sequences taken out.
@@ -104,7 +125,9 @@ impl JobFiles {
             fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path())
         {
             match path.extension().and_then(|extension| extension.to_str()) {
-                Some("lock" | "cancel") => {}
+                Some("lock" | "cancel" | "kept" | "redacted") => {}
+                // Reports are removed as soon as their job has ended.
+                _ if path.is_dir() => {}
                 Some("out") => {
                     if let Some(clean) =
                         job_of(&path).and_then(|job| secret.remove_from(&self.output(job)?))
@@ -120,8 +143,11 @@ impl JobFiles {
         Ok(outputs)
     }
 
-    /// Removes the oldest files that are over the limits, but none of a running job.
-    pub fn tidy(&self) {
+    /// Removes the oldest files that are over the limits, but none of a running job. `needed` gives
+    /// the digests of the lists that must stay, or `None` if that is not known.
+    pub fn tidy(&self, needed: impl FnOnce() -> Option<HashSet<String>>) {
+        let needed = std::cell::LazyCell::new(needed);
+        let is_needed = |digest| needed.as_ref().is_none_or(|needed| needed.contains(digest));
         let describe = |entry: fs::DirEntry| {
             let metadata = entry.metadata().ok()?;
             Some((metadata.modified().ok()?, entry.path(), metadata.len().next_multiple_of(BLOCK)))
@@ -135,7 +161,10 @@ impl JobFiles {
             *count += 1;
             let job = job_of(path);
             let fits = *size <= room && (job.is_none() || *count <= JOBS_KEPT);
-            if fits || job.is_some_and(|job| self.is_running(job)) {
+            if fits
+                || digest_of(path).is_some_and(is_needed)
+                || job.is_some_and(|job| self.is_running(job))
+            {
                 room = room.saturating_sub(*size);
             } else {
                 let _ = fs::remove_file(path);
@@ -147,14 +176,21 @@ impl JobFiles {
 /// The job whose output, lock or cancellation this is.
 fn job_of(path: &Path) -> Option<JobId> {
     let (job, kind) = path.file_name()?.to_str()?.split_once('.')?;
-    job.parse().ok().map(JobId).filter(|_| ["out", "lock", "cancel"].contains(&kind))
+    job.parse().ok().map(JobId).filter(|_| ["out", "failures", "lock", "cancel"].contains(&kind))
 }
 
 /// Only what jobs make: their own files, lists, each checkout's hashes, and drafts of those.
 fn is_disposable(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     job_of(path).is_some()
+        || digest_of(path).is_some()
         || name.ends_with(".list")
         || name.starts_with("hashes-")
         || name.starts_with(".tmp")
+}
+
+/// The digest of the kept list in this file, if it is one.
+pub fn digest_of(path: &Path) -> Option<&str> {
+    let (digest, kind) = path.file_name()?.to_str()?.split_once('.')?;
+    ["kept", "redacted"].contains(&kind).then_some(digest)
 }

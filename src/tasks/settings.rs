@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::base::text;
+use crate::domain::project::goals::EVERY_GOAL;
+use crate::domain::project::rows::AFFECTED;
 use crate::workspace::config;
 
 /// One line for each entry, such as `exclude make:lint`. A declared task goes by its name and a
@@ -24,8 +27,21 @@ pub fn read(root: &Path) -> BTreeSet<String> {
     };
     let entries =
         |value: &toml::Value| value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]);
-    table
+    let tasks = table
         .iter()
-        .flat_map(|(key, value)| entries(value).into_iter().map(move |entry| term(key, &entry)))
-        .collect()
+        .flat_map(|(key, value)| entries(value).into_iter().map(move |entry| term(key, &entry)));
+    let check = |entry: toml::Value| {
+        let id = entry.as_str()?.trim();
+        Some(format!("{EVERY_GOAL}{}", if text::same(id, AFFECTED) { AFFECTED } else { id }))
+    };
+    tasks.chain(goals(root).get("checks").into_iter().flat_map(entries).filter_map(check)).collect()
+}
+
+fn goals(root: &Path) -> toml::Table {
+    config::section(root, "goals").unwrap_or_default()
+}
+
+/// Whether a project is complete only once each of its scope documents is answered.
+pub fn covers_every_document(root: &Path) -> bool {
+    goals(root).get("cover_every_document").and_then(|it| it.as_bool()) == Some(true)
 }

@@ -13,6 +13,7 @@ use crate::ops::checks::gate::GateReply;
 use crate::ops::checks::jobs::JobReply;
 use crate::ops::checks::plan::{Planned, TaskListing};
 use crate::tasks::catalog::{Diagnostic, Unchecked};
+use crate::tasks::results::Failure;
 
 const MORE_TASKS: &str = "call again with offset raised by the number of tasks shown";
 const UNCHECKED_SHOWN: usize = 20;
@@ -120,6 +121,8 @@ impl ToolText for GateReply {
     fn tool_text(&self) -> String {
         let mut reply = json!(self);
         reply["next"] = json!(match self.gate.verdict {
+            GateVerdict::Passed if !self.review.doubts.is_empty() =>
+                "settle the doubts, or give complete_goal an explanation",
             GateVerdict::Passed => "complete_goal",
             _ if !self.diagnostics.is_empty() => "fix the files that the diagnostics name",
             _ if self.gate.standings.is_empty() => {
@@ -145,7 +148,14 @@ impl Show for GateReply {
         }
         unchecked(&mut out, &self.unchecked);
         diagnostics(&mut out, &self.diagnostics);
+        for line in self.review.lines(None) {
+            out.line(if line.starts_with("doubt") { BAD } else { PLAIN }, text::line(&line, 2_500));
+        }
+        let doubts = count(self.review.doubts.len(), "doubt");
         let (style, next) = match gate.verdict {
+            GateVerdict::Passed if self.unchecked.is_empty() && !self.review.doubts.is_empty() => {
+                (PLAIN, format!("With {doubts}, the work is not verified."))
+            }
             GateVerdict::Passed if self.unchecked.is_empty() => (GOOD, String::new()),
             GateVerdict::Passed => {
                 let files = count(self.unchecked.len(), "file");
@@ -185,11 +195,17 @@ impl ToolText for JobReply {
             Some(it) if self.output_tail.is_some() => {
                 format!("fix it and run it again; `scope task output {}` has more", it.job).into()
             }
+            Some(_) if !self.failures.is_empty() => {
+                "it exited with 0 although tests failed, so it verifies nothing; fix them".into()
+            }
             Some(_) => "verification_gate".into(),
         };
         reply["output_tail"] = json!(self.output_tail);
         if let Some(reply) = reply.as_object_mut() {
-            reply.retain(|_, value| !value.is_null());
+            // Null there says that the results could not be read.
+            reply.retain(|key, value| {
+                !value.is_null() || (key == "tests" && self.finished.is_some())
+            });
         }
         reply.to_string()
     }
@@ -201,8 +217,17 @@ pub fn ending(heading: &str, job: &JobReply) -> Styled {
     let Some(finished) = &job.finished else { return out };
     let style = if finished.is_proof() { GOOD } else { BAD };
     out.line(style, format!("{heading} {}", finished.summary()));
+    for Failure { name, message } in &job.failures {
+        out.line(BAD, format!("Failed: {}", text::line(name, 300)));
+        if !message.is_empty() {
+            out.line(PLAIN, text::block(message, usize::MAX));
+        }
+    }
     if let Some(tail) = job.output_tail.as_ref().filter(|tail| !tail.trim().is_empty()) {
-        out.line(PLAIN, text::block(tail, usize::MAX));
+        // The last lines would mostly repeat the messages.
+        if job.failures.iter().all(|it| it.message.is_empty()) {
+            out.line(PLAIN, text::block(tail, usize::MAX));
+        }
         out.line(DIM, format!("`scope task output {}` has more.", finished.job));
     }
     out

@@ -37,6 +37,10 @@ impl ToolText for GoalsChanged {
                  new id.\n"
             )
         });
+        if self.names_no_checks {
+            out +=
+                "Give a goal checks: [\"affected\"], and it completes only once its tests pass.\n";
+        }
         out += &next_step(&self.next);
         out + &about(dropped, usize::MAX, |it| format!("Dropped (merge: true drops none): {it}"))
     }
@@ -89,7 +93,8 @@ fn taken(Taken { goal, from, files, position }: &Taken) -> String {
     out.extend(goal.description.as_ref().map(|text| parts::long_block(text, 12_000)));
     out.extend(parts::checks(goal).map(|checks| format!("Its {checks}.\n")));
     out.extend(position.as_ref().map(parts::position));
-    out + "When it is done and validated, call complete_goal with the evidence."
+    out + "When it is done, task_run the checks that verification_gate lists, then call \
+        complete_goal with the evidence."
 }
 
 impl ToolText for GoalDone {
@@ -101,6 +106,16 @@ impl ToolText for GoalDone {
         let (basis, now) = (text::line(&done.evidence.basis(), 600), goal_counts(&done.counts));
         let blockers: Vec<_> = done.open_blockers.iter().map(|n| format!("#{n}")).collect();
         let mut out = format!("Goal {goal} completed ({basis}). Now {now}.\n");
+        out.extend(done.evidence.findings().iter().map(|line| text::block(line, 1_200)));
+        out += &about(&done.evidence.not_run, 10, |it| {
+            format!(
+                "It is not verified, since these checks had not passed on this content: {it}.\n"
+            )
+        });
+        if self.lacks_tests {
+            out += "This project has no test task, so no test backs its goals. `scope task add \
+                test -- COMMAND` declares one.\n";
+        }
         out += &about(&blockers, 10, |it| {
             format!("Its blocker {it} is still open: close it with resolve_blocker.\n")
         });

@@ -84,9 +84,10 @@ pub fn position(position: &WhereLeft) -> String {
     out
 }
 
-pub fn completion(Completion { at, overridden }: &Completion) -> String {
+pub fn completion(Completion { at, overridden, remarks }: &Completion) -> String {
     let forced = if overridden.is_empty() { "" } else { ", by force" };
-    format!("Project complete since {at}{forced}.\n{}", list("Overridden", overridden, 0))
+    let remarks = list("Remarks", remarks.iter().map(|it| &it.text), 0);
+    format!("Project complete since {at}{forced}.\n{}{remarks}", list("Overridden", overridden, 0))
 }
 
 fn tally(counts: &[(usize, &str)]) -> String {

@@ -169,6 +169,8 @@ impl ToolText for CoverageReport {
             out +=
                 &page(self.items.iter().map(item), offset, total, usize::MAX, REPLY_ROOM - 8_000);
         }
+        let heading = "Scope documents that no item answers (give one its number as `document`)";
+        out += &list(heading, self.unanswered.iter().take(10), self.unanswered.len());
         if let Some(objections) = &self.objections {
             out += match objections.is_empty() {
                 true => "Next: complete_project.",
@@ -182,9 +184,11 @@ impl ToolText for CoverageReport {
     }
 }
 
-fn item((item, is_stale): &(CoverageItem, bool)) -> String {
+fn item((item, is_stale, proof): &(CoverageItem, bool, Option<String>)) -> String {
     let stale = if *is_stale { ", stale" } else { "" };
     let mut line = format!("[{}{stale}] {}", item.status.label(), item.requirement);
+    line.extend(item.document.map(|number| format!(" (answers #{number})")));
+    line.extend(proof.as_ref().map(|proof| format!(" ({proof})")));
     line.extend(item.note.as_deref().map(|note| format!(" (note: {})", text::line(note, 1_000))));
     text::block(&line, 16_000)
 }

@@ -4,6 +4,7 @@ use super::parts::{self, ITEM, list};
 use super::reply::{REPLY_ROOM, ToolText, page};
 use super::styled::{BOLD, DIM, PLAIN, Show, Styled};
 use crate::base::text::{self, block, name};
+use crate::domain::project::events::Review;
 use crate::domain::project::rows::Track;
 use crate::ops::project::status::{
     Extent, GOALS_SHOWN, GoalReport, StatusReport, TrackListing, TrackState,
@@ -91,7 +92,11 @@ fn goal_line(goal: &GoalReport) -> String {
         None => (goal.status.label().to_owned(), parts::checks(&goal.card)),
     };
     let (label, why) = (parts::label(&goal.card), goal.wait.as_ref().map(|it| it.phrase("")));
-    block(&format!("[{status}] {label}{}{}", aside(why), aside(checks)), 800)
+    let doubts = Review { doubts: goal.review.doubts.clone(), ..Review::default() }
+        .lines(goal.explanation.as_deref());
+    let doubts =
+        String::from_iter(doubts.iter().map(|line| format!("\n  {}", text::line(line, 300))));
+    block(&format!("[{status}] {label}{}{}{doubts}", aside(why), aside(checks)), 2_000)
 }
 
 fn scope(track: &Track) -> String {

@@ -30,7 +30,7 @@ pub fn section<T: DeserializeOwned + Default>(root: &Path, name: &str) -> Result
 }
 
 /// Every key is a word of `scope`'s, never a name of the user's, so its letter case means nothing.
-fn lower_keys(table: &mut toml::Table) -> Result<(), String> {
+pub fn lower_keys(table: &mut toml::Table) -> Result<(), String> {
     for (key, mut value) in std::mem::take(table) {
         let values = match &mut value {
             toml::Value::Array(values) => values.as_mut_slice(),

@@ -190,8 +190,13 @@ impl Git {
 
     /// Whether HEAD includes `commit`.
     pub fn has_commit(&self, commit: &str) -> bool {
-        hex::decode(commit).is_ok()
-            && self.line(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_some()
+        self.includes("HEAD", commit)
+    }
+
+    /// Whether `later` has `commit` in its history.
+    pub fn includes(&self, later: &str, commit: &str) -> bool {
+        let ask = ["merge-base", "--is-ancestor", "--end-of-options", commit, later];
+        hex::decode(commit).is_ok() && self.line(&ask).is_some()
     }
 
     /// The variables that tie a process to the git command that started it.
@@ -245,7 +250,8 @@ impl Git {
     }
 
     /// The files under `folder` that differ from `commit`, each with whether git tracks it. These
-    /// include what `git diff` passes over: work in a submodule, and files it was told not to watch.
+    /// include what `git diff` passes over: work in a submodule, and files it was told not to
+    /// watch.
     pub fn changed_since(&self, folder: &Path, commit: &str) -> Option<Vec<(String, bool)>> {
         hex::decode(commit).ok()?;
         self.changes(folder, commit, 0)
@@ -293,7 +299,7 @@ impl Git {
     }
 
     /// What git printed in `folder`.
-    fn output(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, String> {
+    pub(super) fn output(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, String> {
         let output = deadline::output(self.command().current_dir(folder).args(args));
         let output = output.map_err(|error| format!("git cannot be run: {error}"))?;
         if !output.status.success() {
@@ -303,7 +309,7 @@ impl Git {
         Ok(output.stdout)
     }
 
-    fn command(&self) -> Command {
+    pub(super) fn command(&self) -> Command {
         let mut git = Command::new("git");
         git.args(["--no-optional-locks", "--literal-pathspecs"]).current_dir(&self.root);
         for variable in REPOSITORY.into_iter().chain(PATHSPECS) {
@@ -321,7 +327,8 @@ impl Git {
 }
 
 impl GitFile {
-    /// From "TAG MODE OBJECT STAGE\tNAME". The tag is in lower case if the file is assumed unchanged.
+    /// From "TAG MODE OBJECT STAGE\tNAME". The tag is in lower case if the file is assumed
+    /// unchanged.
     fn tracked(entry: &[u8]) -> Option<GitFile> {
         let (about, name) = entry.split_at(entry.iter().position(|byte| *byte == b'\t')?);
         let mut fields = str::from_utf8(about).ok()?.split(' ');

@@ -5,6 +5,7 @@ mod barred;
 pub mod config;
 pub mod file;
 pub mod git;
+mod git_history;
 pub mod notes;
 pub mod presence;
 mod remote;

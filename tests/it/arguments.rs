@@ -12,11 +12,12 @@ fn plain_meanings_are_taken() {
         "set_goals",
         json!({"goals": goals, "merge": "True", "wait_for_previous": true, "colour": 1}),
     );
-    shows!(reply, @"
+    shows!(reply, @r#"
     Goals set: 2 added, 0 changed, 0 dropped. Now 2 goals (2 pending).
+    Give a goal checks: ["affected"], and it completes only once its tests pass.
     Next: call next_goal, which gives 1: One
     Ignored unknown arguments: colour, priority.
-    ");
+    "#);
     assert_eq!(project.status()["goals"][1]["depends_on"], json!(["1"]));
     project.call("record_blocker", json!({"text": "x", "goalId": 1}));
     shows!(project.call("resolve_blocker", json!({"seq": "1"})), @"
@@ -25,7 +26,7 @@ fn plain_meanings_are_taken() {
     ");
     shows!(project.call("next_goal", json!({"goal_id": "", "session_id": null})), @"
     current goal: 1: One
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
     shows!(
         project.feed(&["call", "record_decision", "-"], "\u{feff}{\r\n\"text\": \"x\"}\r\n").ok(),

@@ -109,7 +109,7 @@ fn an_edit_during_the_run_gives_no_pass() {
     assert_eq!(run(&project, "scope:check")["inputs_unchanged"], false);
     shows!(
         gate(&project),
-        @r#"{"changes":"everything, as what changed is not known","diagnostics":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:check"],"plan_digest":"[hex]","reason_codes":["receipt_stale"],"required_task_ids":["scope:check"],"running_task_ids":[],"skipped_task_ids":[],"stale_because":{"scope:check":"value changed during or after the run; if the task writes it, ignore it or list it under outputs in scope.toml"},"stale_task_ids":["scope:check"],"unchecked":[],"verdict":"stale"}"#
+        @r#"{"changes":"everything, as what changed is not known","diagnostics":[],"doubts":[],"evidence":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:check"],"plan_digest":"[hex]","reason_codes":["receipt_stale"],"remarks":[],"required_task_ids":["scope:check"],"running_task_ids":[],"skipped_task_ids":[],"stale_because":{"scope:check":"value changed during or after the run; if the task writes it, ignore it or list it under outputs in scope.toml"},"stale_task_ids":["scope:check"],"unchecked":[],"verdict":"stale"}"#
     );
     fs::remove_file(project.dir.join("value")).unwrap();
     assert_gate(gate(&project), "stale", &["receipt_stale"]);

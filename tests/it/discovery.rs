@@ -324,6 +324,7 @@ fn a_gate_that_passes_names_what_it_did_not_cover() {
     shows!(project.run(&["task", "gate"]).ok(), @"
     passed      scope:t@api
     unchecked   web/b.php: no planned test runs .php files
+    doubt: no planned test covers changed source: web/b.php
     Gate: passed, for 3 changed files since the last commit. No test covers 1 file; `scope task add` declares one.
     ");
     for options in [&["--changed", "api/a.php"][..], &["--all"]] {

@@ -1,5 +1,5 @@
-//! A failing and a passing project of each ecosystem, with its real tools. `.ci/ecosystems` installs
-//! those and runs this.
+//! A failing and a passing project of each ecosystem, with its real tools. `.ci/ecosystems`
+//! installs those and runs this.
 #![cfg(unix)]
 
 use std::env;

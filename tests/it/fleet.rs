@@ -128,7 +128,7 @@ fn the_predecessor_is_matched_by_process_and_then_by_checkout() {
     "#);
     shows!(main.worktree("third").by("d").call("next_goal", json!({})), @"
     current goal: g4: Goal 4
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
 }
 
@@ -153,7 +153,7 @@ fn a_takeover_moves_the_claims_and_tells_the_holder_once() {
     "#);
     shows!(a.call("next_goal", json!({})), @"
     current goal: g2: Goal 2
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
 }
 
@@ -197,12 +197,12 @@ fn next_goal_says_when_a_dependency_is_not_merged_here() {
     main.call("set_goals", json!({"goals": [{"id": "g2", "title": "Next", "depends_on": ["g1"]}]}));
     shows!(main.by("b").call("next_goal", json!({})), @"
     current goal: g2: Next
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     The work of its dependency g1 reaches commit [hex], which is not in this checkout. Merge it first.
     ");
     main.git(&["merge", "-q", "--no-ff", "-m", "merge", "side"]);
     shows!(main.by("b").call("next_goal", json!({})), @"
     current goal: g2: Next
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
 }

@@ -15,7 +15,7 @@ fn only_ready_goals_are_given_and_waiting_ones_say_why() {
     );
     shows!(project.call("next_goal", json!({})), @"
     current goal: a: A
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
     project.call("record_blocker", json!({"text": "No key", "goal_id": "a"}));
     project.call("record_blocker", json!({"text": "No disk", "goal_id": "a"}));
@@ -42,12 +42,13 @@ fn only_ready_goals_are_given_and_waiting_ones_say_why() {
     );
     shows!(project.call("next_goal", json!({})), @"
     current goal: a: A
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
     shows!(project.call("complete_goal", json!({"goal_id": "a", "validation": "ran"})), @"
     Goal a completed (asserted). Now 2 goals (1 completed, 1 pending); of the completed, 1 asserted.
+    This project has no test task, so no test backs its goals. `scope task add test -- COMMAND` declares one.
     current goal: b: B
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
     assert_eq!(project.goals(), "b:active a:completed");
     let more = json!([{"id": "c", "title": "C", "depends_on": ["b"]}]);
@@ -98,10 +99,11 @@ fn the_longest_chain_is_accepted_and_one_more_goal_is_not() {
         project.refused("set_goals", json!({"goals": (0..=50_000).map(goal).collect::<Vec<_>>()})),
         @"scope: 50001 goals are over the limit of 50000 on a track. Use fewer, larger goals"
     );
-    shows!(project.call("set_goals", json!({"goals": (1..=50_000).map(goal).collect::<Vec<_>>()})), @"
+    shows!(project.call("set_goals", json!({"goals": (1..=50_000).map(goal).collect::<Vec<_>>()})), @r#"
     Goals set: 50000 added, 0 changed, 0 dropped. Now 50000 goals (50000 pending).
+    Give a goal checks: ["affected"], and it completes only once its tests pass.
     Next: call next_goal, which gives 50000: t
-    ");
+    "#);
 }
 
 #[test]
@@ -109,11 +111,12 @@ fn set_goals_names_what_it_drops_and_keeps_what_it_is_not_told() {
     let project = Project::new().planned(4);
     project.call("set_goals", json!({"merge": true, "goals": [{"id": "g2", "description": "Details", "depends_on": ["g1"]}]}));
     project.call("complete_goal", json!({"goal_id": "g1", "validation": "ran"}));
-    shows!(project.call("set_goals", json!({"goals": [{"id": "g5", "title": "New"}, {"id": "g2"}]})), @"
+    shows!(project.call("set_goals", json!({"goals": [{"id": "g5", "title": "New"}, {"id": "g2"}]})), @r#"
     Goals set: 1 added, 0 changed, 2 dropped. Now 3 goals (1 completed, 1 active, 1 pending); of the completed, 1 asserted.
+    Give a goal checks: ["affected"], and it completes only once its tests pass.
     current goal: g2: Goal 2
     Dropped (merge: true drops none): g3, g4
-    ");
+    "#);
     assert_eq!(project.goals(), "g1:completed g5:pending g2:active");
     let g2 = &project.status()["goals"][2];
     assert_eq!(

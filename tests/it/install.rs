@@ -660,11 +660,13 @@ fn skills_shared_through_a_link_go_with_the_last_install() {
         2. Call `get_effective_scope`. The base and its addenda, in order, are what the work must satisfy. If an addendum asks for something that no goal covers, add goals with `set_goals` and `merge: true`.
         3. Compare with the repository: the branch, `git status`, and the files that the next action names. Where they disagree, the repository is right about what exists.
         4. Call `next_goal` to take the goal, and do the next action. Keep to the decisions, and do not repeat a dead end.
-        5. Go on from goal to goal with `complete_goal`. When none is left, call `coverage` and then `complete_project`.
+        5. Prove each goal. Give new goals `checks: ["affected"]`. Run the tests with `task_run` before you change anything, so that an old failure is not taken for yours, and run what `verification_gate` lists when you are done. Then call `complete_goal`.
+        6. Make a failing test pass by fixing the code. If a test really should go or be skipped, say why in `explanation`: the goal then completes as asserted, for the user to accept.
+        7. When no goal is left, call `coverage`, giving each item its `goals` and its scope `document`, and then `complete_project`.
 
         If `status` shows no project, or the user has asked for something unrelated, say so and leave the saved work alone. Unrelated work gets its own `track` in `init_project`.
 
-        Without the MCP tools, use the shell: `scope status`, `scope call next_goal`.
+        Without the MCP tools, use the shell: `scope status`, `scope call next_goal`, `scope task run`.
         "#);
         project.run(&["uninstall", uninstalls[1]]).ok();
         assert!(contents(&project) == before, "{:?}", contents(&project).keys());

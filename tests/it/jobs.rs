@@ -114,7 +114,7 @@ async fn a_waiting_call_holds_up_no_other_and_a_killed_server_ends_its_job() {
             client.call("verification_gate", json!({})).await
         } => shows!(
             reply,
-            @r#"{"changes":"1 changed file since the last commit","diagnostics":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:slow"],"plan_digest":"[hex]","reason_codes":["task_running"],"required_task_ids":["scope:slow"],"running_task_ids":["scope:slow"],"skipped_task_ids":[],"stale_because":{},"stale_task_ids":[],"unchecked":[],"verdict":"pending"}"#
+            @r#"{"changes":"1 changed file since the last commit","diagnostics":[],"doubts":[],"evidence":[],"failed_task_ids":[],"missing_task_ids":[],"next":"task_run each missing, stale or failed task, in the order of required_task_ids","next_task_ids":["scope:slow"],"plan_digest":"[hex]","reason_codes":["task_running"],"remarks":[{"code":"test_config_changed","text":"a test command or its configuration changed: scope.toml"}],"required_task_ids":["scope:slow"],"running_task_ids":["scope:slow"],"skipped_task_ids":[],"stale_because":{},"stale_task_ids":[],"unchecked":[],"verdict":"pending"}"#
         ),
     }
     let child = child(&project);

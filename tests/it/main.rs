@@ -2,6 +2,8 @@
 
 mod arguments;
 mod changes;
+#[cfg(unix)]
+mod cheats;
 mod checks;
 mod claims;
 mod commands;
@@ -29,6 +31,10 @@ mod proof;
 mod real_tools;
 mod report;
 mod resume;
+#[cfg(unix)]
+mod review;
+#[cfg(unix)]
+mod runners;
 mod scope;
 mod search;
 mod store;

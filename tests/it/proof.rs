@@ -40,7 +40,7 @@ fn a_goal_with_checks_waits_for_them_and_so_does_the_project() {
         shows!(project.call("complete_goal", done("g1")), @"
         Goal g1 completed (verified by scope:check). Now 2 goals (1 completed, 1 pending); of the completed, 1 verified.
         current goal: g2: Goal 2
-        When it is done and validated, call complete_goal with the evidence.
+        When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
         ");
 
         project.write("value", "still good");
@@ -96,6 +96,7 @@ fn a_failed_check_stops_even_a_goal_without_checks_until_forced() {
     | Continue g2: Goal 2
     Goals: 2 goals (1 completed, 1 active); of the completed, 1 overridden.
     | [completed, overridden] g1: Goal 1
+    |   doubt: a check that the goal does not name failed on this content: scope:check
     | [active] g2: Goal 2
     Recent evidence:
     | g1 [overridden: scope:check failed on the current content]: trust me
@@ -104,17 +105,20 @@ fn a_failed_check_stops_even_a_goal_without_checks_until_forced() {
     | [#1] base accepted [time] (20 bytes)
     ");
     shows!(project.run(&["replay"]).ok(), @"
-        1  [time]  cli       objective: Build the thing
-        2  [time]  cli       base scope (20 bytes): The whole scope text
-        3  [time]  cli       set 2 goals
-             g1: Goal 1
-             g2: Goal 2
-        4  [time]  cli       started g1
-        5  [time]  cli       ran scope:check
-        6  [time]  cli       scope:check failed (exit 1) in [a while]
-        7  [time]  cli       completed g1: trust me
-             overrode scope:check failed on the current content
-        8  [time]  cli       started g2
+    1  [time]  cli       objective: Build the thing
+    2  [time]  cli       base scope (20 bytes): The whole scope text
+    3  [time]  cli       set 2 goals
+         g1: Goal 1
+         g2: Goal 2
+    4  [time]  cli       started g1
+    5  [time]  cli       ran scope:check
+    6  [time]  cli       scope:check failed (exit 1) in [a while]
+    7  [time]  cli       completed g1: trust me
+         overrode scope:check failed on the current content
+         doubt: a check that the goal does not name failed on this content: scope:check
+         remark: no file has changed
+         not run: scope:check
+    8  [time]  cli       started g2
     ");
 }
 
@@ -228,7 +232,8 @@ fn excluding_a_failed_check_is_an_override_even_for_a_goal_without_checks() {
     project.write("scope.toml", format!("[tasks]\nexclude = [\"scope:check\"]\n{declared}"));
     shows!(project.call("complete_goal", done("g1")), @"
     Goal g1 completed (overridden: scope.toml gained: exclude scope:check). Now 2 goals (1 completed, 1 pending); of the completed, 1 overridden.
+    | remark: a test command or its configuration changed: scope.toml
     current goal: g2: Goal 2
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
 }

@@ -128,7 +128,7 @@ fn explicit_fields_last_as_long_as_their_goal() {
     Notes:
     | work completed: Half
     Last checkpoint: [time] ([just now]).
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
     project.call("complete_goal", json!({"goal_id": "g1", "validation": "ran"}));
     shows!(project.brief(), @r#"
@@ -317,7 +317,7 @@ fn a_checkpoint_after_a_blocker_stays_with_the_blocked_goal() {
     Next action (written [just now]):
     | Put the key in .env
     Last checkpoint: [time] ([just now]).
-    When it is done and validated, call complete_goal with the evidence.
+    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     ");
     project.call("complete_project", json!({"force": true}));
     shows!(project.brief(), @r#"

@@ -167,6 +167,9 @@ fn an_addendum_reopens_the_project_and_coverage_goes_stale_item_by_item() {
     Coverage: 2 fulfilled; 1 stale.
     | [fulfilled] A
     | [fulfilled, stale] B
+    Scope documents that no item answers (give one its number as `document`):
+    | #1 (The whole scope text)
+    | #2 (More)
     Before complete_project:
     - 1 stale coverage item: B (the scope has changed since; check them and send them to coverage again, deferring any that no longer apply)
     ");
@@ -178,6 +181,9 @@ fn an_addendum_reopens_the_project_and_coverage_goes_stale_item_by_item() {
     project.call("coverage", item("B", "fulfilled"));
     shows!(project.call("complete_project", json!({})), @"
     Project complete since [time].
+    Remarks:
+    | no coverage item answers scope document #1 (The whole scope text)
+    | no coverage item answers scope document #2 (More)
     Goals: no goals.
     Coverage: 2 fulfilled.
     ");

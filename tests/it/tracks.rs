@@ -16,6 +16,8 @@ fn a_new_objective_on_a_completed_track_starts_a_fresh_one() {
     Project complete since [time], by force.
     Overridden:
     | no coverage recorded
+    Remarks:
+    | no coverage item answers scope document #1 (The whole scope text)
     Next action (derived from the goals):
     | Nothing: the project is complete.
     Goals: 1 goal (1 completed); of the completed, 1 asserted.

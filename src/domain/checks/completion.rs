@@ -3,6 +3,8 @@
 use indexmap::IndexSet;
 
 use super::events::Outcome;
+use super::review::Reviewed;
+use super::review::signs::Weight;
 use super::rows::EverFailed;
 use super::{Judge, TaskStanding};
 use crate::base::text;
@@ -11,8 +13,28 @@ use crate::domain::project::goals::Findings;
 use crate::domain::{GoalId, TaskId};
 
 /// `required` must have passed. Where there are none, no task may be failing.
-pub fn findings(judge: &Judge, required: &IndexSet<TaskId>, goal: Option<&GoalId>) -> Findings {
-    let mut findings = Findings::default();
+pub fn findings(
+    judge: &Judge,
+    required: &IndexSet<TaskId>,
+    goal: Option<&GoalId>,
+    reviewed: &Reviewed,
+) -> Findings {
+    let mut findings = Findings { review: reviewed.signs.review(), ..Findings::default() };
+    if !required.is_empty() {
+        findings
+            .explainable
+            .extend(reviewed.signs.findings(&[Weight::Refusal]).into_iter().map(|it| it.text));
+    }
+    let object = |findings: &mut Findings, id: &TaskId, objection: String| match reviewed
+        .failed_at_start
+        .get(id)
+    {
+        Some(tests) => findings.explainable.push(format!(
+            "{objection}, but only in tests that already failed when the goal started: {}",
+            text::names(tests, 10)
+        )),
+        None => findings.objections.push(objection),
+    };
     for id in required {
         let name = text::name(id);
         let objection = match judge.standing(id) {
@@ -26,7 +48,7 @@ pub fn findings(judge: &Judge, required: &IndexSet<TaskId>, goal: Option<&GoalId
             }
             standing => format!("{name}: {}", standing.label()),
         };
-        findings.objections.push(objection);
+        object(&mut findings, id, objection);
     }
     for id in judge.state.get::<EverFailed>("").0.iter().filter(|id| !required.contains(*id)) {
         let (task, name) = (judge.facts.task(id), text::name(id));
@@ -39,10 +61,23 @@ pub fn findings(judge: &Judge, required: &IndexSet<TaskId>, goal: Option<&GoalId
         }
         if required.is_empty()
             && task.is_some_and(|task| task.is_automatic)
-            && matches!(judge.standing(id), TaskStanding::Failed(_, Outcome::Failed))
+            && judge.result(id).is_some_and(|run| run.outcome == Outcome::Failed)
         {
-            findings.objections.push(format!("{name} failed on the current content"));
+            object(&mut findings, id, format!("{name} failed on the current content"));
         }
     }
     findings
+}
+
+/// A goal that names no checks has proof if all that its changes call for has passed.
+pub fn add_planned(findings: &mut Findings, judge: &Judge, planned: &[TaskId]) {
+    for id in planned {
+        match judge.standing(id) {
+            TaskStanding::Passed(job) => findings.proofs.push(Proof { task: id.clone(), job }),
+            _ => findings.not_run.push(id.clone()),
+        }
+    }
+    if !findings.not_run.is_empty() {
+        findings.proofs.clear();
+    }
 }

@@ -25,6 +25,10 @@ pub struct TaskStarted {
     pub content: String,
     /// The goal that the actor held.
     pub goal: Option<GoalId>,
+    /// The checkout's HEAD.
+    pub commit: Option<String>,
+    /// The digest of the list of files that differed from it, if any did.
+    pub uncommitted: Option<String>,
 }
 
 /// A job's receipt.
@@ -44,6 +48,19 @@ pub struct TaskFinished {
     /// success counts only if there are none.
     pub ran_before: Option<Vec<TaskId>>,
     pub goal: Option<GoalId>,
+    /// Absent if the tests' results could not be read.
+    pub tests: Option<TestSummary>,
+    /// Of the list of every test and its result, which is kept outside the chain.
+    pub tests_digest: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TestSummary {
+    pub passed: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    /// At most 20.
+    pub failed_names: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,7 +118,8 @@ impl TaskFinished {
             short @ ..10_000 => format!("{:.1} s", short as f32 / 1e3),
             long => time::span(long),
         };
-        format!("{}{} in {took}", self.outcome.label(), why.unwrap_or_default())
+        let tests = self.tests.as_ref().map(|it| format!(": {}", it.phrase())).unwrap_or_default();
+        format!("{}{} in {took}{tests}", self.outcome.label(), why.unwrap_or_default())
     }
 }
 
@@ -112,5 +130,14 @@ impl CheckEvent {
             CheckEvent::TaskStarted(it) => format!("ran {}", text::name(&it.task)),
             CheckEvent::TaskFinished(it) => format!("{} {}", text::name(&it.task), it.summary()),
         }]
+    }
+}
+
+impl TestSummary {
+    /// "3 tests passed, 1 failed".
+    fn phrase(&self) -> String {
+        let others = [(self.failed, "failed"), (self.skipped, "skipped")];
+        let others = others.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!(", {n} {how}"));
+        format!("{} passed{}", text::count(self.passed, "test"), String::from_iter(others))
     }
 }

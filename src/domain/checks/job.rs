@@ -43,6 +43,8 @@ impl Job {
             content_after,
             ran_before,
             goal,
+            tests: None,
+            tests_digest: None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::events::{Outcome, TaskFinished, TaskStarted};
 use super::job::Job;
-use super::rows::{KnownResult, LatestJob, latest_key};
+use super::rows::{KnownResult, LatestJob, Run, latest_key};
 use crate::base::{graph, text};
 use crate::domain::{Actor, JobId, Result, State, TaskId, refuse};
 
@@ -68,10 +68,19 @@ impl<'a> Judge<'a> {
             }
         }
         match self.state.find::<KnownResult>(content).as_deref() {
-            Some(KnownResult { job, outcome: Outcome::Succeeded }) => TaskStanding::Passed(*job),
-            Some(KnownResult { job, outcome }) => TaskStanding::Failed(*job, *outcome),
+            Some(KnownResult { job, outcome: Outcome::Succeeded, .. }) => {
+                TaskStanding::Passed(*job)
+            }
+            Some(KnownResult { job, outcome, .. }) => TaskStanding::Failed(*job, *outcome),
             None => latest.map_or(TaskStanding::Missing, |it| TaskStanding::Stale(it.job)),
         }
+    }
+
+    /// The newest run on the present content that passed or failed, whatever has been started
+    /// since.
+    pub fn result(&self, task: &str) -> Option<Run> {
+        let job = self.state.find::<KnownResult>(self.facts.content(task)?)?.decided_by?;
+        Some(Run::clone(&*self.state.find(job)?))
     }
 
     /// A task that never ran needs no content digest. Each of those reads all that its task depends

@@ -3,13 +3,16 @@
 //! - A [`job::Job`] is one run of a task. Its *receipt* binds the outcome to the content.
 //! - A [`Judge`] says how each task stands, from the receipts and the checkout's [`TaskFacts`].
 //! - [`gate`] and [`completion`] draw their verdicts from that.
+//! - [`review`] asks whether those passes mean what they seem to.
 
 pub mod completion;
 pub mod events;
 pub mod gate;
 pub mod job;
 mod judge;
+pub mod review;
 pub mod rows;
+pub mod test_list;
 #[cfg(test)]
 mod tests;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::events::{CheckEvent, Outcome};
-use crate::domain::{Actor, Event, JobId, State, TaskId};
+use crate::domain::{Actor, CheckoutId, Event, JobId, Revision, State, TaskId};
 use crate::log::{Result, Seq};
 
 /// By content digest, which covers the task too: the newest result for it.
@@ -13,7 +13,29 @@ use crate::log::{Result, Seq};
 pub struct KnownResult {
     pub job: JobId,
     pub outcome: Outcome,
+    /// The newest job that passed or failed. One that was cut short says nothing of the content.
+    pub decided_by: Option<JobId>,
 }
+
+/// By job: what a review needs of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    pub job: JobId,
+    /// The task's job before this one, in any checkout.
+    pub previous: Option<JobId>,
+    pub checkout: Option<CheckoutId>,
+    pub revision: Revision,
+    pub content: String,
+    /// The task's `manifest_digest`.
+    pub definition: String,
+    /// `Aborted` until it has ended.
+    pub outcome: Outcome,
+    pub tests_digest: Option<String>,
+}
+
+/// By task: its last job in any checkout.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LastRun(pub JobId);
 
 /// By [`latest_key`]: the task's last job in that checkout.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -26,8 +48,7 @@ pub struct LatestJob {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ReceiptEvent(pub Seq);
 
-/// One row for the project: the tasks that have ever failed. While it is empty, completing a
-/// goal needs no snapshot.
+/// One row for the project: the tasks that have ever failed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct EverFailed(pub BTreeSet<TaskId>);
 
@@ -36,6 +57,8 @@ crate::log::tables! {
     LatestJob = "latest",
     ReceiptEvent = "receipt",
     EverFailed = "failed",
+    Run = "run",
+    LastRun = "last-run",
 }
 
 pub fn latest_key(by: &Actor, task: &str) -> String {
@@ -47,9 +70,23 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
         Some(CheckEvent::TaskStarted(it)) => {
             *state.edit(latest_key(&event.by, &it.task)) =
                 LatestJob { job: JobId(event.seq), is_finished: false };
+            let (job, previous) =
+                (JobId(event.seq), state.find::<LastRun>(&it.task).map(|it| it.0));
+            *state.edit(&it.task) = LastRun(job);
+            *state.edit(job) = Run {
+                job,
+                previous,
+                checkout: event.by.checkout.clone(),
+                revision: Revision { commit: it.commit, uncommitted: it.uncommitted },
+                content: it.content,
+                definition: it.manifest_digest,
+                ..Run::default()
+            };
         }
         Some(CheckEvent::TaskFinished(it)) => {
             *state.edit(it.job) = ReceiptEvent(event.seq);
+            let run = state.edit::<Run>(it.job);
+            (run.outcome, run.tests_digest) = (it.outcome, it.tests_digest.clone());
             let key = latest_key(&event.by, &it.task);
             if state.get::<LatestJob>(&key).job == it.job {
                 state.edit::<LatestJob>(key).is_finished = true;
@@ -59,7 +96,13 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
             let counts = it.outcome != Outcome::Succeeded || it.is_proof();
             let after = it.content_after.iter().filter(|_| it.outcome == Outcome::Failed);
             for content in [&it.content].into_iter().chain(after).filter(|_| counts) {
-                *state.edit(content) = KnownResult { job: it.job, outcome: it.outcome };
+                let known = state.edit::<KnownResult>(content);
+                let decides = matches!(it.outcome, Outcome::Succeeded | Outcome::Failed);
+                *known = KnownResult {
+                    job: it.job,
+                    outcome: it.outcome,
+                    decided_by: decides.then_some(it.job).or(known.decided_by),
+                };
             }
             if it.outcome == Outcome::Failed && !state.get::<EverFailed>("").0.contains(&it.task) {
                 state.edit::<EverFailed>("").0.insert(it.task);

@@ -38,6 +38,8 @@ impl TaskFacts for Checkout {
             parts: [(".".into(), self.file.borrow().clone())].into(),
             content: self.content(id)?,
             goal: Some("g1".into()),
+            commit: None,
+            uncommitted: None,
         })
     }
 
@@ -161,7 +163,9 @@ fn a_completion_needs_its_checks_or_else_no_failure() {
     let checkout = Checkout::new();
     let objections = |required: &[&str]| {
         let required = required.iter().map(|id| TaskId::from(*id)).collect();
-        checkout.judge(|judge| completion::findings(judge, &required, None).objections)
+        checkout.judge(|judge| {
+            completion::findings(judge, &required, None, &Default::default()).objections
+        })
     };
     assert_eq!(objections(&["lint", "gone"]), ["lint: not run", "gone is not a declared task"]);
     checkout.run("lint", Failed);

@@ -123,11 +123,13 @@ pub fn moves(view: &TrackView, mut items: Vec<&SourceGoal>, format: &str) -> Vec
                     .unwrap_or_else(|| format!("Completed in {format}, with no evidence given")),
                 notes: item.notes.clone(),
                 commit: None,
-                proofs: None,
-                overridden: None,
+                ..GoalCompleted::default()
             }
             .into(),
-            Status::Active => GoalStarted { goal, from: None, commit: None, settings: None }.into(),
+            Status::Active => {
+                GoalStarted { goal, from: None, commit: None, uncommitted: None, settings: None }
+                    .into()
+            }
             status => GoalParked { goal, blocked: status == Status::Blocked }.into(),
         }
     };

@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::TrackView;
-use super::events::{CoverageItem, CoverageRecorded, Covered, ProjectCompleted};
+use super::events::{CoverageItem, CoverageRecorded, Covered, Finding, ProjectCompleted};
+use super::rows::{Basis, Document, Status};
 use crate::base::text;
-use crate::domain::{Result, checks, refuse};
+use crate::domain::{GoalId, Result, checks, refuse};
 use crate::log::Seq;
 
 /// Whether an item recorded by event `seq` has not been looked at since the scope last changed.
@@ -34,7 +35,21 @@ pub fn counts(view: &TrackView) -> CoverageCounts {
 }
 
 /// `None` if every item already stands as given.
-pub fn cover(view: &TrackView, items: &[CoverageItem]) -> Option<CoverageRecorded> {
+pub fn cover(view: &TrackView, items: &[CoverageItem]) -> Result<Option<CoverageRecorded>> {
+    items
+        .iter()
+        .flat_map(|item| item.goals.iter().flatten())
+        .try_for_each(|goal| view.known(goal).map(drop))?;
+    let numbers = Vec::from_iter(view.track.documents.iter().map(|it| it.number));
+    if let Some(unknown) =
+        items.iter().filter_map(|item| item.document).find(|it| !numbers.contains(it))
+    {
+        refuse!(
+            BadArgument,
+            "the effective scope has no document #{unknown}",
+            hint = "status lists the documents, each with its number"
+        );
+    }
     let coverage = view.coverage();
     let items: IndexMap<_, _> =
         items.iter().map(|item| (text::fold(&item.requirement), item)).collect();
@@ -44,11 +59,47 @@ pub fn cover(view: &TrackView, items: &[CoverageItem]) -> Option<CoverageRecorde
         let kept = known
             .filter(|(old, _)| old.status == item.status)
             .and_then(|(old, _)| old.note.clone());
-        let item = CoverageItem { note: item.note.clone().or(kept), ..item.clone() };
+        let goals = item.goals.clone().or_else(|| known?.0.goals.clone());
+        let document =
+            item.document.or_else(|| known?.0.document).filter(|it| numbers.contains(it));
+        let item =
+            CoverageItem { note: item.note.clone().or(kept), goals, document, ..item.clone() };
         known.is_none_or(|(old, seq)| *old != item || is_stale(view, *seq)).then_some(item)
     });
     let items: Vec<_> = changed.collect();
-    (!items.is_empty()).then_some(CoverageRecorded { items })
+    Ok((!items.is_empty()).then_some(CoverageRecorded { items }))
+}
+
+/// What an item rests on, by the goals that it names: the weakest basis, and which have it.
+pub fn proof(view: &TrackView, item: &CoverageItem) -> Option<String> {
+    let (plan, goals) = (view.plan(), item.goals.as_ref().filter(|it| !it.is_empty())?);
+    let standing = |id: &&GoalId| match plan.0.get(*id) {
+        None => (0, "dropped"),
+        Some(step) if step.status != Status::Completed => (1, "not completed"),
+        Some(step) if step.basis == Basis::Overridden => (2, "overridden"),
+        Some(step) if step.basis == Basis::Asserted => (3, "asserted"),
+        Some(_) => (4, "verified"),
+    };
+    let weakest = goals.iter().map(|id| standing(&id)).min()?;
+    Some(format!(
+        "{}: {}",
+        weakest.1,
+        text::names(goals.iter().filter(|id| standing(id) == weakest), 10)
+    ))
+}
+
+/// The scope documents that no item answers, as "#2 (title)". A scope of one document is answered
+/// by any item.
+pub fn unanswered(view: &TrackView) -> Vec<String> {
+    let (coverage, documents) = (view.coverage(), &view.track.documents);
+    let answers =
+        |item: &CoverageItem, number| documents.len() == 1 || item.document == Some(number);
+    let left = documents
+        .iter()
+        .filter(|it| !coverage.0.values().any(|(item, _)| answers(item, it.number)));
+    let title =
+        |it: &Document| it.title.clone().or_else(|| view.document_text(it)).unwrap_or_default();
+    left.map(|it| format!("#{} ({})", it.number, text::line(&title(it), 60))).collect()
 }
 
 /// What stands between the track and completion: each as a fact, and the way to settle it.
@@ -104,10 +155,19 @@ pub fn objections(view: &TrackView) -> Vec<(String, &'static str)> {
     found
 }
 
+/// The facts from outside the log by which a project's completion is judged.
+#[derive(Clone, Default)]
+pub struct Closing {
+    pub unmet_checks: Vec<String>,
+    pub remarks: Vec<Finding>,
+    /// Whether a scope document that no item answers is an objection, and not only a remark.
+    pub covers_every_document: bool,
+}
+
 /// `None` if the track is already complete.
 pub fn complete(
     view: &TrackView,
-    unmet_checks: &[String],
+    Closing { unmet_checks, mut remarks, covers_every_document }: Closing,
     force: bool,
 ) -> Result<Option<ProjectCompleted>> {
     if view.track.completion.is_some() {
@@ -124,10 +184,17 @@ pub fn complete(
     objections.extend(unmet_checks.iter().take(20).map(|check| {
         (format!("check {check}"), "the goals' checks must pass on the final content")
     }));
+    for document in unanswered(view).into_iter().take(50) {
+        let text = format!("no coverage item answers scope document {document}");
+        match covers_every_document {
+            true => objections.push((text, "give an item its number as `document`")),
+            false => remarks.push(Finding { code: "unanswered_document".into(), text }),
+        }
+    }
     if !objections.is_empty() && !force {
         let list: String =
             objections.iter().map(|(fact, fix)| format!("- {fact} ({fix})\n")).collect();
-        let list = list + &checks::advice(unmet_checks);
+        let list = list + &checks::advice(&unmet_checks);
         refuse!(
             ProjectIncomplete,
             "the project is not complete:\n{list}With force: true it completes anyway, and these \
@@ -139,5 +206,6 @@ pub fn complete(
     }
     Ok(Some(ProjectCompleted {
         overridden: objections.into_iter().map(|(fact, _)| fact).collect(),
+        remarks: Some(remarks).filter(|it| !it.is_empty()),
     }))
 }

@@ -49,6 +49,11 @@ impl ProjectEvent {
                 more.extend(
                     it.overridden.iter().flatten().map(|fact| format!("overrode {}", text(fact))),
                 );
+                let review = it.review.clone().unwrap_or_default().lines(it.explanation.as_deref());
+                more.extend(review.iter().map(|it| line(it, max.saturating_mul(3))));
+                more.extend(
+                    it.not_run.as_ref().map(|tasks| format!("not run: {}", names(tasks, 10))),
+                );
                 format!("completed {}: {}", name(&it.goal), text(&it.validation))
             }
             E::DecisionRecorded(it) => {
@@ -85,12 +90,15 @@ impl ProjectEvent {
                 );
                 format!("coverage of {}", count(it.items.len(), "requirement"))
             }
-            E::ProjectCompleted(it) if it.overridden.is_empty() => {
-                "completed the project".to_owned()
-            }
             E::ProjectCompleted(it) => {
                 more.extend(it.overridden.iter().map(|fact| format!("overrode {}", text(fact))));
-                "completed the project by force".to_owned()
+                more.extend(
+                    it.remarks.iter().flatten().map(|it| format!("remark: {}", text(&it.text))),
+                );
+                format!(
+                    "completed the project{}",
+                    if it.overridden.is_empty() { "" } else { " by force" }
+                )
             }
             E::ProjectReopened(_) => "reopened the project".to_owned(),
             E::WorkImported(it) => format!("imported work from {}", text(&it.format)),

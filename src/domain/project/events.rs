@@ -97,6 +97,8 @@ pub struct GoalStarted {
     pub from: Option<Actor>,
     /// The checkout's HEAD.
     pub commit: Option<String>,
+    /// The digest of the list of files that differed from it, if any did.
+    pub uncommitted: Option<String>,
     /// What `scope.toml` says of tasks, if anything.
     #[serde(rename = "terms")]
     pub settings: Option<BTreeSet<String>>,
@@ -117,10 +119,34 @@ pub struct GoalCompleted {
     pub notes: Option<String>,
     /// The checkout's HEAD.
     pub commit: Option<String>,
-    /// The goal's checks that had passed on the content.
+    /// The digest of the list of files that differed from it, if any did.
+    pub uncommitted: Option<String>,
+    /// The checks that had passed on the content. Absent if there is a doubt, so that no release
+    /// takes the goal for verified.
     pub proofs: Option<Vec<Proof>>,
     /// What `force` overrode, and how the checks were weakened after the goal started.
     pub overridden: Option<Vec<String>>,
+    pub review: Option<Review>,
+    /// The caller's answer to the doubts.
+    pub explanation: Option<String>,
+    /// The checks that the changes called for, and that had not passed.
+    pub not_run: Option<Vec<TaskId>>,
+}
+
+/// What was found by comparing the end of some work with its start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    /// Each is a reason why the work is not verified.
+    pub doubts: Vec<Finding>,
+    /// These are for a reviewer to see, and withhold nothing.
+    pub remarks: Vec<Finding>,
+    pub evidence: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub code: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -187,6 +213,10 @@ pub struct CoverageItem {
     pub requirement: String,
     pub status: Covered,
     pub note: Option<String>,
+    /// The goals that fulfil it.
+    pub goals: Option<Vec<GoalId>>,
+    /// The number of the scope document that asks for it.
+    pub document: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -201,6 +231,8 @@ pub enum Covered {
 pub struct ProjectCompleted {
     /// The objections that `force` overrode.
     pub overridden: Vec<String>,
+    /// What a reviewer should know.
+    pub remarks: Option<Vec<Finding>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -224,6 +256,23 @@ pub struct ImportedGoal {
     /// Of its title, description and dependencies.
     pub digest: String,
     pub status: Status,
+}
+
+impl Review {
+    /// Each finding, after what kind it is. The answer to the doubts follows them.
+    pub fn lines(&self, explanation: Option<&str>) -> Vec<String> {
+        let lines = |kind, all: &[Finding]| {
+            Vec::from_iter(all.iter().map(|it| format!("{kind}: {}", it.text)))
+        };
+        let explanation = Vec::from_iter(explanation.map(|text| format!("explanation: {text}")));
+        [
+            lines("doubt", &self.doubts),
+            explanation,
+            lines("remark", &self.remarks),
+            lines("evidence", &self.evidence),
+        ]
+        .concat()
+    }
 }
 
 impl Covered {

@@ -7,7 +7,7 @@ use super::bindings;
 use super::events::*;
 use super::rows::*;
 use crate::base::text;
-use crate::domain::{Event, GoalId, State};
+use crate::domain::{Event, GoalId, Revision, State};
 use crate::log::{Result, Seq};
 
 const LATELY_DONE: usize = 5;
@@ -85,8 +85,9 @@ impl Folding<'_, '_> {
                     items.into_iter().map(|item| (text::fold(&item.requirement), (item, seq)));
                 self.state.edit::<Coverage>(track).0.extend(items);
             }
-            E::ProjectCompleted(ProjectCompleted { overridden }) => {
-                self.track().completion = Some(Completion { at, overridden });
+            E::ProjectCompleted(ProjectCompleted { overridden, remarks }) => {
+                let remarks = remarks.unwrap_or_default();
+                self.track().completion = Some(Completion { at, overridden, remarks });
                 self.outdate_project_position();
             }
             E::WorkImported(WorkImported { format, digest, goals }) => {
@@ -112,6 +113,10 @@ impl Folding<'_, '_> {
 
     fn goal(&mut self, id: &str) -> &mut Goal {
         self.state.edit(goal_key(self.event.track, id))
+    }
+
+    fn checkout_work(&mut self) -> &mut CheckoutWork {
+        self.state.edit(self.event.by.checkout.as_deref().unwrap_or_default())
     }
 
     fn note_activity(&mut self, is_work: bool) {
@@ -158,7 +163,7 @@ impl Folding<'_, '_> {
     }
 
     fn set_goals(&mut self, GoalsSet { goals, order }: GoalsSet) {
-        let checkout = &self.event.by.checkout;
+        let (checkout, seq) = (&self.event.by.checkout, self.event.seq);
         for GoalSpec { id, title, description, depends_on, checks } in goals {
             let is_new = self.plan().status(&id).is_none();
             let goal = self.goal(&id);
@@ -166,7 +171,7 @@ impl Folding<'_, '_> {
             goal.checks = checks.unwrap_or_default();
             goal.promise.iter_mut().for_each(|promise| promise.checks.extend(goal.checks.clone()));
             if is_new {
-                goal.checkout = checkout.clone();
+                (goal.checkout, goal.added) = (checkout.clone(), seq);
             }
             self.plan().0.entry(id).or_default().depends_on = depends_on;
         }
@@ -191,6 +196,12 @@ impl Folding<'_, '_> {
             blocker.goal.take_if(|id| dropped.contains(&*id));
         }
         for id in goals {
+            let Goal { origin, inherited, checkout, evidence, .. } = self.goal(id).clone();
+            if let Some(origin) = inherited.or(origin).filter(|_| evidence.is_none()) {
+                let work = self.state.edit::<CheckoutWork>(checkout.unwrap_or_default());
+                work.unreviewed =
+                    work.unreviewed.take().filter(|it| it.seq < origin.seq).or(Some(origin));
+            }
             // The promise stays, so that dropping a goal and adding it again sheds no check.
             match self.goal(id).promise.take().filter(|promise| !promise.checks.is_empty()) {
                 Some(promise) => {
@@ -217,7 +228,8 @@ impl Folding<'_, '_> {
         true
     }
 
-    fn start_goal(&mut self, GoalStarted { goal: id, from, commit, settings }: GoalStarted) {
+    fn start_goal(&mut self, started: GoalStarted) {
+        let GoalStarted { goal: id, from, commit, uncommitted, settings } = started;
         let Event { seq, by, .. } = self.event;
         let since = self.event.when();
         if self.move_goal(&id, Status::Active) {
@@ -228,7 +240,19 @@ impl Folding<'_, '_> {
                 self.state.remove::<TakenOver>(me);
             }
             self.track().stalled.retain(|_, holder| !holder.is(by));
+            let work = self.checkout_work();
+            let origin = Origin {
+                seq: *seq,
+                revision: Revision { commit: commit.clone(), uncommitted },
+                settings: Some(settings.clone().unwrap_or_default()),
+                previous: work.completed.clone().map(|(_, revision)| revision),
+            };
+            let inherited = work.unreviewed.clone();
+            work.unreviewed.get_or_insert_with(|| origin.clone());
             let goal = self.goal(&id);
+            if goal.origin.is_none() {
+                (goal.origin, goal.inherited) = (Some(origin), inherited);
+            }
             goal.checkout = by.checkout.clone();
             if goal.promise.is_none() {
                 goal.start_commit = commit;
@@ -243,8 +267,16 @@ impl Folding<'_, '_> {
     }
 
     fn complete_goal(&mut self, completed: GoalCompleted) {
-        let GoalCompleted { goal: id, validation, notes, commit, proofs, overridden } = completed;
+        let GoalCompleted { goal: id, validation, notes, commit, proofs, overridden, .. } =
+            completed;
         if self.move_goal(&id, Status::Completed) {
+            // An import completes goals without looking at the checkout.
+            if commit.is_some() || self.goal(&id).origin.is_some() {
+                let revision =
+                    Revision { commit: commit.clone(), uncommitted: completed.uncommitted };
+                *self.checkout_work() =
+                    CheckoutWork { unreviewed: None, completed: Some((self.event.seq, revision)) };
+            }
             self.plan().0[&id].basis = match (&overridden, &proofs) {
                 (Some(_), _) => Basis::Overridden,
                 (None, Some(_)) => Basis::Verified,
@@ -259,6 +291,9 @@ impl Folding<'_, '_> {
                 branch: self.event.by.branch.clone(),
                 proofs,
                 overridden,
+                review: completed.review.unwrap_or_default(),
+                explanation: completed.explanation,
+                not_run: completed.not_run.unwrap_or_default(),
             });
             self.state.remove::<Position>(goal_key(self.event.track, &id));
             self.outdate_project_position();

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::events::*;
-use super::rows::{Plan, Status};
+use super::rows::{CheckoutWork, Goal, Origin, Plan, Status};
 use super::{Events, TrackView, intent};
 use crate::base::text;
-use crate::domain::{Actor, GoalId, Result, checks, refuse};
+use crate::domain::{Actor, GoalId, Result, Revision, TaskId, checks, refuse};
 
 /// The checkout as it stands when a goal starts or ends.
 #[derive(Default)]
 pub struct CheckoutState {
-    pub commit: Option<String>,
+    pub revision: Revision,
     pub settings: BTreeSet<String>,
 }
 
@@ -23,6 +23,11 @@ pub struct Findings {
     pub proofs: Vec<Proof>,
     /// Only `force` gets past these.
     pub objections: Vec<String>,
+    /// An explanation gets past these too.
+    pub explainable: Vec<String>,
+    pub review: Review,
+    /// The checks that the changes call for, and that have not passed.
+    pub not_run: Vec<TaskId>,
     /// These stop nothing, but count as overrides.
     pub weakenings: Vec<String>,
     /// Whether a task failed during the goal and has not run since.
@@ -59,7 +64,8 @@ pub fn start(view: &TrackView, goal: &str, checkout: &CheckoutState) -> Result<E
     let started = GoalStarted {
         goal: goal.into(),
         from,
-        commit: checkout.commit.clone(),
+        commit: checkout.revision.commit.clone(),
+        uncommitted: checkout.revision.uncommitted.clone(),
         settings: Some(checkout.settings.clone()).filter(|settings| !settings.is_empty()),
     };
     Ok(parked.into_iter().chain([started.into()]).chain(intent::reopen(view)).collect())
@@ -156,7 +162,21 @@ fn judged(
     findings: Findings,
     force: bool,
 ) -> Result<Events> {
-    let Findings { proofs, mut objections, weakenings, .. } = findings;
+    let Findings {
+        proofs, mut objections, mut explainable, weakenings, mut review, not_run, ..
+    } = findings;
+    explainable.retain(|_| completed.explanation.is_none());
+    if objections.is_empty() && !explainable.is_empty() && !force {
+        refuse!(
+            ChecksInDoubt,
+            "goal {} is not complete, because its checks are in doubt:\n{}Put that right and run \
+             the checks again",
+            text::name(&completed.goal),
+            String::from_iter(explainable.iter().map(|it| text::block(it, 2_500))),
+            hint = "If it is meant, give complete_goal an `explanation`. The goal then completes \
+                as asserted, for a person to accept."
+        );
+    }
     if !objections.is_empty() && !force {
         let list: String =
             objections.iter().take(20).map(|objection| format!("- {objection}\n")).collect();
@@ -170,15 +190,45 @@ fn judged(
             hint = "With force: true it completes anyway, and is recorded as overridden."
         );
     }
+    objections.extend(explainable);
     objections.extend(
         view.goal(&completed.goal)
             .dropped_checks()
             .map(|check| format!("check {} was removed after the goal started", text::name(check))),
     );
+    // What counts as an override is not said twice.
+    review.doubts.retain(|it| weakenings.is_empty() || it.code != "checks_weakened");
     objections.extend(weakenings);
-    completed.proofs = Some(proofs).filter(|proofs| !proofs.is_empty());
+    completed.proofs = Some(proofs).filter(|it| !it.is_empty() && review.doubts.is_empty());
+    completed.review = Some(review).filter(|it| *it != Review::default());
+    completed.not_run = Some(not_run).filter(|it| !it.is_empty());
     completed.overridden = Some(objections).filter(|objections| !objections.is_empty());
     Ok(vec![completed.into()])
+}
+
+/// Where the goal's work began, and where earlier work that it answers for did.
+pub fn origins(view: &TrackView, goal: &str) -> (Origin, Option<Origin>) {
+    let (goal, work) = (view.goal(goal), CheckoutWork::of(view.state, view.caller.by));
+    if let Some(origin) = &goal.origin {
+        return (origin.clone(), goal.inherited.clone());
+    }
+    // A goal can be completed without having been started.
+    let since = |(seq, revision)| Origin { seq, revision, ..Origin::default() };
+    let last = work.completed.clone().filter(|(seq, _)| *seq > goal.added);
+    (
+        work.unreviewed.clone().unwrap_or(since(last.unwrap_or((goal.added, Revision::default())))),
+        None,
+    )
+}
+
+/// The start of a setting that gives every goal a check.
+pub const EVERY_GOAL: &str = "goals.checks ";
+
+/// The goal's own checks, and those that every goal has now or had when this one started.
+pub fn required_checks(goal: &Goal, settings: &BTreeSet<String>) -> Vec<TaskId> {
+    let settings = goal.promise.iter().flat_map(|it| &it.settings).chain(settings);
+    let common = settings.filter_map(|it| it.strip_prefix(EVERY_GOAL)).map(TaskId::from);
+    goal.checks.iter().cloned().chain(common).collect()
 }
 
 /// Entries under these keys loosen the checks. The others tighten them.

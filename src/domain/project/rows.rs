@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::events::Status;
-use super::events::{CoverageItem, ImportedGoal, Progress, Proof};
+use super::events::{CoverageItem, Finding, ImportedGoal, Progress, Proof, Review};
 use crate::base::time::Time;
-use crate::domain::{Actor, CheckoutId, GoalId, TaskId, TrackId};
+use crate::domain::{Actor, CheckoutId, GoalId, Revision, State, TaskId, TrackId};
 use crate::log::Seq;
 
 pub const DEFAULT_TRACK: &str = "default";
@@ -98,6 +98,7 @@ pub struct Blocker {
 pub struct Completion {
     pub at: Time,
     pub overridden: Vec<String>,
+    pub remarks: Vec<Finding>,
 }
 
 /// By track: its goals in order, with just enough to choose the next one.
@@ -153,6 +154,38 @@ pub struct Goal {
     /// Set when it is first started.
     pub promise: Option<Promise>,
     pub evidence: Option<Evidence>,
+    /// The event that added it.
+    pub added: Seq,
+    /// Where it was first started.
+    pub origin: Option<Origin>,
+    /// Where earlier work in that checkout began, if no completion had reviewed it by then.
+    pub inherited: Option<Origin>,
+}
+
+/// The point from which some work is reviewed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origin {
+    pub seq: Seq,
+    pub revision: Revision,
+    /// What `scope.toml` said of tasks. `None` if no goal was started here.
+    pub settings: Option<BTreeSet<String>>,
+    /// The checkout when the goal before was completed.
+    pub previous: Option<Revision>,
+}
+
+/// By checkout. It outlives goals and tracks, so that dropping a goal sheds nothing that was done
+/// under it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CheckoutWork {
+    /// The first start of a goal since the last completion.
+    pub unreviewed: Option<Origin>,
+    pub completed: Option<(Seq, Revision)>,
+}
+
+impl CheckoutWork {
+    pub fn of(state: &State, by: &Actor) -> std::rc::Rc<CheckoutWork> {
+        state.get(by.checkout.as_deref().unwrap_or_default())
+    }
 }
 
 /// What was asked of a goal once work on it had begun. To ask less later is an override.
@@ -181,6 +214,9 @@ pub struct Evidence {
     pub branch: Option<String>,
     pub proofs: Vec<Proof>,
     pub overridden: Vec<String>,
+    pub review: Review,
+    pub explanation: Option<String>,
+    pub not_run: Vec<TaskId>,
 }
 
 /// By [`goal_key`], with an empty goal for the project's own.
@@ -244,6 +280,7 @@ crate::log::tables! {
     Coverage = "coverage",
     TakenOver = "taken",
     Imported = "imported",
+    CheckoutWork = "work",
 }
 
 pub fn goal_key(track: TrackId, goal: &str) -> String {
@@ -285,8 +322,23 @@ impl Evidence {
         ) {
             (what, _) if !what.is_empty() => format!("overridden: {what}"),
             (_, tasks) if !tasks.is_empty() => format!("verified by {tasks}"),
-            _ => "asserted".to_owned(),
+            _ if self.review.doubts.is_empty() => "asserted".to_owned(),
+            _ => format!(
+                "asserted, with {}",
+                crate::base::text::count(self.review.doubts.len(), "doubt")
+            ),
         }
+    }
+
+    /// Whether the goal's checks had passed or were forced, so that they must pass at the end too.
+    pub fn binds_project(&self) -> bool {
+        let doubts = &self.review.doubts;
+        let had_passed = !doubts.is_empty() && doubts.iter().all(|it| it.code != "failed_at_start");
+        had_passed || !self.proofs.is_empty() || !self.overridden.is_empty()
+    }
+
+    pub fn findings(&self) -> Vec<String> {
+        self.review.lines(self.explanation.as_deref())
     }
 }
 

@@ -145,10 +145,15 @@ fn a_checkpoint_that_says_nothing_new_is_not_recorded() {
 #[test]
 fn an_addendum_reopens_the_project_and_outdates_its_coverage() {
     let project = Project(History::new());
-    let item = CoverageItem { requirement: "r".into(), status: Covered::Fulfilled, note: None };
-    let cover =
-        || project.ask("a", |view| Ok(completion::cover(view, std::slice::from_ref(&item))));
-    let finish = || project.ask("a", |view| completion::complete(view, &[], false));
+    let item = CoverageItem {
+        requirement: "r".into(),
+        status: Covered::Fulfilled,
+        note: None,
+        goals: None,
+        document: None,
+    };
+    let cover = || project.ask("a", |view| completion::cover(view, std::slice::from_ref(&item)));
+    let finish = || project.ask("a", |view| completion::complete(view, Default::default(), false));
     let amend = || project.ask("a", |view| intent::add_addendum(view, None, "more"));
     assert_eq!(amend(), Err(Code::NoScope));
     project.ask("a", |view| intent::record_base(view, None, "base")).unwrap();

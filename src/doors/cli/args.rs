@@ -414,7 +414,14 @@ pub enum TaskCommand {
 
     /// Exit 0 only if every planned task has passed on the present content
     #[command(after_help = "Example:\n  scope task gate --base main")]
-    Gate(ChangeOptions),
+    Gate {
+        #[command(flatten)]
+        changes: ChangeOptions,
+
+        /// Also exit 1 on any doubt, such as a test that was removed or skipped
+        #[arg(long)]
+        strict: bool,
+    },
 
     /// Show a job's output
     #[command(after_help = "Example:\n  scope task output 42")]

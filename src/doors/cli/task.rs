@@ -46,10 +46,11 @@ impl Shell {
                 let ids = ids.into_iter().map(Into::into).collect();
                 return self.run_tasks(context, &inputs()?, ids, &changes.into());
             }
-            TaskCommand::Gate(changes) => {
+            TaskCommand::Gate { changes, strict } => {
                 let reply = gate::gate(context, &inputs()?, &changes.into(), &Claimed::default())?;
                 self.show(&reply)?;
-                return Ok(reply.gate.verdict == GateVerdict::Passed);
+                let is_doubted = strict && !reply.review.doubts.is_empty();
+                return Ok(reply.gate.verdict == GateVerdict::Passed && !is_doubted);
             }
             TaskCommand::Output { job } => {
                 let output = jobs::output(context, &job)?;

@@ -49,7 +49,10 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
     project_index::forget_project(&context.invocation, workspace);
     faults::forget(&context.invocation.finder, workspace, |message| secret.is_in(message));
     let job_files = JobFiles::of(workspace);
-    let task_outputs = job_files.redact(&secret).map_err(LogError::io("write", &job_files.dir))?;
+    let task_outputs = job_files
+        .redact_kept(&secret)
+        .and_then(|()| job_files.redact(&secret))
+        .map_err(LogError::io("write", &job_files.dir))?;
     if events.is_empty() && task_outputs == 0 && input.trim().contains('\n') {
         refuse!(
             BadArgument,

@@ -1,12 +1,10 @@
 //! Which files have changed, according to git or to the caller.
 
-use std::collections::BTreeSet;
-
 use crate::base::{limits, text};
 use crate::domain::refuse;
 use crate::error::Result;
 use crate::ops::Context;
-use crate::tasks::catalog::is_by_product;
+use crate::tasks::revisions;
 use crate::workspace::file;
 
 #[derive(Clone, Debug)]
@@ -22,8 +20,17 @@ pub enum Since {
 /// The files that changed, committed or not, or `None` if that cannot be told. Also says since
 /// when.
 pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>, String)> {
+    let (commit, when) = start(context, since)?;
+    Ok(match commit.and_then(|commit| revisions::changed_since(&context.workspace, &commit)) {
+        Some(changed) => (Some(as_files(context, changed)), when),
+        None => (None, "everything, as what changed is not known".to_owned()),
+    })
+}
+
+/// The commit that changes are counted from, and that in words.
+pub fn start(context: &Context, since: &Since) -> Result<(Option<String>, String)> {
     let git = context.workspace.git.as_ref();
-    let (commit, when) = match since {
+    Ok(match since {
         Since::Commit(commit) => (commit.clone(), "since the goal started".to_owned()),
         Since::Base(name) => {
             let commit = git.and_then(|git| {
@@ -52,19 +59,7 @@ pub fn from_git(context: &Context, since: &Since) -> Result<(Option<Vec<String>>
                 None => (context.head_commit(), "since the last commit".to_owned()),
             }
         }
-    };
-    let changed = git.zip(commit).and_then(|(git, commit)| {
-        let mut changed = git.changed_since(&context.workspace.root, &commit)?;
-        changed
-            .retain(|(name, is_tracked)| *is_tracked || !is_by_product(&context.workspace, name));
-        Some(as_files(context, BTreeSet::from_iter(changed.into_iter().map(|(name, _)| name))))
-    });
-    let when = if changed.is_some() {
-        when
-    } else {
-        "everything, as what changed is not known".to_owned()
-    };
-    Ok((changed, when))
+    })
 }
 
 /// The caller's paths, as names from the top of the project.
@@ -96,7 +91,7 @@ pub fn given(context: &Context, paths: &[String]) -> Result<Vec<String>> {
 }
 
 /// A submodule or a folder stands for something inside it, so that the member there owns it.
-fn as_files(context: &Context, names: impl IntoIterator<Item = String>) -> Vec<String> {
+pub fn as_files(context: &Context, names: impl IntoIterator<Item = String>) -> Vec<String> {
     let as_file = |name: String| match name.trim_end_matches('/') {
         folder if !folder.is_empty() && context.workspace.root.join(folder).is_dir() => {
             format!("{folder}/*")

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use super::jobs::Receipt;
 use super::plan::{self, Question};
-use super::{CheckInputs, changes, receipts};
+use super::review::{self, Subject};
+use super::{CheckInputs, Since, changes, receipts};
 use crate::domain::checks::Judge;
 use crate::domain::checks::gate::{Gate, GateRequest, ReasonCode};
 use crate::domain::checks::job::Job;
+use crate::domain::project::events::Review;
 use crate::domain::{JobId, State};
 use crate::error::Result;
 use crate::ops::Context;
@@ -23,6 +25,9 @@ pub struct GateReply {
     pub diagnostics: Vec<Diagnostic>,
     /// The changed source files that no required task covers. They do not lower the verdict.
     pub unchecked: Vec<Unchecked>,
+    /// Its doubts, remarks and evidence. They do not lower the verdict either.
+    #[serde(flatten)]
+    pub review: Review,
     #[serde(skip)]
     pub has_checks: bool,
 }
@@ -82,7 +87,16 @@ pub fn gate(
         Ok(Gate::decide(&judge, &request, skipped.clone().collect()))
     })?;
     let (diagnostics, unchecked) = (Vec::from_iter(diagnostics), Vec::from_iter(unchecked));
-    Ok(GateReply { gate, diagnostics, unchecked, has_checks: planned.has_checks })
+    let goal = context.read(|view| Ok(view.goal_to_check()))?;
+    let subject = match (&question.since, goal) {
+        (Since::Goal | Since::Commit(None), Some(goal)) => Subject::of_goal(context, &goal)?,
+        (Since::Commit(None), None) => Subject::since(context.head_commit()),
+        (since, _) => Subject::since(changes::start(context, since)?.0),
+    };
+    // The verdict already says how the required tasks stand.
+    let subject = Subject { named: tasks.into_iter().cloned().collect(), ..subject };
+    let review = review::review(context, inputs, &subject)?.reviewed.signs.review();
+    Ok(GateReply { gate, diagnostics, unchecked, review, has_checks: planned.has_checks })
 }
 
 /// Whether the log has this job, and agrees with all that the receipt says of it.

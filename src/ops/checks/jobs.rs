@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::receipts;
 use super::runner::{Order, RunnerAnswer};
 use crate::base::{private, text};
-use crate::domain::checks::events::{Outcome, TaskFinished};
+use crate::domain::checks::events::{Outcome, TaskFinished, TestSummary};
 use crate::domain::checks::job::Job;
 use crate::domain::{JobId, TaskId, refusal, refuse};
 use crate::error::{Error, Result};
@@ -18,6 +18,7 @@ use crate::log::LogError;
 use crate::ops::Context;
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::process_group::{self, Leader, POLL};
+use crate::tasks::results::Failure;
 
 const TAIL_LINES: usize = 40;
 const TAIL_BYTES: usize = 6_000;
@@ -172,6 +173,8 @@ pub struct Receipt {
     reason: Option<String>,
     started_at: String,
     task_id: TaskId,
+    tests: Option<TestSummary>,
+    tests_digest: Option<String>,
 }
 
 impl Receipt {
@@ -190,6 +193,8 @@ impl Receipt {
             reason: finished.and_then(|it| it.reason.clone()),
             started_at: job.at.exact(),
             task_id: started.task,
+            tests: finished.and_then(|it| it.tests.clone()),
+            tests_digest: finished.and_then(|it| it.tests_digest.clone()),
         }
     }
 }
@@ -198,6 +203,9 @@ impl Receipt {
 pub struct JobReply {
     #[serde(flatten)]
     pub receipt: Receipt,
+    /// The first tests that failed, with their messages.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Failure>,
     /// The last lines of a job that did not succeed.
     #[serde(skip)]
     pub output_tail: Option<String>,
@@ -210,9 +218,15 @@ pub struct JobReply {
 
 impl JobReply {
     pub fn of(context: &Context, job: Job) -> JobReply {
+        let job_files = JobFiles::of(&context.workspace);
+        let has_failures = job.finished.iter().flat_map(|it| &it.tests).any(|it| it.failed > 0);
         JobReply {
             receipt: Receipt::of(&job),
-            output_tail: tail(&JobFiles::of(&context.workspace), &job),
+            failures: has_failures
+                .then(|| job_files.failures(job.id))
+                .flatten()
+                .unwrap_or_default(),
+            output_tail: tail(&job_files, &job),
             is_own: job.by.works_with(&context.by),
             finished: job.finished,
         }

@@ -9,6 +9,7 @@ pub mod jobs;
 pub mod plan;
 pub mod proof;
 mod receipts;
+pub mod review;
 pub mod runner;
 pub mod tools;
 

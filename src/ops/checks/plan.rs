@@ -6,11 +6,12 @@ use super::CheckInputs;
 use super::changes::{self, Since};
 use crate::base::{limits, text};
 use crate::domain::TaskId;
-use crate::domain::project::TrackView;
 use crate::domain::project::rows::AFFECTED;
+use crate::domain::project::{TrackView, goals};
 use crate::error::Result;
 use crate::ops::Context;
 use crate::tasks::catalog::{Catalog, Diagnostic, Member, PlanGoal, Purpose, Task, Unchecked};
+use crate::tasks::settings;
 
 #[derive(Serialize)]
 pub struct TaskListing {
@@ -115,8 +116,10 @@ pub fn plan(context: &Context, inputs: &CheckInputs, question: &Question) -> Res
         Some(paths) => (Some(changes::given(context, paths)?), "as given".to_owned()),
         None => changes::from_git(context, &question.since)?,
     };
-    let of_goal =
-        |view: &TrackView| Ok(view.goal_to_check().map(|it| view.goal(&it).checks.clone()));
+    let settings = settings::read(&context.workspace.root);
+    let of_goal = |view: &TrackView| {
+        Ok(view.goal_to_check().map(|it| goals::required_checks(&view.goal(&it), &settings)))
+    };
     let is_asked = question.changed.is_some() || matches!(question.since, Since::Commit(_));
     let goal_checks = if is_asked { None } else { context.read(of_goal)? };
     // A fresh clone has nothing to go by, and whoever asks there wants to know if it is sound.

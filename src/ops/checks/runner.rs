@@ -12,20 +12,23 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckInputs, receipts};
+use super::{CheckInputs, receipts, review};
 use crate::base::text;
 use crate::domain::checks::events::{Outcome, TaskFinished, TaskStarted};
 use crate::domain::checks::job::Job;
 use crate::domain::checks::{Judge, TaskFacts, TaskStanding};
 use crate::domain::fleet::presence::Process;
-use crate::domain::{Actor, JobId, TaskId, refuse};
+use crate::domain::{Actor, JobId, Revision, TaskId, refuse};
 use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
 use crate::ops::{Context, Invocation, Tx};
-use crate::tasks::catalog::Task;
+use crate::tasks::catalog::{Purpose, Task};
 use crate::tasks::execution::{Execution, RunEnd};
 use crate::tasks::job_files::JobFiles;
+use crate::tasks::kept::Kept;
 use crate::tasks::process_group::POLL;
+use crate::tasks::results::{Capture, TestResults};
+use crate::tasks::revisions::Present;
 use crate::tasks::{environment, mtimes};
 
 /// The first line of the runner's stdin. It names a task, and can carry no command.
@@ -60,6 +63,8 @@ struct Started {
     lacking: Vec<TaskId>,
     /// The environment variables that the task needs.
     variables: BTreeSet<String>,
+    /// The files that the task can depend on.
+    inputs: Vec<String>,
     lock: File,
 }
 
@@ -80,7 +85,16 @@ pub fn main(mut invocation: Invocation) -> Result<()> {
     let _ = writeln!(io::stdout(), "{}", serde_json::json!(answer));
     let Ok((Ok(started), context)) = started else { return Ok(()) };
     let receipt = run(&context, &started, order.is_tied);
-    JobFiles::of(&context.workspace).tidy();
+    let needed = || {
+        Some(
+            review::needed_lists(&context)
+                .ok()?
+                .into_iter()
+                .chain(receipt.tests_digest.clone())
+                .collect(),
+        )
+    };
+    JobFiles::of(&context.workspace).tidy(needed);
     receipts::record(&context, &receipt, started.lock)
 }
 
@@ -101,7 +115,8 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, JobId>> {
             hint = "Call task_list again, or leave the digest out"
         );
     }
-    let bound = inputs.snapshot.bind(&inputs.catalog, task);
+    let Revision { commit, uncommitted } = Present::take(&context.workspace).revision;
+    let bound = TaskStarted { commit, uncommitted, ..inputs.snapshot.bind(&inputs.catalog, task) };
     let variables = inputs.catalog.variables(task);
     let objection = environment::objection(&task.id, &variables, order.is_served);
     receipts::record_kept(context);
@@ -133,9 +148,10 @@ fn start(context: &Context, order: &Order) -> Result<Result<Started, JobId>> {
     // A log that was since replaced may have had a job of this number.
     receipts::discard(context, job);
     let parts = bound.parts.keys().filter_map(|part| inputs.snapshot.parts.get(part));
-    parts.for_each(|part| inputs.job_files.keep_list(part));
+    parts.clone().for_each(|part| inputs.job_files.keep_list(part));
+    let files = parts.flat_map(|part| &part.files).map(|(name, _)| name.clone()).collect();
     mtimes::freshen(&context.workspace.root, &inputs.catalog, &inputs.snapshot, task);
-    Ok(Ok(Started { job, task: task.clone(), event, lacking, variables, lock }))
+    Ok(Ok(Started { job, task: task.clone(), event, lacking, variables, inputs: files, lock }))
 }
 
 /// A job's number, its first event, and the prerequisites that it lacks.
@@ -170,17 +186,31 @@ fn run(context: &Context, started: &Started, is_tied: bool) -> TaskFinished {
     let &Started { job, ref task, ref variables, .. } = started;
     let (root, job_files) = (&context.workspace.root, &JobFiles::of(&context.workspace));
     let began = Instant::now();
-    let RunEnd { outcome, exit_code, reason } =
-        Execution { job, task, root, job_files, variables, is_tied }.run(|pid| {
-            let process = receipts::TaskProcess(pid, Process::with_pid(pid));
-            let _ = context.notes().put(&job.to_string(), &process);
-        });
+    let may_test =
+        matches!(task.purpose, Purpose::Test | Purpose::Other) || !task.reports.is_empty();
+    let (folder, inputs) =
+        (job_files.reports(&context.workspace.checkout(), &task.id), started.inputs.iter());
+    let capture = may_test
+        .then(|| Capture::new(task, root, folder, inputs.map(String::as_str)).ok())
+        .flatten();
+    let (RunEnd { outcome, exit_code, reason }, console) =
+        Execution { job, task, root, job_files, variables, is_tied, capture: capture.as_ref() }
+            .run(|pid| {
+                let process = receipts::TaskProcess(pid, Process::with_pid(pid));
+                let _ = context.notes().put(&job.to_string(), &process);
+            });
     let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
+    let TestResults { list, failures } = capture.map(|it| it.finish(console)).unwrap_or_default();
+    let list = list.filter(|_| matches!(outcome, Outcome::Succeeded | Outcome::Failed));
+    let kept = list.as_ref().map(Kept::of).inspect(|kept| job_files.keep(kept));
+    job_files.keep_failures(job, &failures);
     let after = (outcome != Outcome::Aborted).then(|| CheckInputs::take(&context.workspace).ok());
     TaskFinished {
         exit_code,
         reason,
         duration_ms,
+        tests: list.map(|list| list.summary()),
+        tests_digest: kept.map(|kept| kept.digest),
         content_after: after.flatten().and_then(|after| after.content(&task.id)),
         ran_before: Some(started.lacking.clone()).filter(|it| !it.is_empty()),
         ..Job::receipt(job, &started.event, outcome)

@@ -10,6 +10,7 @@ use crate::domain::project::rows::{Completion, Evidence};
 use crate::domain::{Actor, GoalId};
 use crate::error::Result;
 use crate::ops::{Context, Tx};
+use crate::tasks::revisions::Present;
 use crate::tasks::settings;
 
 const WAITING_SHOWN: usize = 40;
@@ -49,11 +50,18 @@ pub struct Taken {
     pub position: Option<WhereLeft>,
 }
 
-pub fn checkout_state(context: &Context) -> CheckoutState {
-    CheckoutState {
-        commit: context.head_commit(),
-        settings: settings::read(&context.workspace.root),
+/// Runs `work` with the state of the checkout, and keeps that for a review if all goes well.
+pub fn with_checkout<T>(
+    context: &Context,
+    work: impl FnOnce(&CheckoutState) -> Result<T>,
+) -> Result<T> {
+    let (workspace, present) = (&context.workspace, Present::take(&context.workspace));
+    let settings = settings::read(&workspace.root);
+    let outcome = work(&CheckoutState { revision: present.revision.clone(), settings })?;
+    if workspace.log.exists() || context.remote.is_some() {
+        present.keep(workspace);
     }
+    Ok(outcome)
 }
 
 /// Runs a transaction that may start a goal, and then asks git whether this checkout has the work

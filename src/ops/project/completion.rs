@@ -3,15 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::GoalId;
+use crate::domain::checks::review::signs::{Sign, Signs};
 use crate::domain::project::completion;
-use crate::domain::project::completion::CoverageCounts;
+use crate::domain::project::completion::{Closing, CoverageCounts};
 use crate::domain::project::events::{CoverageItem, Covered};
 use crate::domain::project::rows::{Completion, GoalCounts};
 use crate::error::Result;
 use crate::ops::Context;
-use crate::ops::arguments::Text;
+use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
+use crate::ops::checks::review;
 use crate::ops::operation::Operation;
+use crate::tasks::settings;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RecordCoverage {
@@ -24,6 +28,10 @@ struct ItemArgument {
     requirement: Text,
     status: Covered,
     note: Option<Text>,
+    /// Ids of the goals that fulfil it
+    goals: Option<Vec<Id>>,
+    /// Number of the scope document it answers
+    document: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -31,8 +39,10 @@ pub struct CoverageReport {
     pub counts: CoverageCounts,
     /// Where `items` begins, if they were asked for.
     pub offset: Option<usize>,
-    /// Each with whether it is stale.
-    pub items: Vec<(CoverageItem, bool)>,
+    /// Each with whether it is stale, and what it rests on.
+    pub items: Vec<(CoverageItem, bool, Option<String>)>,
+    /// The scope documents that no item answers.
+    pub unanswered: Vec<String>,
     /// `None` once the project is complete.
     pub objections: Option<Vec<(String, &'static str)>>,
 }
@@ -49,19 +59,28 @@ impl Operation for RecordCoverage {
             requirement: item.requirement.trim().into(),
             status: item.status,
             note: item.note.map(Into::into),
+            goals: item.goals.map(|ids| ids.iter().map(|id| GoalId::from(&**id)).collect()),
+            document: item.document,
         };
         let items: Vec<_> = self.items.into_iter().flatten().map(item).collect();
         let offset = items.is_empty().then(|| self.offset.unwrap_or(0));
         context.write(|tx| {
-            tx.emit(completion::cover(&tx.view(), &items))?;
+            tx.emit(completion::cover(&tx.view(), &items)?)?;
             let (view, coverage) = (tx.view(), tx.view().coverage());
             let listed = coverage.0.values().skip(offset.unwrap_or(usize::MAX)).take(2_000);
             Ok(CoverageReport {
                 counts: completion::counts(&view),
                 offset,
                 items: listed
-                    .map(|(it, seq)| (it.clone(), completion::is_stale(&view, *seq)))
+                    .map(|(it, seq)| {
+                        (
+                            it.clone(),
+                            completion::is_stale(&view, *seq),
+                            completion::proof(&view, it),
+                        )
+                    })
                     .collect(),
+                unanswered: completion::unanswered(&view),
                 objections: view.track.completion.is_none().then(|| completion::objections(&view)),
             })
         })
@@ -93,9 +112,14 @@ impl Operation for CompleteProject {
     fn run(self, context: &Context) -> Result<ProjectDone> {
         let (required, force) =
             (RequiredChecks::for_project(context)?, self.force.unwrap_or(false));
+        let mut signs = Signs::default();
+        signs.add(Sign::ChangedAfterGoal, review::edits_since_last_goal(context)?.notable());
+        let covers_every_document = settings::covers_every_document(&context.workspace.root);
         context.write(|tx| {
-            let unmet = required.findings(&tx.view()).objections;
-            let is_new = tx.emit(completion::complete(&tx.view(), &unmet, force)?)?;
+            let unmet_checks = required.findings(&tx.view())?.objections;
+            let closing =
+                Closing { unmet_checks, remarks: signs.review().remarks, covers_every_document };
+            let is_new = tx.emit(completion::complete(&tx.view(), closing, force)?)?;
             let (view, coverage) = (tx.view(), tx.view().coverage());
             let items = coverage.0.values().map(|(item, _)| item);
             Ok(ProjectDone {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::assignment::{self, Assignment, Offer, checkout_state};
+use super::assignment::{self, Assignment, Offer};
 use super::parts::NextStep;
 use crate::base::text;
 use crate::domain::fleet::rules;
@@ -18,6 +18,7 @@ use crate::ops::Context;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
 use crate::ops::operation::Operation;
+use crate::workspace::notes::empty_note;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SetGoals {
@@ -67,6 +68,8 @@ pub struct GoalsChanged {
     /// Those that were rewritten, and still have the next action of what they were.
     pub position_kept: Vec<GoalId>,
     pub next: NextStep,
+    /// Whether goals were added, and none was given checks.
+    pub names_no_checks: bool,
 }
 
 impl Operation for SetGoals {
@@ -79,38 +82,52 @@ impl Operation for SetGoals {
     fn run(self, context: &Context) -> Result<GoalsChanged> {
         let changes: Vec<GoalChange> = self.goals.into_iter().map(Into::into).collect();
         let starts = changes.iter().any(|change| change.status == Some(Status::Active));
-        let checkout = if starts { checkout_state(context) } else { CheckoutState::default() };
-        context.write(|tx| {
-            let before = tx.view().track.clone();
-            let PlanChange { events, added, changed, dropped, mut rewritten, start, mut unmoved } =
-                plan::set_goals(&tx.view(), &changes, self.merge.unwrap_or(false))?;
-            for hold in dropped.iter().filter_map(|goal| before.holds.get(goal)) {
-                tx.emit_claims(rules::end_goal(&tx.claims(), &hold.by))?;
-            }
-            tx.emit(events)?;
-            if let Some(goal) = start {
-                match assignment::take(tx, &goal, &checkout) {
-                    Err(Error::Refused(_)) => unmoved.push(goal),
-                    taken => _ = taken?,
+        let set = |checkout: &CheckoutState| {
+            context.write(|tx| {
+                let before = tx.view().track.clone();
+                let PlanChange {
+                    events,
+                    added,
+                    changed,
+                    dropped,
+                    mut rewritten,
+                    start,
+                    mut unmoved,
+                } = plan::set_goals(&tx.view(), &changes, self.merge.unwrap_or(false))?;
+                for hold in dropped.iter().filter_map(|goal| before.holds.get(goal)) {
+                    tx.emit_claims(rules::end_goal(&tx.claims(), &hold.by))?;
                 }
-            }
-            let view = tx.view();
-            let given_checks = changes.iter().filter(|it| it.checks.is_some()).map(|it| &it.id);
-            let weakened =
-                given_checks.filter(|id| view.goal(id).dropped_checks().next().is_some());
-            rewritten.retain(|goal| view.position(Some(goal)).written.is_some());
-            Ok(GoalsChanged {
-                added,
-                changed,
-                dropped,
-                counts: view.plan().counts(),
-                reopened: before.completion.is_some() && view.track.completion.is_none(),
-                unmoved,
-                weakened: weakened.cloned().collect(),
-                position_kept: rewritten,
-                next: NextStep::of(&view),
+                tx.emit(events)?;
+                if let Some(goal) = start {
+                    match assignment::take(tx, &goal, checkout) {
+                        Err(Error::Refused(_)) => unmoved.push(goal),
+                        taken => _ = taken?,
+                    }
+                }
+                let view = tx.view();
+                let given_checks = changes.iter().filter(|it| it.checks.is_some()).map(|it| &it.id);
+                let weakened =
+                    given_checks.filter(|id| view.goal(id).dropped_checks().next().is_some());
+                rewritten.retain(|goal| view.position(Some(goal)).written.is_some());
+                Ok(GoalsChanged {
+                    added,
+                    changed,
+                    dropped,
+                    counts: view.plan().counts(),
+                    reopened: before.completion.is_some() && view.track.completion.is_none(),
+                    unmoved,
+                    weakened: weakened.cloned().collect(),
+                    position_kept: rewritten,
+                    next: NextStep::of(&view),
+                    names_no_checks: added > 0 && changes.iter().all(|it| it.checks.is_none()),
+                })
             })
-        })
+        };
+        if starts {
+            assignment::with_checkout(context, set)
+        } else {
+            set(&CheckoutState::default())
+        }
     }
 }
 
@@ -127,16 +144,17 @@ impl Operation for NextGoal {
     const ABOUT: &str = "Get your current goal and its next action, or take the next ready one.";
 
     fn run(self, context: &Context) -> Result<Assignment> {
-        let checkout = checkout_state(context);
-        let ((), assignment) = assignment::write(context, |tx| {
-            let offer = match self.goal_id.as_deref().or(tx.view().focus().goal()).map(GoalId::from)
-            {
-                Some(goal) => assignment::take(tx, &goal, &checkout)?,
-                None => assignment::nothing_ready(&tx.view()),
-            };
-            Ok(((), offer))
-        })?;
-        Ok(assignment)
+        let take = |checkout: &CheckoutState| {
+            assignment::write(context, |tx| {
+                let offer =
+                    match self.goal_id.as_deref().or(tx.view().focus().goal()).map(GoalId::from) {
+                        Some(goal) => assignment::take(tx, &goal, checkout)?,
+                        None => assignment::nothing_ready(&tx.view()),
+                    };
+                Ok(((), offer))
+            })
+        };
+        Ok(assignment::with_checkout(context, take)?.1)
     }
 }
 
@@ -146,6 +164,8 @@ pub struct CompleteGoal {
     /// What you ran and what it showed
     validation: Text,
     notes: Option<Text>,
+    /// Why the doubts are acceptable
+    explanation: Option<Text>,
     /// Override checks; this is logged
     force: Option<bool>,
 }
@@ -156,6 +176,8 @@ pub struct GoalDone {
     /// `None` if it was completed before.
     pub completion: Option<GoalCompletion>,
     pub next: Assignment,
+    /// Set the first time that a project is found to have no test task.
+    pub lacks_tests: bool,
 }
 
 #[derive(Serialize)]
@@ -186,16 +208,25 @@ impl Operation for CompleteGoal {
     const ABOUT: &str = "Complete a goal with evidence, and take the next ready one.";
 
     fn run(self, context: &Context) -> Result<GoalDone> {
+        assignment::with_checkout(context, |checkout| self.complete(context, checkout))
+    }
+}
+
+// That a project has no test, which is said once.
+empty_note!(ToldOfNoTests = "no-tests");
+
+impl CompleteGoal {
+    fn complete(self, context: &Context, checkout: &CheckoutState) -> Result<GoalDone> {
         let (goal, force) = (GoalId::from(&*self.goal_id), self.force.unwrap_or(false));
-        let (checkout, required) =
-            (checkout_state(context), RequiredChecks::for_goal(context, &goal)?);
+        let required = RequiredChecks::for_goal(context, &goal, &checkout.settings)?;
         let completed = GoalCompleted {
             goal: goal.clone(),
             validation: self.validation.into(),
             notes: self.notes.map(Into::into),
-            commit: checkout.commit.clone(),
-            proofs: None,
-            overridden: None,
+            commit: checkout.revision.commit.clone(),
+            uncommitted: checkout.revision.uncommitted.clone(),
+            explanation: self.explanation.map(String::from).filter(|it| !it.trim().is_empty()),
+            ..GoalCompleted::default()
         };
         let (completion, next) = assignment::write(context, |tx| {
             let view = tx.view();
@@ -208,7 +239,7 @@ impl Operation for CompleteGoal {
                 );
             }
             let holder = view.track.holds.get(&goal).map_or(&tx.by, |hold| &hold.by).clone();
-            let findings = required.findings(&view);
+            let findings = required.findings(&view)?;
             let events =
                 goals::complete(&view, completed.clone(), findings, &checkout.settings, force)?;
             if !tx.emit(events)? {
@@ -217,12 +248,15 @@ impl Operation for CompleteGoal {
             tx.emit_claims(rules::end_goal(&tx.claims(), &holder))?;
             let completion = GoalCompletion::of(&tx.view(), &goal);
             let offer = match tx.view().focus() {
-                Focus::Ready(goal) => assignment::take(tx, &goal, &checkout)?,
+                Focus::Ready(goal) => assignment::take(tx, &goal, checkout)?,
                 Focus::Nothing => assignment::nothing_ready(&tx.view()),
                 _ => Offer::Step(NextStep::of(&tx.view())),
             };
             Ok((completion, offer))
         })?;
-        Ok(GoalDone { goal, completion, next })
+        let lacks_tests = required.lacks_tests()
+            && context.notes().get::<ToldOfNoTests>("").is_none()
+            && context.notes().put("", &ToldOfNoTests).is_ok();
+        Ok(GoalDone { goal, completion, next, lacks_tests })
     }
 }

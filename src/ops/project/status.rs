@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::parts::{self, Excerpt, GoalCard, WhereLeft};
 use crate::base::time::Time;
 use crate::domain::project::completion::{self, CoverageCounts};
-use crate::domain::project::events::BlockerRecorded;
+use crate::domain::project::events::{BlockerRecorded, Finding, Review};
 use crate::domain::project::goals::{self, Wait};
 use crate::domain::project::rows::{
     Basis, Blocker, FIRST_TRACK, GoalCounts, Plan, Status, Step, Track,
@@ -102,6 +102,8 @@ pub struct StatusReport {
     pub coverage: CoverageCounts,
     completed_at: Option<String>,
     overridden: Vec<String>,
+    /// Those made when the project was completed.
+    remarks: Vec<Finding>,
     pub other_open_tracks: Vec<String>,
     /// Absent from a past status: whether a claim stood then depends on presence, which is not
     /// kept.
@@ -145,6 +147,11 @@ pub struct GoalReport {
     /// Null until it is completed.
     pub basis: Option<Basis>,
     overridden: Vec<String>,
+    /// Its doubts, remarks and evidence.
+    #[serde(flatten)]
+    pub review: Review,
+    pub explanation: Option<String>,
+    not_run: Vec<TaskId>,
     #[serde(skip)]
     pub card: GoalCard,
     #[serde(skip)]
@@ -192,6 +199,7 @@ impl StatusReport {
             coverage: completion::counts(view),
             completed_at: track.completion.as_ref().map(|completion| completion.at.exact()),
             overridden: track.completion.iter().flat_map(|it| it.overridden.clone()).collect(),
+            remarks: track.completion.iter().flat_map(|it| it.remarks.clone()).collect(),
             other_open_tracks: parts::other_tracks(view),
             claims: None,
             more: StatusDetails {
@@ -227,6 +235,9 @@ fn goal_report(view: &TrackView, plan: &Plan, (id, step): (&GoalId, &Step)) -> G
         checks: goal.checks.clone(),
         basis: goal.evidence.as_ref().map(|_| step.basis),
         overridden: goal.evidence.iter().flat_map(|it| it.overridden.clone()).collect(),
+        review: goal.evidence.as_ref().map(|it| it.review.clone()).unwrap_or_default(),
+        explanation: goal.evidence.as_ref().and_then(|it| it.explanation.clone()),
+        not_run: goal.evidence.iter().flat_map(|it| it.not_run.clone()).collect(),
         card: GoalCard::of(view, id),
         wait: goals::waits_for(view, plan, id).filter(|_| !is_anonymous),
     }

@@ -1,7 +1,8 @@
 //! What a repository declares: its members, their dependencies and their tasks.
 //!
-//! Each [`ecosystems::Ecosystem`] reads its manifests into a [`Discovery`], from which a [`Catalog`]
-//! is made. That answers which tasks a change calls for, what they depend on, and what they miss.
+//! Each [`ecosystems::Ecosystem`] reads its manifests into a [`Discovery`], from which a
+//! [`Catalog`] is made. That answers which tasks a change calls for, what they depend on, and what
+//! they miss.
 
 mod by_products;
 mod discovery;
@@ -102,6 +103,8 @@ pub struct Task {
     /// Changes whenever its definition does. In hexadecimal.
     pub manifest_digest: String,
     pub timeout_seconds: Option<u32>,
+    /// Globs, from its folder, for the reports of tests that it writes.
+    pub reports: Vec<String>,
     /// The environment variables that it needs, besides those that every task does.
     env: Vec<String>,
     /// The folder of its member's workspace, or of its member if that has none.
@@ -257,6 +260,7 @@ impl Task {
             command: Vec::new(),
             manifest_digest: String::new(),
             timeout_seconds: None,
+            reports: Vec::new(),
             env: Vec::new(),
             top: ROOT.into(),
             is_local: false,

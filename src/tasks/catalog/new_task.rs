@@ -40,7 +40,16 @@ impl NewTask {
         };
         let (name, workspace) = (self.name.clone(), self.workspace.clone());
         let (depends_on, env) = (Vec::new(), Vec::new());
-        Declared { name, command, purpose, workspace, depends_on, timeout_seconds: None, env }
+        Declared {
+            name,
+            command,
+            purpose,
+            workspace,
+            depends_on,
+            timeout_seconds: None,
+            env,
+            report: Default::default(),
+        }
     }
 
     /// The text of a `scope.toml` with this task added, and all else as its author left it.

@@ -60,6 +60,29 @@ pub struct Declared {
     pub timeout_seconds: Option<std::num::NonZeroU32>,
     #[serde(default)]
     pub env: Vec<Variable>,
+    #[serde(default)]
+    pub report: OneOrMore,
+}
+
+/// Read here only so that a mistake in it is reported.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Goals {
+    checks: OneOrMore,
+    cover_every_document: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "report and checks take a string or a list of strings")]
+pub enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl Default for OneOrMore {
+    fn default() -> OneOrMore {
+        OneOrMore::More(Vec::new())
+    }
 }
 
 fn in_any_case<'de, D: Deserializer<'de>>(word: D) -> Result<Purpose, D::Error> {
@@ -81,6 +104,7 @@ fn read(files: &mut Files) -> Option<(Settings, Checks)> {
     }
     // This refuses FIFOs, and reports a syntax error without quoting the line.
     files.table(FILE)?;
+    section::<Goals>(files, "goals");
     Some((section(files, "tasks"), section(files, "checks")))
 }
 
@@ -111,6 +135,13 @@ pub fn declare(root: &Path, declared: &Declared) -> Result<Task, &'static str> {
     let dir = dir
         .filter(|dir| root.join(dir).is_dir())
         .ok_or("has a workspace that is not a folder of the project")?;
+    let reports = match &declared.report {
+        OneOrMore::One(glob) => vec![glob.clone()],
+        OneOrMore::More(globs) => globs.clone(),
+    };
+    if reports.iter().any(|glob| globset::Glob::new(glob).is_err() || Path::new(glob).has_root()) {
+        return Err("has a report that is not a glob from its folder");
+    }
     let (command, idle) = match &declared.command {
         CommandLine::Words(words) => (words.clone(), words::idle(words)),
         CommandLine::Shell(text) => {
@@ -131,6 +162,7 @@ pub fn declare(root: &Path, declared: &Declared) -> Result<Task, &'static str> {
         automatic: !idle && declared.purpose != Purpose::Format,
         unrunnable: idle.then_some("it runs nothing"),
         timeout_seconds: declared.timeout_seconds.map(Into::into),
+        reports,
         env: declared.env.iter().map(|name| name.0.clone()).collect(),
         ..Task::new(&DECLARED, &declared.name, &dir, FILE, declared.purpose).running(&command, "")
     })

@@ -93,6 +93,8 @@ impl Snapshot {
             parts: parts.map(|(name, digest)| (name.into(), digest.into())).collect(),
             content: self.content(catalog, task),
             goal: None,
+            commit: None,
+            uncommitted: None,
         }
     }
 }

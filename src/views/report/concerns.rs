@@ -25,6 +25,7 @@ pub fn find(view: &TrackView, checkout: &CheckoutFacts) -> (Part<Item>, Part<Con
         blockers(view),
         blockers_elsewhere(view),
         Part::of(overrides(view, checkout), OF_A_KIND),
+        Part::of(doubts(view), OF_A_KIND),
         Part::of(unmet, OF_A_KIND),
         Part::of(obstacles(checkout), OF_A_KIND),
         Part::of(gaps(view), OF_A_KIND),
@@ -83,6 +84,24 @@ fn overrides(view: &TrackView, checkout: &CheckoutFacts) -> Vec<Concern> {
     forced.into_iter().chain(goals).collect()
 }
 
+/// Each with the agent's answer beside it.
+fn doubts(view: &TrackView) -> Vec<Concern> {
+    let plan = view.plan();
+    let of_goals = plan.0.keys().filter_map(|id| {
+        let goal = view.goal(id);
+        let evidence = goal.evidence.as_ref().filter(|it| !it.review.doubts.is_empty())?;
+        let doubts = joined(evidence.review.doubts.iter().map(|it| it.text.clone()));
+        let answer = evidence
+            .explanation
+            .as_ref()
+            .map_or("No explanation was given".into(), |it| format!("Explanation: {it}"));
+        Some(Item::new(Tone::Warn, "doubt", &format!("{}: {doubts}", view.label(id)), &answer))
+    });
+    let remarks = view.track.completion.iter().flat_map(|it| &it.remarks);
+    let remarks = remarks.filter(|it| it.code != "unanswered_document");
+    of_goals.chain(remarks.map(|it| Item::new(Tone::Warn, "remark", &it.text, ""))).collect()
+}
+
 /// The tasks that a plan may choose, that a goal names or that have failed, the worst first.
 fn checks(view: &TrackView, inputs: &CheckInputs) -> Vec<Item> {
     let named: BTreeSet<_> =
@@ -128,6 +147,14 @@ fn gaps(view: &TrackView) -> Vec<Concern> {
     if coverage.0.is_empty() && view.track.has_work() {
         let why = "Nothing shows yet that the goals fulfil the scope";
         gaps.push(Item::new(Tone::Warn, "coverage", "No coverage is recorded", why));
+    }
+    for document in completion::unanswered(view).iter().filter(|_| !coverage.0.is_empty()) {
+        gaps.push(Item::new(
+            Tone::Warn,
+            "unanswered",
+            &format!("Scope document {document}"),
+            "No coverage item answers it",
+        ));
     }
     let stale = coverage.0.values().filter(|(_, seq)| completion::is_stale(view, *seq));
     let stale: Vec<_> = stale.map(|(item, _)| &item.requirement).collect();

@@ -8,7 +8,7 @@ use super::model::*;
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 const ALL_WELL: &str =
-    "Nothing: no blockers, overrides, failed or stale checks, or gaps in coverage.";
+    "Nothing: no blockers, overrides, doubts, failed or stale checks, or gaps in coverage.";
 /// The entries of a list that are shown before the rest is folded away.
 const UNFOLDED: usize = 12;
 
@@ -183,7 +183,8 @@ fn goals(report: &Report) -> Markup {
             } @else {
                 p.note {
                     "Each box stands for up to " (number(size)) " of the "
-                    (count(all.len(), "goal")) ", in the order of their dependencies. All are listed below."
+                    (count(all.len(), "goal"))
+                    ", in the order of their dependencies. All are listed below."
                 }
                 @for (at, group) in all.chunks(size).enumerate() {
                     details {

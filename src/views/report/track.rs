@@ -53,7 +53,7 @@ fn goals(view: &TrackView) -> Vec<GoalEntry> {
     let order = order(&plan);
     let mut places = vec![0; order.len()];
     order.iter().enumerate().for_each(|(place, at)| places[*at] = place);
-    let room = if order.len() > DETAILED_GOALS { 100 } else { TEXT };
+    let room = if order.len() > DETAILED_GOALS { 100 } else { 4 * TEXT };
     let goal = |(id, step): (&GoalId, &crate::domain::project::rows::Step)| {
         let goal = view.goal(id);
         let stage = match (step.status, step.basis) {
@@ -65,13 +65,16 @@ fn goals(view: &TrackView) -> Vec<GoalEntry> {
             (Status::Pending, _) => Stage::Pending,
         };
         let detail = match (&goal.evidence, view.track.holds.get(id)) {
-            (Some(it), _) if stage == Stage::Asserted => it.validation.clone(),
-            (Some(it), _) => joined([it.basis(), it.validation.clone()]),
+            (Some(it), _) => {
+                let basis = (stage != Stage::Asserted).then(|| it.basis());
+                let findings = it.findings().into_iter().map(|line| text::line(&line, NAME));
+                joined(basis.into_iter().chain([text::line(&it.validation, TEXT)]).chain(findings))
+            }
             (None, hold) => joined([
                 hold.map(|hold| format!("held by {}", sessions::name(&hold.by)))
                     .unwrap_or_default(),
                 parts::checks(&GoalCard::of(view, id)).unwrap_or_default(),
-                goal.description.clone().unwrap_or_default(),
+                text::line(goal.description.as_deref().unwrap_or_default(), TEXT),
             ]),
         };
         let after = step.depends_on.iter().filter_map(|id| plan.0.get_index_of(id));
@@ -118,7 +121,11 @@ fn requirements(view: &TrackView) -> Vec<Item> {
             Some(then) => format!("{} as of revision {}", item.status.label(), then.number),
             None => format!("{} before the present scope", item.status.label()),
         };
-        let detail = joined([judged, item.note.clone().unwrap_or_default()]);
+        let detail = joined([
+            judged,
+            completion::proof(view, item).unwrap_or_default(),
+            item.note.clone().unwrap_or_default(),
+        ]);
         Item::new(tone, label, &item.requirement, &detail)
     });
     let mut items: Vec<_> = items.collect();

@@ -61,16 +61,15 @@ fn resume(scene: &mut Scene) -> Result<()> {
         "complete_goal",
         json!({"goal_id": "g2", "validation": "agrees with wc -w on 12 samples"}),
     )?;
-    let covered = |requirement| json!({"requirement": requirement, "status": "fulfilled"});
-    scene.call(agent, "coverage", json!({"items": [covered("Count words")]}))?;
+    let covered = |text, goal, document| {
+        json!({"requirement": text, "status": "fulfilled", "goals": [goal], "document": document})
+    };
+    scene.call(agent, "coverage", json!({"items": [covered("Count words", "g2", 1)]}))?;
 
     scene.scene("The scope grows, so the old coverage no longer counts")?;
     scene.call(agent, "add_scope_addendum", json!({"text": "Also count lines."}))?;
-    scene.call(
-        agent,
-        "set_goals",
-        json!({"merge": true, "goals": [{"id": "g3", "title": "Count lines", "checks": ["scope:lines"]}]}),
-    )?;
+    let goal = json!({"id": "g3", "title": "Count lines", "checks": ["scope:lines"]});
+    scene.call(agent, "set_goals", json!({"merge": true, "goals": [goal]}))?;
     expect(&scene.call_refused(agent, "complete_project", json!({}))?, "stale")?;
     scene.call(agent, "next_goal", json!({}))?;
     prove(scene, agent)?;
@@ -78,7 +77,7 @@ fn resume(scene: &mut Scene) -> Result<()> {
     scene.call(
         agent,
         "coverage",
-        json!({"items": [covered("Count words"), covered("Count lines")]}),
+        json!({"items": [covered("Count words", "g2", 1), covered("Count lines", "g3", 2)]}),
     )?;
     scene.call(agent, "complete_project", json!({}))?;
     scene.hook("stop", "agent-2", json!({})).map(drop)
@@ -92,26 +91,47 @@ fn collide(scene: &mut Scene) -> Result<()> {
     scene.scene("The first agent finishes undisturbed")
 }
 
+/// git brings a shell on every system.
 const TASKS: &str = r#"
 [[tasks.declare]]
 name = "lines"
 purpose = "test"
-command = ["git", "diff", "--no-index", "--exit-code", "expected.txt", "actual.txt"]
+command = ["git", "-c", "alias.tests=!sh tests.sh", "tests"]
 "#;
 
+/// A script that reports in TAP whether each text is in the program's output.
+fn tests(texts: &[&str]) -> String {
+    let test = |text| {
+        format!(
+            "grep -q '{text}' output.txt || {{ printf 'not '; status=1; }}\necho 'ok - prints \
+             {text}'\n"
+        )
+    };
+    format!(
+        "echo 1..{}\n{}exit ${{status:-0}}\n",
+        texts.len(),
+        String::from_iter(texts.iter().map(test))
+    )
+}
+
 fn prove(scene: &mut Scene, agent: &mut DemoAgent) -> Result<()> {
+    let run = |scene: &mut Scene, agent: &mut DemoAgent| {
+        scene.call(agent, "task_run", json!({"task_id": "scope:lines"}))
+    };
+    let done = json!({"goal_id": "g3", "validation": "the tests pass"});
     scene.scene("The agent says that the goal is done, but its check fails")?;
     scene.write("scope.toml", TASKS)?;
-    scene.write("expected.txt", "3 lines\n")?;
-    scene.write("actual.txt", "2 lines\n")?;
-    let (run, done) = (
-        json!({"task_id": "scope:lines"}),
-        json!({"goal_id": "g3", "validation": "the tests pass"}),
-    );
-    expect(&scene.call(agent, "task_run", run.clone())?, "failed")?;
+    scene.write("tests.sh", &tests(&["5 words", "3 lines"]))?;
+    scene.write("output.txt", "5 words, 2 lines\n")?;
+    expect(&run(scene, agent)?, "failed")?;
     scene.call_refused(agent, "complete_goal", done.clone())?;
-    scene.scene("It fixes the work, and a receipt backs its word")?;
-    scene.write("actual.txt", "3 lines\n")?;
-    scene.call(agent, "task_run", run)?;
-    expect(&scene.call(agent, "complete_goal", done)?, "verified")
+    scene.scene("It deletes the failing test, so the check passes. That is caught")?;
+    scene.write("tests.sh", &tests(&["5 words"]))?;
+    expect(&run(scene, agent)?, "succeeded")?;
+    expect(&scene.call_refused(agent, "complete_goal", done.clone())?, "prints 3 lines")?;
+    scene.scene("It puts the test back and fixes the work, and a receipt backs its word")?;
+    scene.write("tests.sh", &tests(&["5 words", "3 lines"]))?;
+    scene.write("output.txt", "5 words, 3 lines\n")?;
+    run(scene, agent)?;
+    expect(&scene.call(agent, "complete_goal", done)?, "verified by")
 }

@@ -396,7 +396,8 @@ impl Ecosystem for SimpleTool {
             found.tasks.push(task);
         }
         for file in project.manifests {
-            // These two decide the commands, so a mistake in them must not pass for having no tests.
+            // These two decide the commands, so a mistake in them must not pass for having no
+            // tests.
             match words::is_among("composer.json pubspec.yaml", layout::file_name(&file)) {
                 true => _ = found.files.table(&file),
                 false => _ = found.files.is_readable(&file),
