@@ -232,10 +232,10 @@ pub fn arguments(data: &[u8]) {
     world.assert_sound();
 }
 
-const MANIFESTS: &str = "package.json pnpm-workspace.yaml turbo.json nx.json tsconfig.json Cargo.toml \
-    pyproject.toml tox.ini hatch.toml go.mod go.work a.go a.sln a.csproj pom.xml build.gradle \
-    composer.json pubspec.yaml deno.json CMakeLists.txt Makefile justfile Taskfile.yml mise.toml \
-    scope.toml a.mk a.just";
+const MANIFESTS: &str = "package.json pnpm-workspace.yaml turbo.json nx.json tsconfig.json \
+    Cargo.toml pyproject.toml tox.ini hatch.toml go.mod go.work a.go a.sln a.csproj pom.xml \
+    build.gradle composer.json pubspec.yaml deno.json CMakeLists.txt Makefile justfile \
+    Taskfile.yml mise.toml scope.toml a.mk a.just";
 
 pub fn discovery(data: &[u8]) {
     let root = tempfile::tempdir().unwrap();

@@ -178,7 +178,8 @@ fn discovery(home: &Path) {
     let list = |_| tree.run(&[SCOPE, "task", "list"], "").0;
     let times = medians(11, &[Box::new(list), Box::new(|_| tree.run(&["git", "status"], "").0)]);
     println!(
-        "| `task list` on 100,000 files, against `git status` | {:.0} | {:.0} | {} times as long |",
+        "| `task list` on 100,000 files, against `git status` | {:.0} | {:.0} | \
+         {} times as long |",
         times[0],
         times[1],
         at_most(times[0] / times[1], 2.0)

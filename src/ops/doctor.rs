@@ -99,7 +99,7 @@ pub fn examine(context: &Context) -> Diagnosis {
     match super::checks::CheckInputs::take(&context.workspace) {
         Ok(inputs) => {
             (report.tasks, report.snapshot_ready) = (inputs.catalog.tasks.len(), true);
-            for it in inputs.catalog.all_diagnostics().iter().take(10) {
+            for it in inputs.catalog.diagnostics.iter().take(10) {
                 let (file, message) = (it.file.clone(), it.message.clone());
                 report.problems.push(SetupProblem::BadManifest { file, message });
             }

@@ -245,7 +245,8 @@ impl Git {
     }
 
     /// The files under `folder` that differ from `commit`, each with whether git tracks it. These
-    /// include what `git diff` passes over: work in a submodule, and files it was told not to watch.
+    /// include what `git diff` passes over: work in a submodule, and files it was told not to
+    /// watch.
     pub fn changed_since(&self, folder: &Path, commit: &str) -> Option<Vec<(String, bool)>> {
         hex::decode(commit).ok()?;
         self.changes(folder, commit, 0)
@@ -321,7 +322,8 @@ impl Git {
 }
 
 impl GitFile {
-    /// From "TAG MODE OBJECT STAGE\tNAME". The tag is in lower case if the file is assumed unchanged.
+    /// From "TAG MODE OBJECT STAGE\tNAME". The tag is in lower case if the file is assumed
+    /// unchanged.
     fn tracked(entry: &[u8]) -> Option<GitFile> {
         let (about, name) = entry.split_at(entry.iter().position(|byte| *byte == b'\t')?);
         let mut fields = str::from_utf8(about).ok()?.split(' ');

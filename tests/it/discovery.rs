@@ -86,13 +86,15 @@ fn each_build_tool_has_its_command() {
          => composer run-script --timeout=0 test",
         "=== composer.json {\"require-dev\": {\"phpunit/phpunit\": \"*\"}} === phpunit.xml.dist
          === a.PHP => vendor/bin/phpunit",
-        "=== composer.json {\"require-dev\": {\"pestphp/pest\": \"*\"}} === a.php => vendor/bin/pest",
+        "=== composer.json {\"require-dev\": {\"pestphp/pest\": \"*\"}}
+         === a.php => vendor/bin/pest",
         "=== mix.exs apps_path === apps/a/mix.exs === apps/a/a.ex => mix test",
         "=== Package.swift .testTarget() === Sources/A.swift => swift test",
         "=== pubspec.yaml name: a === test/a_test.dart === lib/a.dart => dart test",
         "=== pubspec.yaml dependencies: {flutter: {sdk: flutter}} === test/a_test.dart === a.dart
          => flutter test",
-        "=== deno.jsonc // why\n{\"tasks\": {\"test\": \"deno test -R\"}} === a.ts => deno task test",
+        "=== deno.jsonc // why\n{\"tasks\": {\"test\": \"deno test -R\"}}
+         === a.ts => deno task test",
         "=== deno.json {} === a_test.ts === a.ts => deno test --allow-all",
         "=== build.zig b.step(\"test\") === a.zig => zig build test",
         "=== CMakeLists.txt project(a)\noption(A_SLOW_TESTS \"\" OFF)\noption(A_DEV \"\" OFF)

@@ -1,5 +1,5 @@
-//! A failing and a passing project of each ecosystem, with its real tools. `.ci/ecosystems` installs
-//! those and runs this.
+//! A failing and a passing project of each ecosystem, with its real tools. `.ci/ecosystems`
+//! installs those and runs this.
 #![cfg(unix)]
 
 use std::env;
@@ -136,7 +136,8 @@ prove! {
         === a/a.go package a; const N = VALUE"#;
     taskfile: "task:test", "=== Taskfile.yml version: '3'
         tasks: {test: {sources: [Taskfile.yml], cmds: [sh a.sh]}}", SHELL;
-    mise: "mise:test", "=== mise.toml [tasks.test]\nsources = ['mise.toml']\nrun = 'sh a.sh'", SHELL;
+    mise: "mise:test",
+        "=== mise.toml [tasks.test]\nsources = ['mise.toml']\nrun = 'sh a.sh'", SHELL;
     unconfigured_tests: "python:pytest", PYTEST;
     unittest: "python:unittest", "=== setup.py", UNITTEST;
     django: "python:django", "=== requirements.txt django
@@ -147,7 +148,8 @@ prove! {
         "=== tox.ini [testenv]\nskip_install = true\ncommands = python -m unittest", UNITTEST;
     nox: "python:nox", "=== noxfile.py import nox\n@nox.session
         def tests(session): session.run('python', '-m', 'unittest')", UNITTEST;
-    uv_extra: "python:pytest", PYPROJECT, "optional-dependencies.test = ['pytest']\n[tool.uv]", PYTEST;
+    uv_extra: "python:pytest",
+        PYPROJECT, "optional-dependencies.test = ['pytest']\n[tool.uv]", PYTEST;
     hatch: "python:hatch", PYPROJECT, "[tool.hatch.envs.default]\nskip-install = true
         scripts.test = 'python -m unittest'", UNITTEST;
     poetry: "python:unittest", PYPROJECT, "[tool.poetry]\npackage-mode = false", UNITTEST;

@@ -1,7 +1,8 @@
 //! What a repository declares: its members, their dependencies and their tasks.
 //!
-//! Each [`ecosystems::Ecosystem`] reads its manifests into a [`Discovery`], from which a [`Catalog`]
-//! is made. That answers which tasks a change calls for, what they depend on, and what they miss.
+//! Each [`ecosystems::Ecosystem`] reads its manifests into a [`Discovery`], from which a
+//! [`Catalog`] is made. That answers which tasks a change calls for, what they depend on, and what
+//! they miss.
 
 mod by_products;
 mod discovery;

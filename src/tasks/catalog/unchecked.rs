@@ -81,7 +81,8 @@ impl Catalog {
         }
     }
 
-    /// The tests among `planned`, with its members' tests in place of a script that only runs those.
+    /// The tests among `planned`, with its members' tests in place of a script that only runs
+    /// those.
     fn tests_run_by<'a>(&'a self, planned: &[&'a Task]) -> Vec<&'a Task> {
         let is_test = |task: &&Task| task.purpose == Purpose::Test && task.unrunnable.is_none();
         let (mut tests, mut in_members) = (Vec::new(), HashSet::new());

@@ -9,6 +9,7 @@ mod mise;
 mod node;
 mod python;
 mod recipes;
+mod simple;
 mod table;
 mod taskfile;
 
@@ -18,8 +19,9 @@ use super::discovery::Discovery;
 pub trait Ecosystem: Sync {
     fn profile(&self) -> &Profile;
 
-    /// Adds the members and tasks of the project at `top`, if there is one. It is asked for the root,
-    /// and then for each folder that holds one of its manifests and is still [`Discovery::unread`].
+    /// Adds the members and tasks of the project at `top`, if there is one. It is asked for the
+    /// root, and then for each folder that holds one of its manifests and is still
+    /// [`Discovery::unread`].
     fn read(&'static self, found: &mut Discovery, top: &str);
 }
 

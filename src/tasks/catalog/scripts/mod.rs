@@ -16,8 +16,8 @@ pub struct Script {
     pub calls: Vec<usize>,
     /// What it asks any tool to run, which may be in another manifest.
     pub asks_for: Vec<ScriptCall>,
-    /// The words that may be programs which it runs in its own folder, and `WORD:test` too for those
-    /// of a command that asks for tests.
+    /// The words that may be programs which it runs in its own folder, and `WORD:test` too for
+    /// those of a command that asks for tests.
     pub programs: Vec<String>,
     pub works: bool,
     pub hazardous: bool,

@@ -1,4 +1,5 @@
-//! How to get at a Python project's packages: through its manager, its virtual environment, or PATH.
+//! How to get at a Python project's packages: through its manager, its virtual environment, or
+//! PATH.
 
 use serde_json::Value;
 
@@ -91,7 +92,8 @@ impl<'a> Environment<'a> {
         (self.is_on_path(manager) || !has_other_way()).then(|| command.map(Into::into).collect())
     }
 
-    /// Runs a tool that needs the project's packages. `is_configured` if `pyproject.toml` calls for it.
+    /// Runs a tool that needs the project's packages. `is_configured` if `pyproject.toml` calls for
+    /// it.
     pub fn tool(&self, words: &[&str], is_configured: bool) -> Vec<String> {
         let (tool, arguments) = (words[0], words[1..].iter().map(|it| it.to_string()));
         let direct = match (self.in_venv(tool), self.in_venv("python")) {
@@ -125,7 +127,8 @@ impl<'a> Environment<'a> {
         self.managed(words, false).filter(|_| is_required).unwrap_or_else(direct)
     }
 
-    /// What makes `uv run` install `tool`, if that is only in an extra or a group that it leaves out.
+    /// What makes `uv run` install `tool`, if that is only in an extra or a group that it leaves
+    /// out.
     fn uv_options(&self, tool: &str) -> Vec<&str> {
         let (project, uv) = (&self.manifest["project"], &self.manifest["tool"]["uv"]);
         let groups = &self.manifest["dependency-groups"];

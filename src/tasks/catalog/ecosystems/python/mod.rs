@@ -18,8 +18,8 @@ use crate::tasks::catalog::{Member, Profile, Purpose, Task, layout};
 
 const FILE: &str = "pyproject.toml";
 /// What makes a folder a project. One with only `tests/` is a project unless it is inside another.
-const MARKERS: &str = "pyproject.toml setup.py setup.cfg manage.py requirements.txt Pipfile tox.ini \
-                       noxfile.py pytest.ini";
+const MARKERS: &str = "pyproject.toml setup.py setup.cfg manage.py requirements.txt Pipfile \
+                       tox.ini noxfile.py pytest.ini";
 /// Each tool with its arguments and the files that configure it.
 const LINTERS: [(&[&str], Purpose, &str); 2] = [
     (&["ruff", "check", "--no-fix", "."], Purpose::Lint, "ruff.toml .ruff.toml"),
