@@ -138,6 +138,10 @@ fn a_python_project_is_tested_in_one_way() {
          => .venv/bin/python -m pytest",
         "=== .venv/bin/pytest === pyproject.toml [tool.pytest] === a.py => .venv/bin/pytest",
         "=== pyproject.toml [tool.pytest] === a/__init__.py === a/setup.py => pytest",
+        "=== pyproject.toml [tool.pytest] === src/manage.py DJANGO_SETTINGS_MODULE
+         === src/tests.py => pytest",
+        "=== pyproject.toml === s/__init__.py === s/manage.py DJANGO_SETTINGS_MODULE
+         === s/tests.py => python3 manage.py test --noinput",
         "=== requirements.txt flask === a.py =>",
     ]);
 }
@@ -159,7 +163,9 @@ const APP: &str = r#"
     === src-tauri/Cargo.toml [package]
     name = "app"
     === android/settings.gradle
-    === android/app/build.gradle // entryFile = file("../../src/index.js")
+    === android/app/build.gradle entryFile = file("../../src/index.js")
+    // icon = file("../../logo.png")
+    native = file("../../cpp")
     version = file("../../package.json")
     === broken/composer.json {
     === tools/c/Makefile test: ; ./run
@@ -171,11 +177,13 @@ const APP: &str = r#"
 #[test]
 fn a_nested_project_is_planned_only_for_changes_that_reach_it() {
     let project = bare(APP);
-    for file in ["src/index.js", "package.json", "README.md", "android/README.md"] {
+    for file in ["src/index.js", "package.json", "logo.png", "README.md", "android/README.md"] {
         assert_eq!(planned(&project, file), "node:test", "{file}");
     }
     assert_eq!(planned(&project, "backend/a.py"), "node:test python:pytest@backend");
-    assert_eq!(planned(&project, "android/app/A.kt"), "node:test gradle:test@android");
+    for file in ["android/app/A.kt", "cpp/a.cpp"] {
+        assert_eq!(planned(&project, file), "node:test gradle:test@android", "{file}");
+    }
     has!(planned(&project, "src-tauri/src/main.rs"), "cargo:test@src-tauri");
     let members = column(&project.json(&["task", "list"])["members"], "dir");
     assert_eq!(members, [".", "android", "backend", "broken", "src-tauri", "tools/c"]);

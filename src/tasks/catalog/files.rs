@@ -369,12 +369,8 @@ pub fn neighbours(dir: &str, text: &str) -> BTreeSet<String> {
     let is_apart = |c: char| !c.is_alphanumeric() && !"./\\-_@+".contains(c);
     let words = lines.flat_map(|line| line.split(is_apart));
     let paths = words.map(|word| word.trim_start_matches(['/', '\\']));
-    // A mobile app's native build reads these two, and is not what a change to them is about.
-    let is_nodes = |path: &str| path.contains("node_modules") || path.ends_with("package.json");
-    paths
-        .filter(|it| it.starts_with("..") && !is_nodes(it))
-        .filter_map(|it| join(dir, it))
-        .collect()
+    let paths = paths.filter(|it| it.starts_with("..") && !it.contains("node_modules"));
+    paths.filter_map(|it| join(dir, it)).collect()
 }
 
 pub fn is_installed(program: &str, folder: &Path) -> bool {

@@ -52,7 +52,16 @@ impl<'a> Reached<'a> {
             }));
         }
         for (at, member) in all.list.iter().enumerate() {
-            if let Some(path) = member.paths_read().find(|it| reached.beneath.contains_key(it)) {
+            // An app's `android/` names the JavaScript that it bundles, and is no test of that.
+            let is_foreign = |file: &&str| {
+                !member.ecosystem.is_neutral()
+                    && !member.ecosystem.owns(file)
+                    && all.around(file).any(|it| it.ecosystem.owns(file))
+            };
+            let has_changed = |path: &&str| {
+                reached.beneath.get(path).is_some_and(|files| !files.iter().all(is_foreign))
+            };
+            if let Some(path) = member.paths_read().find(has_changed) {
                 reached.reading.insert(at, path);
                 starts.push(at);
             }

@@ -118,15 +118,20 @@ impl Ecosystem for Python {
 /// The test files that belong to the project in `dir`, and not to one nested in it.
 fn own_tests<'a>(found: &mut Discovery<'a>, dir: &str, members: &HashSet<&str>) -> Vec<&'a str> {
     let files = &found.files;
-    let is_project = |dir: &str| files.first(dir, MARKERS).is_some();
-    let (is_marked, start) = (is_project(dir), downwards(dir).len());
+    let (is_marked, start) = (files.first(dir, MARKERS).is_some(), downwards(dir).len());
     let mut nested = found.unread_beneath(dir);
-    // In a package, `setup.py` and `manage.py` are modules like any other.
-    let is_package =
-        |it: &str| files.has(&inside(it, "__init__.py")) && !files.has(&inside(it, FILE));
-    let is_apart = |it: &&String| {
-        !layout::is_in_tests(&it[start..]) && (!is_marked || (is_project(it) && !is_package(it)))
+    let has_pytest = || {
+        files.peek(&inside(dir, FILE)).contains("pytest") || files.has(&inside(dir, "pytest.ini"))
     };
+    let stands_alone = |it: &str| match files.first(it, MARKERS).as_deref().map(layout::file_name) {
+        Some(FILE) => true,
+        // The pytest around a Django site runs its tests, and `manage.py test` would repeat them.
+        _ if suite::is_django(files, it) => !has_pytest(),
+        // In a package, `setup.py` is a module like any other.
+        marker => marker.is_some() && !files.has(&inside(it, "__init__.py")),
+    };
+    let is_apart =
+        |it: &&String| !layout::is_in_tests(&it[start..]) && (!is_marked || stands_alone(it));
     let apart: HashSet<_> = nested.iter().filter(is_apart).cloned().collect();
     let is_own = |path: &str| {
         let mut around = upwards(path).take_while(|it| it.len() >= start);

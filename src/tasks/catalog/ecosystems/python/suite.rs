@@ -28,6 +28,10 @@ pub fn is_test_file(file: &str) -> bool {
     stem.starts_with("test_") || stem.ends_with("_test") || stem == "tests"
 }
 
+pub fn is_django(files: &Files, dir: &str) -> bool {
+    files.peek(&inside(dir, "manage.py")).contains("DJANGO_SETTINGS_MODULE")
+}
+
 impl Suite<'_> {
     /// The name of the tool, and the command. The more that a project says, the sooner it is heard.
     pub fn command(&self) -> Option<(&'static str, Vec<String>)> {
@@ -51,7 +55,7 @@ impl Suite<'_> {
             || self.says("setup.cfg", "[tool:pytest]")
             || self.says("tox.ini", "[pytest]");
         let needs_pytest = is_configured || self.has_pytest_tests();
-        if self.says("manage.py", "DJANGO_SETTINGS_MODULE") && !needs_pytest {
+        if is_django(self.files, self.dir) && !needs_pytest {
             Some(("django", environment.python(&["manage.py", "test", "--noinput"])))
         } else if self.has_tox() {
             Some(("tox", environment.launcher(&["tox", "-e", "py"])))
