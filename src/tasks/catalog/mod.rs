@@ -103,6 +103,8 @@ pub struct Task {
     /// Changes whenever its definition does. In hexadecimal.
     pub manifest_digest: String,
     pub timeout_seconds: Option<u32>,
+    /// Globs, from its folder, for the reports of tests that it writes.
+    pub reports: Vec<String>,
     /// The environment variables that it needs, besides those that every task does.
     env: Vec<String>,
     /// The folder of its member's workspace, or of its member if that has none.
@@ -258,6 +260,7 @@ impl Task {
             command: Vec::new(),
             manifest_digest: String::new(),
             timeout_seconds: None,
+            reports: Vec::new(),
             env: Vec::new(),
             top: ROOT.into(),
             is_local: false,
