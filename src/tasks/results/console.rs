@@ -64,10 +64,9 @@ const LINES: [(&str, Handler); 19] = [
         it.expects_results = true
     }),
     // ctest
-    (
-        r"^ *\d+/\d+ Test +#\d+: (.+?) [. *]*(Passed|Failed|Skipped|Not Run|Exce|Timeout)",
-        { |it, found| it.results.add(&[&found[1]], status(&found[2]), "") },
-    ),
+    (r"^ *\d+/\d+ Test +#\d+: (.+?) [. *]*(Passed|Failed|Skipped|Not Run|Exce|Timeout)", {
+        |it, found| it.results.add(&[&found[1]], status(&found[2]), "")
+    }),
     (r"^No tests were found!!!$", |it, _| _ = it.results.list()),
     // Gradle, whose reports then still hold
     (r"^> Task \S*[tT]est UP-TO-DATE$", |it, _| it.reports_still_hold = true),

@@ -61,9 +61,7 @@ fn resume(scene: &mut Scene) -> Result<()> {
         "complete_goal",
         json!({"goal_id": "g2", "validation": "agrees with wc -w on 12 samples"}),
     )?;
-    let covered = |text, goal, document| {
-        json!({"requirement": text, "status": "fulfilled", "goals": [goal], "document": document})
-    };
+    let covered = |text, goal, document| json!({"requirement": text, "status": "fulfilled", "goals": [goal], "document": document});
     scene.call(agent, "coverage", json!({"items": [covered("Count words", "g2", 1)]}))?;
 
     scene.scene("The scope grows, so the old coverage no longer counts")?;

@@ -9,6 +9,7 @@ mod mise;
 mod node;
 mod python;
 mod recipes;
+mod simple;
 mod table;
 mod taskfile;
 
