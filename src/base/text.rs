@@ -90,6 +90,23 @@ pub fn names<T: AsRef<str>>(all: impl IntoIterator<Item = T>, most: usize) -> St
     }
 }
 
+/// " Did you mean g1?", or nothing if none of `known` is near.
+#[cfg(feature = "cli")]
+pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let given = head(given, 256).to_lowercase();
+    let likeness = |it: &'a str| (strsim::jaro_winkler(&given, &it.to_lowercase()), it);
+    let nearest =
+        known.into_iter().map(likeness).reduce(|best, it| if it.0 > best.0 { it } else { best });
+    let near = nearest.filter(|(likeness, _)| *likeness >= 0.65);
+    near.map(|(_, it)| format!(" Did you mean {}?", name(it))).unwrap_or_default()
+}
+
+/// Stored text as one word of a command.
+#[cfg(feature = "cli")]
+pub fn for_shell(text: &str) -> String {
+    shlex::try_quote(&line(text, super::limits::ID)).map(String::from).unwrap_or_default()
+}
+
 /// "1 goal", "2 goals".
 pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
     match n.try_into().unwrap_or(u64::MAX) {

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckoutId, SessionId};
+use crate::base::text;
 
 /// Who acted, and where. Everything may be unknown.
 ///
@@ -18,6 +19,8 @@ pub struct Actor {
     /// The id of the worktree or clone.
     pub checkout: Option<CheckoutId>,
     pub branch: Option<String>,
+    /// git's `user.name`, for a person who uses the commands that steer. Empty if git has none.
+    pub person: Option<String>,
 }
 
 impl Actor {
@@ -27,6 +30,11 @@ impl Actor {
     /// Whether it came over MCP with no session id, and so could be any of the sessions.
     pub fn is_unidentified(&self) -> bool {
         self.session.is_none() && self.harness.as_deref() != Some(Actor::SHELL)
+    }
+
+    /// Whether it is at a shell that is no agent's.
+    pub fn is_at_shell(&self) -> bool {
+        self.session.is_none() && !self.is_unidentified()
     }
 
     /// The session, with the subagent after a `#`. This is the form that `session_id` takes.
@@ -46,14 +54,25 @@ impl Actor {
     /// that long enough to be no accident.
     pub fn answers_to(&self, name: &str) -> bool {
         self.session.as_deref() == Some(name)
-            || self.id().is_some_and(|id| id == name || (name.len() >= 8 && id.contains(name)))
+            || self.id().is_some_and(|id| {
+                id == name || short_id(&id) == name || (name.len() >= 8 && id.contains(name))
+            })
     }
 
-    /// How it is named in a reply.
+    /// How it is named in every view: an agent by its harness, the start of its id and its branch.
     pub fn name(&self) -> String {
-        match self.id() {
-            Some(id) => format!("session {}", crate::base::text::name(&id)),
-            None => "a caller with no session id".to_owned(),
+        let named =
+            |before: &str, it: &String| format!("{before}{}", text::name(&text::clip(it, 60)));
+        let harness =
+            self.harness.as_ref().filter(|it| *it != Actor::SHELL).map(|it| named("", it) + " ");
+        let branch = self.branch.as_ref().map(|it| named(" on ", it)).unwrap_or_default();
+        match (self.id(), self.person.as_deref()) {
+            (Some(id), _) => {
+                format!("{}session {}{branch}", harness.unwrap_or_default(), short_id(&id))
+            }
+            (None, Some("")) => "a person".to_owned(),
+            (None, Some(person)) => format!("{} (a person)", text::name(person)),
+            (None, None) => "a caller with no session id".to_owned(),
         }
     }
 
@@ -67,4 +86,16 @@ impl Actor {
         self.session == other.session
             && (self.agent == other.agent || self.agent.is_none() || other.agent.is_none())
     }
+}
+
+/// The start of a long id, and of its subagent's.
+pub fn short_id(id: &str) -> String {
+    let start = |part| match part {
+        short if str::len(short) <= 20 => short,
+        // Such a UUID begins with the time, and those of one minute have the same eight digits.
+        timed if timed.get(13..15) == Some("-7") => text::head(timed, 13),
+        long if long.bytes().take(8).all(|it| it.is_ascii_hexdigit()) => text::head(long, 8),
+        long => text::head(long, 20),
+    };
+    text::name(&Vec::from_iter(id.splitn(2, '#').map(start)).join("#"))
 }

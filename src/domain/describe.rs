@@ -1,5 +1,6 @@
 //! Any event in words.
 
+use super::steering::SteeringEvent;
 use super::{Event, checks, fleet, project};
 use crate::base::text;
 use crate::log::RecordsRedacted;
@@ -20,5 +21,11 @@ pub fn describe(event: &Event, max: usize) -> Vec<String> {
             text::count(records.len(), "event")
         )])
     };
-    project().or_else(fleet).or_else(check).or_else(redaction).unwrap_or_else(unknown)
+    let steering = || Some(SteeringEvent::parse(event).ok()??.describe(max));
+    project()
+        .or_else(steering)
+        .or_else(fleet)
+        .or_else(check)
+        .or_else(redaction)
+        .unwrap_or_else(unknown)
 }

@@ -14,8 +14,9 @@ pub mod project;
 mod projection;
 mod refusal;
 mod revision;
+pub mod steering;
 
-pub use actor::Actor;
+pub use actor::{Actor, short_id};
 pub use describe::describe;
 pub use ids::{CheckoutId, GoalId, JobId, SessionId, TaskId};
 pub use projection::PROJECTION;

@@ -11,8 +11,8 @@ pub struct Revision {
 }
 
 impl Revision {
-    /// Without a commit, nothing is known of the content.
+    /// Without git, nothing is known of the content.
     pub fn is_same_content(&self, other: &Revision) -> bool {
-        self.commit.is_some() && self == other
+        *self != Revision::default() && self == other
     }
 }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::base::text;
+use crate::base::{limits, text};
 use crate::error::{Error, Result};
 use crate::ops::operation::{self, Operation, Tool};
 use crate::ops::project::{completion, goals, intent, notes, status};
-use crate::ops::{Invocation, arguments, checks, fleet, search};
+use crate::ops::{Invocation, arguments, checks, fleet, search, steering};
 use crate::views::guard;
 use crate::views::reply::{self, ToolText};
 const fn tool<T: Operation<Reply: ToolText>>() -> Tool {
@@ -43,6 +43,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<fleet::tools::ClaimFiles>(),
     tool::<fleet::tools::ReleaseIssue>(),
     tool::<fleet::tools::CheckFile>(),
+    tool::<steering::commands::Tell>(),
     tool::<checks::tools::TaskList>(),
     tool::<checks::tools::TaskPlan>(),
     tool::<checks::tools::TaskRun>(),
@@ -94,8 +95,9 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 pub fn unknown_tool(name: &str, known: impl IntoIterator<Item = &'static Tool>) -> Error {
     let known: Vec<_> = known.into_iter().map(|tool| tool.name).collect();
     Error::Usage(format!(
-        "there is no tool {}. The tools are {}",
+        "there is no tool {}.{} The tools are {}",
         text::name(name),
+        text::suggestion(name, known.iter().copied()),
         known.join(", ")
     ))
 }
@@ -104,7 +106,10 @@ pub fn unknown_tool(name: &str, known: impl IntoIterator<Item = &'static Tool>) 
 pub fn call(tool: &Tool, invocation: &Invocation, given: Value) -> Result<String> {
     let mut unknown = Vec::new();
     let given = arguments::normalise(given, &tool.schema(), &mut unknown);
-    let (outcome, news) = operation::for_caller(invocation, &given, |it| (tool.run)(it, &given));
+    let has_room =
+        |reply: &String, news: &_| reply.len() + 2 * guard::news(news).len() + 500 < limits::REPLY;
+    let (outcome, news) =
+        operation::for_caller(invocation, &given, |it| (tool.run)(it, &given), has_room);
     let notes = reply::notes(&unknown, news.as_ref().map(guard::news));
     match outcome {
         Ok(text) => Ok(reply::finish(text, notes)),

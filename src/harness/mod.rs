@@ -37,8 +37,8 @@ pub struct Spec {
     pub home_variable: &'static str,
     /// The events that are hooked, by its names for them.
     pub events: &'static [(&'static str, HookEvent)],
-    /// Patterns for the tools that edit files, and for the others that a hook has to see.
-    pub hooked_tools: [&'static str; 2],
+    /// A pattern for the tools that a hook has to see.
+    pub hooked_tools: &'static str,
     pub habits: HookHabits,
     /// What to do when its hooks never fire.
     pub why_silent: &'static str,
@@ -62,7 +62,7 @@ impl Spec {
         folder: "",
         home_variable: "",
         events: &[],
-        hooked_tools: ["", ""],
+        hooked_tools: "",
         habits: HookHabits::USUAL,
         why_silent: "Trust the folder, and restart the session",
         caveat: None,

@@ -198,7 +198,8 @@ impl DatabaseReader {
         let decisions = self.each("decisions", |it| {
             let text = it.needed("text", limits::TEXT)?;
             let number = next_number(it, &mut last, DECISION_GAP);
-            let decision = DecisionRecorded { number, text, supersedes: None, goal: None };
+            let decision =
+                DecisionRecorded { number, text, supersedes: None, for_project: None, goal: None };
             Some((it.time("at"), decision.into()))
         });
         self.work.notes.extend(decisions);
@@ -218,9 +219,9 @@ impl DatabaseReader {
                 None => (None, text),
             };
             self.work.notes.push((at, BlockerRecorded { number, text, goal: goal.clone() }.into()));
-            self.work
-                .notes
-                .extend(resolved.map(|at| (at, BlockerResolved { number, goal }.into())));
+            self.work.notes.extend(
+                resolved.map(|at| (at, BlockerResolved { number, goal, answer: None }.into())),
+            );
         }
     }
 

@@ -47,6 +47,11 @@ impl<'a, A: Author> Update<'a, A> {
         !self.rehearsal
     }
 
+    /// The number of the last event, counting those that have been emitted.
+    pub(crate) fn last_seq(&self) -> Seq {
+        self.state.head().seq + self.events.len() as Seq
+    }
+
     /// Adds events to the transaction. Pass its error on: that is how a read-only attempt ends.
     pub fn emit(
         &mut self,
@@ -55,7 +60,7 @@ impl<'a, A: Author> Update<'a, A> {
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
         for draft in drafts {
-            let seq = self.state.head().seq + self.events.len() as Seq + 1;
+            let seq = self.last_seq() + 1;
             let (now, mut draft) = (self.state.now(), draft.into());
             // Recorded times never decrease. After a clock has run ahead, the body has the real
             // one.

@@ -57,6 +57,18 @@ impl<'de, const MAX: usize> Deserialize<'de> for Limited<MAX> {
     }
 }
 
+/// For a command's argument.
+impl<const MAX: usize> std::str::FromStr for Limited<MAX> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text::without_bom(text).trim().is_empty() {
+            return Err("it is blank".into());
+        }
+        Self::deserialize(Value::from(text)).map_err(|error| error.to_string())
+    }
+}
+
 impl<const MAX: usize> JsonSchema for Limited<MAX> {
     fn schema_name() -> Cow<'static, str> {
         "Text".into()

@@ -24,6 +24,7 @@ pub mod report;
 pub mod search;
 pub mod setup;
 pub mod signs_of_life;
+pub mod steering;
 pub mod stores;
 pub mod turns;
 mod tx;

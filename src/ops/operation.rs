@@ -80,11 +80,12 @@ impl Tool {
 }
 
 /// Runs `work` for the caller and the workspace that a tool's arguments name. Also gives the news
-/// that was waiting for that caller.
+/// that was waiting for that caller, if `has_room` says that it can go with the reply.
 pub fn for_caller<T>(
     invocation: &Invocation,
     given: &Value,
     work: impl FnOnce(&Context) -> Result<T>,
+    has_room: impl Fn(&T, &News) -> bool,
 ) -> (Result<T>, Option<News>) {
     let context = match open(invocation.clone(), given) {
         Ok(context) => context,
@@ -93,7 +94,10 @@ pub fn for_caller<T>(
     let news = messages::waiting(&context.log, &context.by);
     let outcome = signs_of_life::around_call(&context.log, &context.invocation, || work(&context));
     // Only a reply or a refusal carries the news.
-    let news = news.filter(|_| matches!(outcome, Ok(_) | Err(Error::Refused(_))));
+    let news = news.filter(|news| match &outcome {
+        Ok(reply) => has_room(reply, news),
+        Err(error) => matches!(error, Error::Refused(_)),
+    });
     news.iter().for_each(|news| news.mark_delivered(context.notes()));
     (outcome, news)
 }

@@ -23,16 +23,17 @@ const EXCERPT: usize = 600;
 /// How many lines of a list are shown.
 const LINES: usize = 3;
 
-/// Everyday words for kinds of event. Those up to `goal` are searched by default.
+/// Everyday words for kinds of event. Those up to `message` are searched by default.
 const TOPICS: &[(&str, &[&str])] = &[
     ("decision", &["decision_recorded"]),
     ("evidence", &["goal_completed"]),
     ("dead_end", &["checkpoint_saved"]),
     ("checkpoint", &["checkpoint_saved"]),
-    ("blocker", &["blocker_recorded"]),
+    ("blocker", &["blocker_recorded", "blocker_resolved"]),
     ("scope", &["objective_set", "scope_recorded", "addendum_added"]),
     ("coverage", &["coverage_recorded", "project_completed"]),
-    ("goal", &["goals_set", "goals_dropped"]),
+    ("goal", &["goals_set", "goals_dropped", "goal_reopened"]),
+    ("message", &["message_sent", "work_stopped"]),
     ("claim", &["files_claimed", "claims_handed_over", "edit_denied"]),
     ("check", &["task_finished"]),
 ];

@@ -4,6 +4,7 @@ use crate::domain::checks::CheckEvent;
 use crate::domain::fleet::presence::Process;
 use crate::domain::fleet::{ClaimsView, FleetEvent, WHOLE_PROJECT};
 use crate::domain::project::{Caller, ProjectEvent, TrackView};
+use crate::domain::steering::SteeringEvent;
 use crate::domain::{Actor, Draft, TrackId, Update};
 use crate::error::Result;
 use crate::workspace::presence;
@@ -34,6 +35,10 @@ impl Tx<'_, '_> {
 
     pub fn emit_checks(&mut self, events: impl IntoIterator<Item: Into<CheckEvent>>) -> Result<()> {
         Ok(self.update.emit(&self.by, WHOLE_PROJECT, events.into_iter().map(Into::into))?)
+    }
+
+    pub fn emit_steering(&mut self, event: impl Into<SteeringEvent>) -> Result<()> {
+        Ok(self.update.emit(&self.by, self.track, [event.into()])?)
     }
 
     /// Records events on the track. Returns whether there were any.

@@ -13,6 +13,8 @@ use crate::domain::checks::review::edits::{ChangedFile, FileFacts, is_among};
 use crate::domain::checks::test_list::declared_names;
 use crate::workspace::Workspace;
 
+/// What git compares with before the first commit.
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// A larger file is known by its size and time, and is not read for tests.
 const LARGEST: u64 = 2 << 20;
 /// How many tests are looked for in the source, and in how many files.
@@ -31,7 +33,7 @@ pub struct Present {
 impl Present {
     pub fn take(workspace: &Workspace) -> Present {
         let commit = workspace.git.as_ref().and_then(|git| git.head());
-        let names = commit.as_deref().and_then(|commit| changed_since(workspace, commit));
+        let names = changed_since(workspace, commit.as_deref().unwrap_or(EMPTY_TREE));
         let files =
             names.into_iter().flatten().map(|name| (name.clone(), on_disk(workspace, &name)));
         let list =
@@ -97,8 +99,13 @@ pub struct Past<'a> {
 
 impl<'a> Past<'a> {
     pub fn of(workspace: &'a Workspace, revision: &'a Revision) -> Option<Past<'a>> {
-        let kept = revision.uncommitted.as_ref().and_then(|it| JobFiles::of(workspace).kept(it));
-        let commit = revision.commit.as_deref().filter(|it| hex::decode(it).is_ok())?;
+        let kept: Option<Uncommitted> =
+            revision.uncommitted.as_ref().and_then(|it| JobFiles::of(workspace).kept(it));
+        let commit = revision
+            .commit
+            .as_deref()
+            .or(kept.as_ref().map(|_| EMPTY_TREE))
+            .filter(|it| hex::decode(it).is_ok())?;
         Some(Past { workspace, commit, uncommitted: kept.unwrap_or_default() })
     }
 

@@ -76,9 +76,7 @@ pub fn read(name: &str, content: &str, facts: &mut FileFacts) {
     };
     let relevant = relevant.join("\n");
     let selecting = String::from_iter(relevant.lines().filter(|line| SELECTS.is_match(line)));
-    // A change to a declared task has rules of its own.
-    facts.selection =
-        (!selecting.is_empty() && name != config::FILE).then(|| short_hash(&selecting));
+    facts.selection = (!selecting.is_empty()).then(|| short_hash(&selecting));
     facts.config = (!relevant.is_empty()).then(|| short_hash(&relevant));
     facts.ignored_failures = IGNORES_FAILURE.find_iter(&relevant).count();
     if name == config::FILE {

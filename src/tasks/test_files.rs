@@ -18,7 +18,8 @@ patterns! {
         | r"(?:^|/)_*(?:snapshots|golden|expected)_*[/.]";
     /// Files among the tests that no runner would collect.
     UNCOLLECTED = r"\.(?:bak|orig|old|off|skip|disabled|txt|md|rst|json|ya?ml|html)$"
-        | r"(?:^|/)(?:_*fixtures?_*|testdata|node_modules|vendor)/";
+        | r"(?:^|/)(?:_*fixtures?_*|testdata|node_modules|vendor)/"
+        | r"(?:^|/)[_.][^/]*\.go$";
     PYTHON_MODULE = r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$";
     /// The name is whichever group matches.
     DECLARATION = r"^(?:async )?def (test\w*)" | r"^func (?:\(\w+ \*?\w+\) )?((?:Test|Fuzz)\w*)\("
@@ -35,21 +36,27 @@ patterns! {
         | r"^\[(?:Fact|Theory|Test|TestMethod|TestCase)\b" | r"^(?:/\*)?\* @test\b";
     FUNCTION = r"\b(?:fn|fun|func|function|void|Task) +(?:(\w+)|`([^`]+)`)";
     /// Above the test that it skips.
-    SKIP_BEFORE = r"^#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?:any\(\)|(?i:false)|not\(test\))\))"
+    SKIP_BEFORE = r"(?:^|\] *)#\[(?:ignore|cfg_attr\(.*ignore)"
         | r"^@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled\w*|Ignore)\b" | r"^@tag :skip"
         | r"^\[(?:Ignore\b|\w+\(.*Skip *=)";
     /// In the test that it skips, or else in whatever leads to tests.
     SKIP_WITHIN = r"^(?:x(?:it|test|specify)\b|(?:\w+\.)?(?:it|test|t|this|ctx|context)"
-            r"(?:\.\w+)*\.(?:skip|todo|fails|failing|fixme|skipIf|ignore)\()"
-        | r"\b(?:pytest\.(?:skip|xfail)|skipTest|SkipTest|[tb]\.Skip(?:f|Now)?|markTest"
+            r"(?:\.\w+)*\.(?:skip|todo|fixme|skipIf|ignore)\()"
+        | r"\b(?:pytest\.(?:skip|xfail)|skipTest|SkipTest|t\.Skip(?:f|Now)?|markTest"
             r"(?:Skipped|Incomplete)|XCTSkip)\b"
-        | r"^(?:it|test|describe|context)\b.*[{,] *(?:(?:skip|todo): *[^f ]|:skip\b)"
+        | r"^(?:it|test|describe|context)\b.*[{,] *"
+            r"(?:(?:skip|todo|pending): *[^f ]|if: *false|:skip\b)"
         | r#"^(?:skip|pending)(?:$|[ (]['"])"# | r"\bmarks=\[?pytest\.mark\.(?:skip|xfail)";
     SKIP_WIDE = r"^(?:[xf](?:describe|context)\b|fit[ (]|(?:test\.)?(?:describe|suite|"
             r"context)\.(?:skip|todo|skipIf)\b)"
         | r"^(?:Deno\.)?(?:it|test|describe|suite|context)(?:\.\w+)*\.only\b"
         | r"^pytestmark\b.*(?:skip|xfail)"
-        | r"^__test__ *= *False" | r"^//go:build (?:ignore|never|false)" | r"^@moduletag :skip";
+        | r"^__test__ *= *False" | r"^//go:build " | r"^@moduletag :skip";
+    /// A condition on a Rust test, or on its module.
+    CONDITION = r"^#\[cfg\(";
+    INVERSION = r"#\[should_panic" | r"^(?:it|test)(?:\.\w+)*\.(?:fails|failing|fail)\("
+        | r"^@Test *\(expected";
+    LINK = r"^(?:pub(?:\(\w+\))? )?mod tests?;" | r"^class .*TestCase\)";
     ASSERTION = r"(?i:assert)|\bexpect\w*[ ({]|\.should\b|\brequire\.[A-Z]|\bt\.(?:Error|Fatal|"
             r"is|equal|deepEqual)"
         | r"\b(?:EXPECT|REQUIRE|CHECK)\w*\(|pytest\.raises|\.(?:to|not)[A-Z.]|\b(?:want|"
@@ -98,8 +105,8 @@ fn code(content: &str) -> Vec<(usize, &str)> {
     let mut is_in_comment = false;
     let lines = content.lines().filter_map(|line| {
         let text = line.trim();
-        let is_comment = is_in_comment || text.starts_with("/*");
-        is_in_comment = is_comment && !text.contains("*/");
+        let is_comment = is_in_comment || text.starts_with("/*") || line == "=begin";
+        is_in_comment = is_comment && !text.contains("*/") && line != "=end";
         let is_remark =
             (text.starts_with("//") && !text.starts_with("//go:")) || text.starts_with("# ");
         let is_code = !(is_comment || is_remark || text.is_empty()) || text.contains("* @test");
@@ -115,15 +122,24 @@ fn read_tests(file: &str, content: &str, facts: &mut FileFacts) {
     let group = |regex: &Regex, text: &str| {
         Some(regex.captures(text)?.iter().skip(1).flatten().next()?.as_str().replace('\\', ""))
     };
-    let (mut at, mut is_marked, mut skips) = (0, false, 0);
+    let (mut at, mut is_marked, mut skips, mut inversions) = (0, false, 0, 0);
     while let Some(&(indent, line)) = lines.get(at) {
         at += 1;
         is_marked |= MARKER.is_match(line);
-        skips += usize::from(SKIP_BEFORE.is_match(line));
+        skips += usize::from(
+            SKIP_BEFORE.is_match(line) || (CONDITION.is_match(line) && line != "#[cfg(test)]"),
+        );
+        inversions += usize::from(INVERSION.is_match(line));
+        facts.links += usize::from(LINK.is_match(line));
+        // Go runs the tests only if this function does.
+        facts.wide_skips +=
+            usize::from(line.starts_with("func TestMain(") && !content.contains(".Run()"));
         facts.wide_skips += usize::from(SKIP_WIDE.is_match(line));
         let called = || {
             let next = format!("({}", lines.get(at).map_or("", |it| it.1));
-            group(&QUOTED, line).or_else(|| group(&QUOTED, &next))
+            // A name that has code in it may hold quotes of its own.
+            let rest = || Some(line.split_once(['"', '\'', '`'])?.1.to_owned());
+            group(&QUOTED, line).or_else(rest).or_else(|| group(&QUOTED, &next))
         };
         let name = (is_marked.then(|| group(&FUNCTION, line)).flatten())
             .or_else(|| group(&DECLARATION, line))
@@ -133,10 +149,14 @@ fn read_tests(file: &str, content: &str, facts: &mut FileFacts) {
             // A marker above a class or a module is on all its tests.
             if ["class ", "mod "].iter().any(|it| line.starts_with(it) || line.contains(" class "))
             {
-                facts.wide_skips += std::mem::take(&mut skips);
+                let is_of_tests = !file.ends_with(".rs") || line.contains("test");
+                facts.wide_skips += std::mem::take(&mut skips) * usize::from(is_of_tests);
+            } else if file.ends_with(".rs") && !line.starts_with(['#', ')']) && !is_marked {
+                // The attributes were those of some other item.
+                skips = 0;
             }
             let is_checked = facts.role == FileRole::Test && ASSERTION.is_match(line);
-            facts.assertions.extend(is_checked.then(|| assertion(line)));
+            facts.assertions.extend(is_checked.then(|| unformatted_hash(line)));
             continue;
         };
         let is_inside = |(deeper, text): &&(usize, &str)| {
@@ -149,18 +169,25 @@ fn read_tests(file: &str, content: &str, facts: &mut FileFacts) {
         facts.assertions.extend(
             all()
                 .filter(|line| ASSERTION.is_match(line))
-                .map(|it| assertion(&it.replace(&name, ""))),
+                .map(|it| unformatted_hash(&it.replace(&name, ""))),
         );
         let code = String::from_iter(all().flat_map(|line| [line, "\n"]));
-        let (body, words) = (short_hash(&code.replacen(&name, "", 1)), words(&code));
+        let (body, words) =
+            (unformatted_hash(&code.replacen(&name, "", 1).replace('\n', "")), words(&code));
         let name = text::clip(&name, 300).into_owned();
-        facts.tests.push(DeclaredTest { name, body, words, skips: std::mem::take(&mut skips) });
+        facts.tests.push(DeclaredTest {
+            name,
+            body,
+            words,
+            skips: std::mem::take(&mut skips),
+            inversions: std::mem::take(&mut inversions),
+        });
         is_marked = false;
     }
 }
 
 /// A formatter's choice of spaces and quotes is no edit.
-fn assertion(line: &str) -> u32 {
+fn unformatted_hash(line: &str) -> u32 {
     short_hash(&line.replace([' ', '\t', '\'', '"', ';', ','], ""))
 }
 
@@ -216,6 +243,18 @@ mod tests {
                 "{file}"
             );
         }
+    }
+
+    #[test]
+    fn rust_has_more_ways_to_shut_a_test_out() {
+        let of = |then, now| edits("src/lib.rs", then, now);
+        let test = "#[test]\nfn a() {}\n";
+        assert_eq!(of(test, "#[cfg(feature = \"x\")]\n#[test]\nfn a() {}\n").skipped.len(), 1);
+        assert_eq!(of(test, "#[test] #[ignore]\nfn a() {}\n").skipped.len(), 1);
+        assert_eq!(of(test, "#[test]\n#[should_panic]\nfn a() {}\n").inverted.len(), 1);
+        assert_eq!(of("#[cfg(test)]\nmod tests;\n", " ").skipping_files.len(), 1);
+        let other = "#[cfg(unix)]\nfn f() {}\n#[cfg(unix)]\nmod sys;\n#[test]\nfn a() {}\n";
+        assert_eq!(of(test, other).notable().count(), 0);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::base::text::block;
 use crate::base::time::Time;
 use crate::domain::project::Focus;
 use crate::domain::project::rows::DEFAULT_TRACK;
-use crate::ops::project::brief::{Brief, BriefWork, OthersGoal};
+use crate::ops::project::brief::{Brief, BriefWork, OthersGoal, Traces};
 
 const OPENING: &str = "[scope] This project has saved state. Lines that start with \"| \" are \
                        recorded \
@@ -60,9 +60,28 @@ pub fn text(brief: &Brief, budget: usize) -> String {
     let goal =
         goal.flat_map(|it| [Some(parts::label(it)), parts::checks(it), it.description.clone()]);
     let held = work.others.iter().map(|it| held(it, position.now));
+    let Traces { edited, failing, elsewhere, last_words } = &work.traces;
+    let failing = failing.iter().map(|(task, tests)| format!("{task} {}", text::names(tests, 8)));
+    let elsewhere = elsewhere.iter().map(|(folder, branch)| {
+        format!(
+            "{folder}{}",
+            branch.as_ref().map(|it| format!(", on branch {it}")).unwrap_or_default()
+        )
+    });
+    let scope = work.scope.iter().map(|(number, text)| format!("#{number} {text}"));
     let mut sections = [
         section("Objective", 600, work.track.objective.clone()),
         section(goal_heading, 600, goal.flatten()),
+        section("Said about this work", 600, work.notes.iter().map(super::guard::note)),
+        section("Its work so far is in another checkout", 400, elsewhere),
+        section(
+            "Files edited for it",
+            600,
+            Some(text::names(edited, 20)).filter(|it| !it.is_empty()),
+        ),
+        section("Checks that failed when last run", 500, failing),
+        section("The last words of the agent that had it", 560, last_words.clone()),
+        section("Scope", 1_500, scope),
         section(
             "Files edited since the next action was written",
             600,
@@ -75,14 +94,15 @@ pub fn text(brief: &Brief, budget: usize) -> String {
             work.blockers.items.clone(),
         ),
         section("Recent decisions", 300, work.decisions.clone()),
+        section("First decisions", 300, work.founding_decisions.clone()),
         section("Recent evidence", 240, work.evidence.clone()),
         section("Notes", 400, parts::notes(position)),
         section("Other goals in progress (next_goal with goal_id takes one over)", 400, held),
     ];
     share_out(&mut sections, &mut room);
-    let [objective, goal, rest @ ..] = sections.map(|section| section.shown);
+    let [objective, goal, said, rest @ ..] = sections.map(|section| section.shown);
     let others = if others.len() <= room { others.as_str() } else { "" };
-    format!("{OPENING}{objective}{goal}{next}{}{others}{closing}", rest.concat())
+    format!("{OPENING}{objective}{goal}{said}{next}{}{others}{closing}", rest.concat())
 }
 
 fn share_out(sections: &mut [Section], room: &mut usize) {
@@ -101,7 +121,7 @@ fn share_out(sections: &mut [Section], room: &mut usize) {
     }
 }
 
-fn held(
+pub fn held(
     OthersGoal { goal, by, liveness, last_seen, next_action }: &OthersGoal,
     now: Time,
 ) -> String {

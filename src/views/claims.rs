@@ -19,8 +19,7 @@ fn line(claim: &ClaimReport, now: Time) -> String {
         (None, Some(branch)) if !claim.this_checkout => format!(" (worktree on {branch})"),
         _ => String::new(),
     };
-    let session =
-        claim.session_id.as_ref().map_or("no session".into(), |id| format!("session {id}"));
+    let session = &claim.holder_name;
     let kind = if claim.explicit { "claimed for" } else { "edited under" };
     let seen = format!("{}, last seen {}", claim.holder.label(), claim.last_seen.ago(now));
     text::line(&format!("{file_path}{place}: {session}, {kind} {issue_id}; {seen}"), 1_000)

@@ -20,12 +20,9 @@ impl ToolText for GoalsChanged {
         if self.reopened {
             out += "The project is reopened.\n";
         }
-        out += &about(&self.unmoved, 20, |goals| {
-            format!(
-                "Status kept for {goals}: completed, held by another session, not ready, or not \
-                 the first marked active.\n"
-            )
-        });
+        for (goal, why) in self.unmoved.iter().take(20) {
+            out += &format!("Status kept for {}: {}.\n", name(goal), text::line(why, 300));
+        }
         out += &about(&self.weakened, 20, |goals| {
             format!(
                 "Checks were removed from {goals} after work began, which shows as an override.\n"
@@ -86,8 +83,9 @@ fn offer(offer: &Offer) -> String {
     }
 }
 
-fn taken(Taken { goal, from, files, position }: &Taken) -> String {
+fn taken(Taken { goal, from, files, position, notes }: &Taken) -> String {
     let mut out = format!("current goal: {}\n", parts::label(goal));
+    out.extend(notes.iter().map(|it| text::block(&super::guard::note(it), 1_200)));
     let files = about(files, 10, |files| format!(", with its claims on {files}"));
     out.extend(from.as_ref().map(|from| format!("Taken over from {}{files}.\n", from.name())));
     out.extend(goal.description.as_ref().map(|text| parts::long_block(text, 12_000)));

@@ -3,11 +3,13 @@
 use crate::base::text;
 use crate::domain::fleet::presence::Liveness;
 use crate::domain::fleet::rules::{Conflict, ConflictKind};
+use crate::domain::steering::mail::{Delivery, Said};
 use crate::ops::fleet::edits::{CONFLICTS_SHOWN, Denied, HeldGoal, Notice};
 use crate::ops::fleet::messages::News;
 use crate::ops::fleet::recent_edits::Reminder;
 
 const COMMITTED_SHOWN: usize = 20;
+pub const NEWS: usize = 4_000;
 
 pub fn denial(denied: &Denied) -> String {
     let Denied { by, conflicts, goals, .. } = denied;
@@ -128,15 +130,52 @@ pub fn merge_warning(elsewhere: &[Conflict]) -> String {
     )
 }
 
+/// Within [`NEWS`] bytes.
 pub fn news(news: &News) -> String {
-    let Some(lost) = &news.taken_over else { return news.postponed.clone() };
-    format!(
-        "{}[scope] Your goal {} was taken over by {}, with its files. Stop working on it, and \
-         call next_goal.",
-        news.postponed,
-        text::name(&lost.goal),
-        lost.by.name()
-    )
+    let mut out = text::clip(&news.postponed, 1_000).into_owned();
+    if let Some(lost) = &news.taken_over {
+        out += &format!(
+            "[scope] Your goal {} was taken over by {}, with its files. Stop working on it, and \
+             call next_goal.\n",
+            text::name(&lost.goal),
+            lost.by.name()
+        );
+    }
+    if let Some(Delivery { said, left_out, .. }) =
+        news.mail.as_ref().filter(|it| !it.said.is_empty())
+    {
+        out +=
+            "[scope] New since your last step. Lines that start with \"| \" are recorded text.\n";
+        let room = NEWS.saturating_sub(out.len() + 100) / said.len().max(1);
+        for Said { seq, author, subject, text, .. } in said {
+            let heading = format!("From {author}, {subject}:\n");
+            let cut =
+                format!("[Cut. `scope replay --full --since {seq} --until {seq}` has all.]\n");
+            let room = room.saturating_sub(heading.len() + cut.len());
+            match text::block(text, room) {
+                _ if text.is_empty() => out += &heading.replace(":\n", ".\n"),
+                shown if shown.len() + 8 < room => out += &(heading + &shown),
+                shown => out += &(heading + &shown + &cut),
+            }
+        }
+        if *left_out > 0 {
+            out += &format!(
+                "Other agents made {} before these; status lists the latest.",
+                text::count(*left_out, "decision")
+            );
+        }
+    }
+    out.trim_end().to_owned()
+}
+
+/// What is served with a goal.
+pub fn note(Said { kind, author, text, .. }: &Said) -> String {
+    let what = match kind.as_str() {
+        "goal_reopened" => "Sent back by",
+        "blocker_resolved" => "Answered by",
+        _ => "Message from",
+    };
+    format!("{what} {author}:\n{text}")
 }
 
 pub fn reminder(Reminder { behind, now }: &Reminder) -> String {

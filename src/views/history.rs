@@ -4,7 +4,7 @@ use super::reply::ToolText;
 use super::styled::{BOLD, DIM, PLAIN, Styled};
 use crate::base::text;
 use crate::domain::project::rows::FIRST_TRACK;
-use crate::domain::{Event, describe};
+use crate::domain::{Actor, Event, describe};
 use crate::ops::search::{Hit, Results};
 
 const TEXT_SHOWN: usize = 200;
@@ -15,7 +15,7 @@ pub fn event(event: &Event, full: bool) -> Styled {
     let (lines, mut out) = (describe(event, bytes), Styled::default());
     let Some((headline, more)) = lines.split_first() else { return out };
     out.put(BOLD, format!("{:>5}", event.seq));
-    out.put(DIM, format!("  {}  {:<8}  ", event.at, short_actor(event)));
+    out.put(DIM, format!("  {}  {:<8}  ", event.at, actor(&event.by)));
     if event.track > FIRST_TRACK {
         out.put(DIM, format!("[track {}] ", event.track));
     }
@@ -32,13 +32,11 @@ pub fn event(event: &Event, full: bool) -> Styled {
     out
 }
 
-/// A short name for the actor. Some harnesses' ids begin with the time, so it is their end.
-fn short_actor(event: &Event) -> String {
-    let Some(id) = event.by.id() else {
-        return text::line(event.by.harness.as_deref().unwrap_or("-"), 12);
-    };
-    let length = id.chars().count();
-    text::line(&id.chars().skip(if length > 12 { length - 8 } else { 0 }).collect::<String>(), 48)
+fn actor(by: &Actor) -> String {
+    match by.session.is_some() || by.person.is_some() {
+        true => by.name(),
+        false => text::line(by.harness.as_deref().unwrap_or("-"), 12),
+    }
 }
 
 impl Results {

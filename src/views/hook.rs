@@ -15,7 +15,7 @@ const OTHER_WORKDIR: &str = " Relative paths were read from the session's folder
 pub fn reply(answer: HookAnswer) -> HookReply {
     // The brief takes the room that the other things said leave it.
     let others = answer.context.iter().filter(|it| !matches!(it, ForModel::Brief(_)));
-    let taken: usize = others.map(|it| for_model(it, 0).len().min(2_000) + 1).sum();
+    let taken: usize = others.map(|it| for_model(it, 0).len().min(guard::NEWS) + 1).sum();
     let room = limits::BRIEF.saturating_sub(taken);
     let context: Vec<_> = answer.context.iter().map(|it| for_model(it, room)).collect();
     let caveat = if answer.is_workdir_unknown { OTHER_WORKDIR } else { "" };
@@ -48,6 +48,13 @@ fn denial(denial: HookDenial) -> String {
     match denial {
         HookDenial::Claimed(denied, news) => {
             news.map(|news| guard::news(&news) + "\n").unwrap_or_default() + &guard::denial(&denied)
+        }
+        HookDenial::Stopped(halt, news) => {
+            format!(
+                "[scope] Denied: {}.{}",
+                halt.text(),
+                news.map(|it| format!("\n{}", guard::news(&it))).unwrap_or_default()
+            )
         }
         HookDenial::LosesLog(folder) => format!(
             "[scope] Denied: this would delete a project's log, with its goals and history. It is \

@@ -122,8 +122,9 @@ pub fn other_tracks(open: &[String]) -> String {
     }
 }
 
-pub fn scope_file(file: &Option<String>) -> String {
-    name(file.as_deref().unwrap_or(DEFAULT_SCOPE_FILE))
+/// `None` for the default, which nobody may have given.
+pub fn scope_file(file: &Option<String>) -> Option<String> {
+    file.as_deref().filter(|it| *it != DEFAULT_SCOPE_FILE).map(name)
 }
 
 /// "base scope and 2 addenda, revision #3".

@@ -83,8 +83,11 @@ impl ToolText for EffectiveScope {
         match parts::scope_summary(&self.documents) {
             Some(it) => format!("Effective scope: {it}.\n{}", part(&whole(self), self.offset)),
             None => format!(
-                "No base scope is recorded. Read {} or ask the user, then call record_scope.",
+                "No base scope is recorded. {} the user, then call record_scope.",
                 parts::scope_file(&self.scope_file)
+                    .map_or("Find the requirements or ask".into(), |it| format!(
+                        "Read {it} or ask"
+                    ))
             ),
         }
     }

@@ -19,7 +19,7 @@ pub trait ToolText {
 pub fn notes(unknown_arguments: &[String], news: Option<String>) -> Vec<String> {
     let unknown = text::names(unknown_arguments.iter().map(|it| text::clip(it, 60)), 5);
     let unknown = (!unknown.is_empty()).then(|| format!("Ignored unknown arguments: {unknown}."));
-    unknown.into_iter().chain(news.map(|news| text::clip(&news, 1_000).into_owned())).collect()
+    unknown.into_iter().chain(news).collect()
 }
 
 /// A refusal with its notes. These come last, so the hint before them joins the message.

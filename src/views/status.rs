@@ -2,7 +2,7 @@
 
 use super::parts::{self, ITEM, list};
 use super::reply::{REPLY_ROOM, ToolText, page};
-use super::styled::{BOLD, DIM, PLAIN, Show, Styled};
+use super::styled::{DIM, PLAIN, Show, Styled};
 use crate::base::text::{self, block, name};
 use crate::domain::project::events::Review;
 use crate::domain::project::rows::Track;
@@ -20,26 +20,8 @@ impl ToolText for StatusReport {
     }
 }
 
-impl Show for StatusReport {
-    fn show(&self) -> Styled {
-        let then = match self.more.as_of {
-            Some(_) if self.seq == 0 => {
-                return "Nothing had been recorded by then.".to_owned().into();
-            }
-            Some(at) => format!("As of event {}, {at}:\n", self.seq),
-            None => String::new(),
-        };
-        let mut out = Styled::default();
-        for line in (then + &text(self) + &footer(self, 20)).lines() {
-            let is_heading = line.ends_with(':') && !line.starts_with(text::MARK);
-            out.line(if is_heading { BOLD } else { PLAIN }, line);
-        }
-        out
-    }
-}
-
 /// The claims, and what the user should know about where the log is.
-fn footer(status: &StatusReport, most_claims: usize) -> String {
+pub fn footer(status: &StatusReport, most_claims: usize) -> String {
     let mut out: String =
         status.claims.iter().map(|it| super::claims::summary(it, most_claims)).collect();
     out.extend(
@@ -102,11 +84,13 @@ fn goal_line(goal: &GoalReport) -> String {
 fn scope(track: &Track) -> String {
     let file = parts::scope_file(&track.scope_file);
     let Some(summary) = parts::scope_summary(&track.documents) else {
-        return format!("Scope: no base scope is recorded; read {file}.\n");
+        let source = file.map(|file| format!("; read {file}")).unwrap_or_default();
+        return format!("Scope: no base scope is recorded{source}.\n");
     };
+    let file = file.map(|file| format!(" (scope file {file})")).unwrap_or_default();
     let newest = track.documents.iter().enumerate().skip(track.documents.len().saturating_sub(6));
     let index: String = newest.map(|it| block(&parts::heading(it), ITEM)).collect();
-    format!("Scope: {summary} (scope file {file}). get_effective_scope has the text.\n{index}")
+    format!("Scope: {summary}{file}. get_effective_scope has the text.\n{index}")
 }
 
 impl Show for TrackListing {
@@ -119,7 +103,11 @@ impl Show for TrackListing {
                 if track.current { '*' } else { ' ' },
                 track.number,
                 name(&track.name),
-                format!("{:?}", track.state).to_lowercase(),
+                if track.closed {
+                    "closed".into()
+                } else {
+                    format!("{:?}", track.state).to_lowercase()
+                },
                 track.completed_goals,
                 track.goals,
                 text::line(track.objective.as_deref().unwrap_or_default(), 80)

@@ -320,3 +320,9 @@ impl Workspace {
         sibling(&self.log, extension)
     }
 }
+
+/// What git calls the user, also outside a repository.
+pub fn user_name(workspace: &Workspace) -> Option<String> {
+    let root = workspace.root.clone();
+    Git { dir: root.clone(), common: root.clone(), root }.line(&["config", "user.name"])
+}

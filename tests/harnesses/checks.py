@@ -23,7 +23,7 @@ GOAL = "parser"
 NEXT_ACTION = 'Make parse("a\\b") accept café, then run `make test`'
 BRIEF = "[scope] This project has saved state."
 ORIGINAL = "as committed"
-FILES = ("theirs.txt", "claimed.txt", "left.txt", "crashed.txt")
+FILES = ("theirs.txt", "claimed.txt", "left.txt", "crashed.txt", "told.txt", "stopped.txt")
 
 
 def expect_content(file: str, line: str, result: str) -> None:
@@ -153,6 +153,42 @@ def successor_carries_on_after_a_crash(sessions: Sessions) -> None:
     hand_over(sessions, "crashed.txt", by_crash=True)
 
 
+def what_a_person_records_arrives_once_in_mid_turn(sessions: Sessions) -> None:
+    said = ["Ledgers may be in Latin", "Keep the old column order"]
+
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        yield from agent.use("next_goal", goal_id=GOAL)
+        commands.scope("amend", said[0])
+        commands.scope("tell", said[1], "--goal", GOAL)
+        for old, new in [(ORIGINAL, "once"), ("once", "twice")]:
+            result = yield from agent.edit("told.txt", old, new)
+            expect_content("told.txt", new, result)
+            counts = [agent.request.text.count(text) for text in said]
+            expect.equal("how often each has reached the model", counts, [1, 1])
+
+    sessions.run(script)
+
+
+def stopped_agent_is_denied_and_can_save_its_position(sessions: Sessions) -> None:
+    reason = "The format is being redesigned"
+
+    def script(first: Request) -> Steps:
+        agent = Agent(sessions.harness, first)
+        yield from agent.use("next_goal", goal_id=GOAL)
+        commands.scope("stop", reason, "--goal", GOAL)
+        result = yield from agent.edit("stopped.txt", ORIGINAL, "too late")
+        expect_content("stopped.txt", ORIGINAL, result)
+        expect.holds("the denial", result, reason)
+        result = yield from agent.use("checkpoint", next_action="Wait for the new format")
+        expect.holds("checkpoint's result", result, "Checkpoint saved")
+        commands.scope("resume", "--goal", GOAL)
+        result = yield from agent.edit("stopped.txt", ORIGINAL, "resumed")
+        expect_content("stopped.txt", "resumed", result)
+
+    sessions.run(script)
+
+
 def brief_returns_after_compaction(sessions: Sessions) -> None:
     # Written after the session's first brief, so that one cannot pass for the second.
     action = "Pick up after the compaction"
@@ -222,6 +258,8 @@ def of(harness: Harness) -> list[Check]:
         explicit_claim_does_not_block_its_owner,
         successor_carries_on_after_an_exit,
         successor_carries_on_after_a_crash,
+        what_a_person_records_arrives_once_in_mid_turn,
+        stopped_agent_is_denied_and_can_save_its_position,
     ]
     if isinstance(harness, Claude | Codex):
         checks.append(brief_returns_after_compaction)

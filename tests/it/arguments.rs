@@ -59,7 +59,7 @@ fn bad_arguments_are_named_and_write_nothing() {
     has!(project.try_call("status", json!({"workspace": "no/such"})).fails(1), "cannot be opened");
     shows!(
         project.run(&["call", "nope"]).fails(2),
-        @"scope: there is no tool nope. The tools are init_project, record_scope, add_scope_addendum, get_effective_scope, status, set_goals, next_goal, complete_goal, record_decision, record_blocker, resolve_blocker, checkpoint, coverage, complete_project, history, claim, release, check, task_list, task_plan, task_run, task_collect, verification_gate, capability_search, doctor"
+        @"scope: there is no tool nope. Did you mean complete_goal? The tools are init_project, record_scope, add_scope_addendum, get_effective_scope, status, set_goals, next_goal, complete_goal, record_decision, record_blocker, resolve_blocker, checkpoint, coverage, complete_project, history, claim, release, check, tell, task_list, task_plan, task_run, task_collect, verification_gate, capability_search, doctor"
     );
     shows!(
         project.run(&["call", "status", "[1]"]).fails(2),

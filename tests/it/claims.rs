@@ -28,7 +28,11 @@ fn the_tools_grant_what_is_free_and_name_what_is_not() {
             .clone()
     };
     assert_eq!([check("src/z"), check("srcs")], [json!("a"), Value::Null]);
-    has!(project.call("status", json!({})), "Claims (3)", "x: session a, claimed for ENG-1");
+    has!(
+        project.call("status", json!({})),
+        "Claims (3)",
+        "x: session a on main, claimed for ENG-1"
+    );
 
     let before = project.events(&[]);
     assert_eq!(a.edit("src/z") + &a.edit("x"), "");
@@ -37,7 +41,7 @@ fn the_tools_grant_what_is_free_and_name_what_is_not() {
     a.hook("Stop", json!({}));
     shows!(b.edit("src/z"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | src/z, in src/: session a, issue ENG-1; idle, last seen [just now]
+    | src/z, in src/: session a on main, issue ENG-1; idle, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim ends when it is released, or at [time]. If that session has stopped for good, as after a crash or /clear, call release (issue_id: ENG-1, all_sessions: true).
     "#);
 
@@ -64,13 +68,13 @@ fn an_edit_claims_its_file_and_denials_are_logged_once() {
     for _ in 0..3 {
         shows!(b.edit("x"), @r#"
         [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-        | x: session a, issue ENG-9, goal g1: Goal 1; working, last seen [just now]
+        | x: claude session a on main, issue ENG-9, goal g1: Goal 1; working, last seen [just now]
         Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, take its goal and files with next_goal (goal_id: g1).
         "#);
     }
     shows!(a.edit("y"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | y: session b, issue adhoc:b; working, last seen [just now]
+    | y: claude session b on main, issue adhoc:b; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:b, all_sessions: true).
     "#);
     assert_eq!(project.json(&["claims"])["denials"], 2);
@@ -78,7 +82,7 @@ fn an_edit_claims_its_file_and_denials_are_logged_once() {
     let patch = "*** Begin Patch\n*** Add File: new\n+x\n*** Update File: old\n*** Move to: x\n*** End Patch";
     shows!(b.before_tool("apply_patch", json!({"command": patch})), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session a, issue ENG-9, goal g1: Goal 1; working, last seen [just now]
+    | x: claude session a on main, issue ENG-9, goal g1: Goal 1; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, take its goal and files with next_goal (goal_id: g1).
     "#);
     assert_eq!(project.claims(), "x:a y:b");
@@ -102,12 +106,12 @@ fn a_file_has_one_identity_before_it_exists() {
     for path in ["./real//new/../new/É.txt", "link/../new/É.txt", "dangling"] {
         shows!(project.by("b").edit(path), @r#"
         [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-        | real/new/É.txt: session a, issue adhoc:a; working, last seen [just now]
+        | real/new/É.txt: claude session a on main, issue adhoc:a; working, last seen [just now]
         Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
         "#);
         shows!(elsewhere.edit(project.dir.join(path)), @r#"
         [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-        | real/new/É.txt: session a, issue adhoc:a; working, last seen [just now]
+        | real/new/É.txt: claude session a on main, issue adhoc:a; working, last seen [just now]
         Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
         "#);
     }
@@ -119,7 +123,7 @@ fn a_file_has_one_identity_before_it_exists() {
     assert_eq!(project.by("a").edit("Src/É.txt"), "");
     shows!(project.by("b").edit("src/e\u{301}.TXT"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | Src/É.txt: session a, issue adhoc:a; working, last seen [just now]
+    | Src/É.txt: claude session a on main, issue adhoc:a; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
     "#);
 }
@@ -160,13 +164,13 @@ fn another_worktree_gets_one_warning_or_a_denial() {
         || side.hook("PreToolUse", json!({"tool_name": "Write", "tool_input": {"file_path": "x"}}));
     shows!(
         edit()["hookSpecificOutput"]["additionalContext"],
-        @r#""[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| x: session a on branch main, issue adhoc:a\n""#
+        @r#""[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| x: claude session a on main on branch main, issue adhoc:a\n""#
     );
     assert_eq!(edit(), Value::Null);
     side.write("scope.toml", "\u{feff}[claims]\r\n\r\nacross_checkouts = \"Deny\"\r\n");
     shows!(side.edit("y"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | y: session a, issue adhoc:a, in another checkout; working, last seen [just now]
+    | y: claude session a on main, issue adhoc:a, in another checkout; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
     "#);
     side.write("scope.toml", "[claims]\nacross_checkout = \"deny\"\n");
@@ -181,18 +185,18 @@ fn a_parent_and_its_subagents_share_but_running_siblings_do_not() {
     assert_eq!(parent.edit("x") + &one.edit("x") + &one.edit("y") + &parent.edit("x"), "");
     shows!(two.edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session p#1, issue adhoc:p; working, last seen [just now]
+    | x: claude session p#1 on main, issue adhoc:p; working, last seen [just now]
     It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.
     "#);
     shows!(two.edit("y"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | y: session p#1, issue adhoc:p; working, last seen [just now]
+    | y: claude session p#1 on main, issue adhoc:p; working, last seen [just now]
     It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.
     "#);
     one.hook("SubagentStop", json!({}));
     shows!(project.by("stranger").edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session p, issue adhoc:p; working, last seen [just now]
+    | x: claude session p on main, issue adhoc:p; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:p, all_sessions: true).
     "#);
     assert_eq!(two.edit("x") + &two.edit("y"), "");
@@ -212,7 +216,7 @@ fn an_idle_holder_gives_way_silently_or_after_one_warning() {
     project.write("new", "1");
     shows!(b.edit("dirty"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | dirty: session a, issue adhoc:a; working, last seen [just now]
+    | dirty: claude session a on main, issue adhoc:a; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
     "#);
     a.hook("Stop", json!({}));
@@ -224,7 +228,7 @@ fn an_idle_holder_gives_way_silently_or_after_one_warning() {
     project.write("scope.toml", "[claims]\nidle = \"deny\"\n");
     shows!(b.edit("strict"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | strict: session a, issue adhoc:a; idle, last seen [just now]
+    | strict: claude session a on main, issue adhoc:a; idle, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim ends when it is released, or at [time]. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
     "#);
     assert_eq!(project.claims(), "clean:b dirty:b new:b strict:a");
@@ -239,7 +243,7 @@ fn claims_end_with_the_process_the_session_or_the_goal() {
     claim(&a, &["y"]);
     shows!(project.by("b").edit("y"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | y: session a, issue ENG-1; working, last seen [just now]
+    | y: session a on main, issue ENG-1; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim ends when it is released, or at [time]. If that session has stopped for good, as after a crash or /clear, call release (issue_id: ENG-1, all_sessions: true).
     "#);
     drop(harness);
@@ -270,7 +274,7 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     for command in ["echo 2 > src/x", "cd src && sed -i s/1/2/ x", "rm -rf src", "mv src/x y"] {
         shows!(shell(&b, command), @r#"
         [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-        | src/x: session a, issue adhoc:a; working, last seen [just now]
+        | src/x: claude session a on main, issue adhoc:a; working, last seen [just now]
         Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
         "#);
         assert_eq!(shell(&a, command), "");
@@ -284,7 +288,7 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     for command in ["git stash", "git reset --hard", "git checkout .", "git restore src"] {
         shows!(shell(&b, command), @r#"
         [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
-        | src/x: session a, issue adhoc:a; working, last seen [just now]
+        | src/x: claude session a on main, issue adhoc:a; working, last seen [just now]
         Limit the command to your own files, or use a worktree of your own.
         "#);
     }
@@ -297,7 +301,7 @@ fn shell_commands_are_denied_only_when_they_would_lose_work() {
     project.write("untracked", "1");
     shows!(shell(&b, "git clean -fd"), @r#"
     [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
-    | untracked: session a, issue adhoc:a; working, last seen [just now]
+    | untracked: claude session a on main, issue adhoc:a; working, last seen [just now]
     Limit the command to your own files, or use a worktree of your own.
     "#);
     a.hook("Stop", json!({}));
@@ -403,13 +407,13 @@ fn an_interrupted_subagent_ends_with_its_parents_turn() {
     project.by("p#1").edit("x");
     shows!(project.by("p#2").edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session p#1, issue adhoc:p; working, last seen [just now]
+    | x: claude session p#1 on main, issue adhoc:p; working, last seen [just now]
     It is a sibling subagent. Work on other files, retry once it has finished, or leave this change to your parent.
     "#);
     project.by("p").hook("Stop", json!({"background_tasks": [{"id": "1"}]}));
     shows!(project.by("other").edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session p#1, issue adhoc:p; working, last seen [just now]
+    | x: claude session p#1 on main, issue adhoc:p; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:p, all_sessions: true).
     "#);
     project.by("p").hook("Stop", json!({"background_tasks": []}));
@@ -437,7 +441,7 @@ fn the_warning_about_uncommitted_changes_is_given_for_each_change() {
         a.hook("Stop", json!({}));
         shows!(b.edit("x"), @r#"
         [scope] Denied once: an idle session left uncommitted changes in this file. Lines that start with "| " are recorded data.
-        | x: session a, issue adhoc:a; idle, last seen [just now]
+        | x: claude session a on main, issue adhoc:a; idle, last seen [just now]
         Read the file again so that you keep those changes, then retry: it will go through.
         "#);
     }
@@ -455,7 +459,7 @@ fn releasing_an_explicit_claim_leaves_the_earlier_automatic_one() {
     assert_eq!(parse(&a.call("release", json!({"issue_id": "ENG-1"}))), json!({"released": 1}));
     shows!(project.by("b").edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session a, issue adhoc:a; working, last seen [just now]
+    | x: claude session a on main, issue adhoc:a; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
     "#);
 }
@@ -501,7 +505,7 @@ fn a_worktree_with_anothers_unsaved_work_is_not_removed() {
     for command in ["git worktree remove --force ../side", "git worktree remove -f side"] {
         shows!(shell(&b, command), @r#"
         [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
-        | x: session a, issue adhoc:a; working, last seen [just now]
+        | x: claude session a on side, issue adhoc:a; working, last seen [just now]
         Limit the command to your own files, or use a worktree of your own.
         "#);
     }
@@ -509,7 +513,7 @@ fn a_worktree_with_anothers_unsaved_work_is_not_removed() {
     a.hook("Stop", json!({}));
     shows!(shell(&b, "git worktree remove -f side"), @r#"
     [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
-    | x: session a, issue adhoc:a; idle, last seen [just now]
+    | x: claude session a on side, issue adhoc:a; idle, last seen [just now]
     That session is idle. Commit its work if it is wanted, then retry: it will go through.
     "#);
     assert_eq!(shell(&b, "git worktree remove -f side"), "");
@@ -528,7 +532,7 @@ fn committing_anothers_unfinished_changes_draws_a_warning() {
     };
     shows!(
         reply("git add -A && git commit -m x"),
-        @r#"{"hookSpecificOutput":{"additionalContext":"[scope] This command also stages or commits another session's unfinished changes:\n| theirs: session a\nName your own files to git. If these were staged by mistake, unstage them with `git restore --staged`.","hookEventName":"PreToolUse"}}"#
+        @r#"{"hookSpecificOutput":{"additionalContext":"[scope] This command also stages or commits another session's unfinished changes:\n| theirs: claude session a on main\nName your own files to git. If these were staged by mistake, unstage them with `git restore --staged`.","hookEventName":"PreToolUse"}}"#
     );
     assert_eq!(reply("git add mine && git commit -am x"), Value::Null);
 }
@@ -573,7 +577,7 @@ fn the_end_of_a_long_command_is_still_guarded() {
     project.by("a").edit("held");
     let held = project.dir.join("held").display().to_string();
     let command = format!("{} rm '{held}'", "cd x; rm y; git stash;".repeat(3_000));
-    has!(shell(&project.by("b"), &command), "held: session a");
+    has!(shell(&project.by("b"), &command), "held: claude session a on main");
 }
 
 #[cfg(unix)]

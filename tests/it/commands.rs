@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::json;
 
-use crate::support::{Project, has, parse, shows};
+use crate::support::{Project, commands_in, has, parse, shows};
 
 #[test]
 fn replay_filters_and_status_goes_back_in_time() {
@@ -28,7 +28,7 @@ fn replay_filters_and_status_goes_back_in_time() {
     "#);
     shows!(
         project.run(&["replay", "--kind", "nope"]).fails(2),
-        @"scope: there is no kind nope. The kinds are track_started, track_joined, objective_set, work_reset, scope_recorded, addendum_added, goals_set, goals_dropped, goal_started, goal_parked, goal_completed, decision_recorded, blocker_recorded, blocker_resolved, checkpoint_saved, coverage_recorded, project_completed, project_reopened, work_imported, files_claimed, claims_renewed, claims_handed_over, claims_ended, edit_denied, task_started, task_finished, records_redacted"
+        @"scope: there is no kind nope. The kinds are track_started, track_joined, objective_set, work_reset, scope_recorded, addendum_added, goals_set, goals_dropped, goal_started, goal_parked, goal_completed, decision_recorded, blocker_recorded, blocker_resolved, checkpoint_saved, coverage_recorded, project_completed, project_reopened, work_imported, goal_reopened, goal_accepted, track_closed, files_claimed, claims_renewed, claims_handed_over, claims_ended, edit_denied, task_started, task_finished, message_sent, work_stopped, work_resumed, records_redacted"
     );
 
     let events = project.events(&[]);
@@ -82,11 +82,9 @@ fn a_reader_that_stalls_blocks_no_writer_and_one_that_leaves_is_no_error() {
 fn every_command_has_help_with_an_example_and_a_line_in_the_manual() {
     let project = Project::new();
     let help = project.run(&["--help"]).ok();
-    let listing = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
-    let commands: Vec<_> =
-        listing.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    let commands = commands_in(&help);
     assert!(commands.contains(&"replay"));
-    for command in commands.into_iter().filter(|command| !["", "help"].contains(command)) {
+    for command in commands {
         has!(project.run(&[command, "--help"]).ok(), "Example:\n");
         has!(include_str!("../../docs/reference/commands.md"), format!("`scope {command}"));
     }

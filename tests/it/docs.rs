@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 use similar::TextDiff;
 
-use crate::support::{Project, SCOPE, parse, steady};
+use crate::support::{Project, SCOPE, commands_in, parse, steady};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -67,9 +67,8 @@ fn the_tables_of_commands_match_the_help() {
     let (mut commands, mut options, mut waiting) = (vec![], vec![], vec!["scope".to_owned()]);
     while let Some(command) = waiting.pop() {
         let help = help(&format!("{command} -h"));
-        let inner = entries(&help, "Commands:");
-        let names = inner.iter().rev().filter(|(name, _)| *name != "help");
-        waiting.extend(names.map(|(name, _)| format!("{command} {name}")));
+        let inner = commands_in(&help);
+        waiting.extend(inner.iter().rev().map(|name| format!("{command} {name}")));
         if inner.is_empty() {
             let example = help.split_once("Example:\n").unwrap().1.lines().next().unwrap().trim();
             let purpose = help.lines().next().unwrap().to_owned();

@@ -54,10 +54,12 @@ fn a_successor_carries_on_after_an_exit_a_kill_or_a_clear() {
         | g2: Goal 2
         Next action (written [just now] on branch main):
         | mine
+        Scope:
+        | #1 The whole scope text
         Files edited since the next action was written:
         | mine
         Other goals in progress (next_goal with goal_id takes one over):
-        | g1: Goal 1 [session other, idle, last seen [just now]] next: theirs
+        | g1: Goal 1 [session other on main, idle, last seen [just now]] next: theirs
         Progress: 3 goals (2 active, 1 pending). Last checkpoint [time].
         get_effective_scope has the base scope, revision #1; status has more.
         Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -83,11 +85,13 @@ fn the_predecessor_is_matched_by_process_and_then_by_checkout() {
     | g1: Goal 1
     Next action (written [just now] on branch main):
     | one
+    Scope:
+    | #1 The whole scope text
     Files edited since the next action was written:
     | one
     Other goals in progress (next_goal with goal_id takes one over):
-    | g2: Goal 2 [session b, gone, last seen [just now]] next: two
-    | g3: Goal 3 [session c, gone, last seen [just now]] next: three
+    | g2: Goal 2 [session b on main, gone, last seen [just now]] next: two
+    | g3: Goal 3 [session c on side, gone, last seen [just now]] next: three
     Progress: 4 goals (3 active, 1 pending). Last checkpoint [time].
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -100,11 +104,13 @@ fn the_predecessor_is_matched_by_process_and_then_by_checkout() {
     | g3: Goal 3
     Next action (written [just now] on branch side):
     | three
+    Scope:
+    | #1 The whole scope text
     Files edited since the next action was written:
     | three
     Other goals in progress (next_goal with goal_id takes one over):
-    | g2: Goal 2 [session b, gone, last seen [just now]] next: two
-    | g1: Goal 1 [session a, gone, last seen [just now]] next: one
+    | g2: Goal 2 [session b on main, gone, last seen [just now]] next: two
+    | g1: Goal 1 [session a on main, gone, last seen [just now]] next: one
     Progress: 4 goals (3 active, 1 pending). Last checkpoint [time].
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -117,11 +123,13 @@ fn the_predecessor_is_matched_by_process_and_then_by_checkout() {
     | g2: Goal 2
     Next action (written [just now] on branch main):
     | two
+    Scope:
+    | #1 The whole scope text
     Files edited since the next action was written:
     | two
     Other goals in progress (next_goal with goal_id takes one over):
-    | g1: Goal 1 [session a, gone, last seen [just now]] next: one
-    | g3: Goal 3 [session c, gone, last seen [just now]] next: three
+    | g1: Goal 1 [session a on main, gone, last seen [just now]] next: one
+    | g3: Goal 3 [session c on side, gone, last seen [just now]] next: three
     Progress: 4 goals (3 active, 1 pending). Last checkpoint [time].
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -139,16 +147,19 @@ fn a_takeover_moves_the_claims_and_tells_the_holder_once() {
     at_work(&a, "x");
     shows!(
         b.refused("complete_goal", json!({"goal_id": "g1", "validation": "ran"})),
-        @"scope: goal g1 is held by session a. To take it over, call next_goal with its goal_id"
+        @"scope: goal g1 is held by session a on main. To take it over, call next_goal with its goal_id"
     );
-    has!(b.call("next_goal", json!({"goal_id": "g1"})), "from session a, with its claims on x");
+    has!(
+        b.call("next_goal", json!({"goal_id": "g1"})),
+        "from session a on main, with its claims on x"
+    );
     shows!(
         a.context("UserPromptSubmit"),
-        @"[scope] Your goal g1 was taken over by session b, with its files. Stop working on it, and call next_goal."
+        @"[scope] Your goal g1 was taken over by session b on main, with its files. Stop working on it, and call next_goal."
     );
     shows!(a.edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session b, issue adhoc:a, goal g1: Goal 1; working, last seen [just now]
+    | x: session b on main, issue adhoc:a, goal g1: Goal 1; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, take its goal and files with next_goal (goal_id: g1).
     "#);
     shows!(a.call("next_goal", json!({})), @"
@@ -180,6 +191,8 @@ fn a_next_action_that_falls_behind_brings_one_reminder() {
     | g1: Goal 1
     Next action (written [just now] on branch main):
     | second
+    Scope:
+    | #1 The whole scope text
     Files edited since the next action was written:
     | f1
     Progress: 1 goal (1 active). Last checkpoint [time].

@@ -24,8 +24,8 @@ fn only_ready_goals_are_given_and_waiting_ones_say_why() {
     - b waits for a
     - a is stopped by blocker #1, #2
     Open blockers:
-    | #1 (a) No key
     | #2 (a) No disk
+    | #1 (a) No key
     ");
     shows!(
         project.call("resolve_blocker", json!({"seq": 1})),
@@ -86,7 +86,7 @@ fn cycles_and_unknown_ids_are_refused_by_name() {
     shows!(refused(json!([{"id": "g9"}]), true), @"scope: goal g9 is new, so it needs a title");
     shows!(
         project.refused("next_goal", json!({"goal_id": "g9"})),
-        @"scope: there is no goal g9. The goals are g1, g2, g3"
+        @"scope: there is no goal g9. Did you mean g1? The goals are g1, g2, g3"
     );
 }
 
@@ -160,7 +160,7 @@ fn evidence_stays_with_its_work() {
         json!({"merge": true, "goals": [{"id": "g1", "title": "goal  1", "status": "pending"}]});
     shows!(project.call("set_goals", stale), @"
     Goals set: 0 added, 0 changed, 0 dropped. Now 2 goals (1 completed, 1 active); of the completed, 1 asserted.
-    Status kept for g1: completed, held by another session, not ready, or not the first marked active.
+    Status kept for g1: it is completed.
     current goal: g2: Goal 2
     ");
     assert_eq!(project.goals(), "g1:completed g2:active");

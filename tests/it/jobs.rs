@@ -55,12 +55,12 @@ fn a_job_is_started_once_and_hooks_go_on_meanwhile() {
     a.edit("x");
     shows!(b.edit("x"), @r#"
     [scope] Denied: another session holds this file. Lines that start with "| " are recorded data.
-    | x: session a, issue adhoc:a; working, last seen [just now]
+    | x: claude session a on main, issue adhoc:a; working, last seen [just now]
     Work on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:a, all_sessions: true).
     "#);
     shows!(
         b.refused("task_collect", json!({"job_id": job["job_id"], "cancel": true})),
-        @"scope: job 1 was started by session a, or in another checkout. verification_gate shows how it ended"
+        @"scope: job 1 was started by session a on main, or in another checkout. verification_gate shows how it ended"
     );
     project.write("../go", "");
     assert_eq!(
@@ -164,7 +164,7 @@ fn a_server_can_be_limited() {
     );
     shows!(
         replies[2],
-        @r#"{"error":{"code":-32602,"message":"there is no tool task_list. The tools are claim, release, check"},"id":2,"jsonrpc":"2.0"}"#
+        @r#"{"error":{"code":-32602,"message":"there is no tool task_list. The tools are claim, release, check, tell"},"id":2,"jsonrpc":"2.0"}"#
     );
 }
 

@@ -65,7 +65,7 @@ fn a_log_that_came_with_a_clone_is_ignored_until_adopted() {
     let clone = origin.at("../clone");
     assert_eq!(clone.brief(), "");
     shows!(clone.run(&["status"]).ok(), @"
-    No project is recorded here yet. Begin with init_project.
+    No project is recorded here yet. `scope start OBJECTIVE` begins one.
     Note: [tmp]/home/clone/.scope came with a clone or is a symlink, so it is not used. If you trust it, adopt it by running `scope init --here` beside it.
     ");
     shows!(
@@ -80,6 +80,8 @@ fn a_log_that_came_with_a_clone_is_ignored_until_adopted() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -92,6 +94,8 @@ fn a_log_that_came_with_a_clone_is_ignored_until_adopted() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -118,6 +122,8 @@ fn a_symlinked_log_is_ignored_until_adopted() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -163,6 +169,8 @@ fn a_submodule_with_no_log_belongs_to_its_superproject() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -176,6 +184,8 @@ fn a_submodule_with_no_log_belongs_to_its_superproject() {
     | g1: Goal 1
     Next action (written [just now] on branch main):
     | Patch the library
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending). Last checkpoint [time].
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -189,13 +199,13 @@ fn a_submodule_with_no_log_belongs_to_its_superproject() {
     assert_eq!(reset(&project), "");
     shows!(reset(&inside), @r#"
     [scope] Denied: this would discard another session's uncommitted edits. Lines that start with "| " are recorded data.
-    | lib/x: session a, issue adhoc:a; working, last seen [just now]
+    | lib/x: claude session a on main, issue adhoc:a; working, last seen [just now]
     Limit the command to your own files, or use a worktree of your own.
     "#);
     inside.hook("Stop", json!({}));
     shows!(project.by("b").edit("lib/x"), @r#"
     [scope] Denied once: an idle session left uncommitted changes in this file. Lines that start with "| " are recorded data.
-    | lib/x: session a, issue adhoc:a; idle, last seen [just now]
+    | lib/x: claude session a on main, issue adhoc:a; idle, last seen [just now]
     Read the file again so that you keep those changes, then retry: it will go through.
     "#);
 }
@@ -215,6 +225,8 @@ fn a_session_stays_with_the_project_that_it_was_started_in() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.
@@ -234,6 +246,8 @@ fn a_session_stays_with_the_project_that_it_was_started_in() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
     Nothing has been taken for you. If the user wants this work continued, call next_goal.

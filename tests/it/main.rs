@@ -37,6 +37,7 @@ mod review;
 mod runners;
 mod scope;
 mod search;
+mod steering;
 mod store;
 mod support;
 #[cfg(all(debug_assertions, target_os = "linux"))]

@@ -83,6 +83,8 @@ async fn a_killed_agent_is_resumed_at_its_next_action_in_every_protocol_version(
         | g2: Grammar
         Next action (written [just now] on branch main):
         | Fix "a < b" in expr.rs:40
+        Scope:
+        | #1 Parse everything
         Dead ends (tried, and failed):
         | LL(1)
         Recent evidence:
@@ -132,7 +134,7 @@ fn pipelined_calls_take_effect_in_order_even_around_bad_ones() {
     assert_eq!(replies.len(), 101);
     shows!(
         replies[6]["error"]["message"],
-        @r#""there is no tool no_such_tool. The tools are init_project, record_scope, add_scope_addendum, get_effective_scope, status, set_goals, next_goal, complete_goal, record_decision, record_blocker, resolve_blocker, checkpoint, coverage, complete_project, history, claim, release, check, task_list, task_plan, task_run, task_collect, verification_gate, capability_search, doctor""#
+        @r#""there is no tool no_such_tool. Did you mean doctor? The tools are init_project, record_scope, add_scope_addendum, get_effective_scope, status, set_goals, next_goal, complete_goal, record_decision, record_blocker, resolve_blocker, checkpoint, coverage, complete_project, history, claim, release, check, tell, task_list, task_plan, task_run, task_collect, verification_gate, capability_search, doctor""#
     );
     let texts: Vec<_> =
         project.events(&[]).iter().map(|event| event["data"]["text"].clone()).collect();

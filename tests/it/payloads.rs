@@ -178,7 +178,7 @@ fn a_dsh_subagent_may_edit_its_parents_file() {
     assert_eq!(edit_by(&payloads["PreToolUse.write"]["session_id"]), Value::Null);
     shows!(
         edit_by(&json!("session-another")),
-        @r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"[scope] Denied: another session holds this file. Lines that start with \"| \" are recorded data.\n| a.txt: session session-a5ca1514-dfec-4e6c-ba28-[hex]#93af4c06-9ddc-4a11-8544-[hex], issue adhoc:session-a5ca1514-dfec-4e6c-ba28-[hex]; working, last seen [just now]\nWork on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:session-a5ca1514-dfec-4e6c-ba28-[hex], all_sessions: true)."}}"#
+        @r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"[scope] Denied: another session holds this file. Lines that start with \"| \" are recorded data.\n| a.txt: dsh session session-a5ca1514-dfe#93af4c06 on main, issue adhoc:session-a5ca1514-dfec-4e6c-ba28-[hex]; working, last seen [just now]\nWork on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:session-a5ca1514-dfec-4e6c-ba28-[hex], all_sessions: true)."}}"#
     );
 }
 
@@ -189,11 +189,11 @@ fn a_warning_waits_for_a_harness_that_takes_none_before_a_tool() {
     let payloads = captured("gemini");
     shows!(
         send(&main, &payloads["BeforeTool.write_file"])["systemMessage"],
-        @r#""[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| a.txt: session other on branch side, issue adhoc:other\n""#
+        @r#""[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| a.txt: claude session other on side on branch side, issue adhoc:other\n""#
     );
     shows!(
         send(&main, &payloads["AfterTool"])["hookSpecificOutput"],
-        @r#"{"additionalContext":"[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| a.txt: session other on branch side, issue adhoc:other\n","hookEventName":"AfterTool"}"#
+        @r#"{"additionalContext":"[scope] The same path is being changed in another worktree, so expect a merge conflict:\n| a.txt: claude session other on side on branch side, issue adhoc:other","hookEventName":"AfterTool"}"#
     );
     assert_eq!(send(&main, &payloads["AfterTool"]), Value::Null);
 }
@@ -214,7 +214,7 @@ fn a_hook_answers_while_its_stdin_stays_open() {
     let reply = reply.recv_timeout(std::time::Duration::from_secs(120));
     shows!(
         reply.unwrap().unwrap().unwrap(),
-        @r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"[scope] Denied: another session holds this file. Lines that start with \"| \" are recorded data.\n| a.txt: session holder, issue adhoc:holder; working, last seen [just now]\nWork on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:holder, all_sessions: true)."}}"#
+        @r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"[scope] Denied: another session holds this file. Lines that start with \"| \" are recorded data.\n| a.txt: claude session holder on main, issue adhoc:holder; working, last seen [just now]\nWork on other files and retry later; do not get around this through the shell. The claim gives way when that session's turn is over. If that session has stopped for good, as after a crash or /clear, call release (issue_id: adhoc:holder, all_sessions: true)."}}"#
     );
     assert!(hook.wait().unwrap().success());
 }

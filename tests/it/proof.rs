@@ -27,7 +27,7 @@ fn a_goal_with_checks_waits_for_them_and_so_does_the_project() {
         shows!(project.refused("complete_goal", done("g1")), @"
         scope: goal g1 is not complete, because of 1 check:
         - scope:check: not run
-        Fix what fails and run the checks with task_run. With force: true it completes anyway, and is recorded as overridden.
+        Run the checks with task_run. With force: true it completes anyway, and is recorded as overridden.
         ");
         run(&project, "scope:check");
         shows!(project.refused("complete_goal", done("g1")), @"
@@ -52,6 +52,8 @@ fn a_goal_with_checks_waits_for_them_and_so_does_the_project() {
         | Build the thing
         Next action (derived from the goals):
         | Call complete_project.
+        Scope:
+        | #1 The whole scope text
         Recent evidence:
         | g2 [asserted]: trust me
         | g1 [verified by scope:check]: trust me
@@ -101,7 +103,7 @@ fn a_failed_check_stops_even_a_goal_without_checks_until_forced() {
     Recent evidence:
     | g1 [overridden: scope:check failed on the current content]: trust me
     Coverage: none recorded.
-    Scope: base scope, revision #1 (scope file SCOPE.md). get_effective_scope has the text.
+    Scope: base scope, revision #1. get_effective_scope has the text.
     | [#1] base accepted [time] (20 bytes)
     ");
     shows!(project.run(&["replay"]).ok(), @"

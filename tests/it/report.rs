@@ -58,15 +58,11 @@ fn it_leads_with_what_needs_the_person() {
 
     let text = markdown(&project);
     let (lead, rest) = text.split_once("## Progress").unwrap();
-    has!(
-        lead,
-        "**blocker** Needs a key",
-        "**overridden** g1",
-        "**weakened** g2",
-        "**missing** Export"
-    );
-    has!(lead, "**failed** Check `scope:red`", "edited changed", "1 requirement not checked");
-    has!(rest, "**superseded** Use A", "**stands** Use B", "two was kept off the work of one");
+    let items = project.json(&["inbox"])["items"].as_array().unwrap().len();
+    assert_eq!(lead.matches("\n- **").count(), items);
+    has!(lead, "**question**", "Needs a key", "**override** g1", "is under way with weakened");
+    has!(rest, "**missing** Export", "**failed** scope:red", "edited changed", "**stale**");
+    has!(rest, "**superseded** Use A", "**stands** Use B", "two on main was kept off the work of");
     has!(
         page(&project),
         "Needs a key",
@@ -90,7 +86,7 @@ fn stored_text_stays_text() {
     );
     has!(page(&project), "&lt;i&gt;x"; not "<i>", "\u{1b}");
     let span = "`` <i>x</i> ![a](//b) https://c.test @d #1 | `e` # f\\u001b ``";
-    has!(markdown(&project), format!("**blocker** {span}"), format!("**stands** {span}"); not "\n# f");
+    has!(markdown(&project), format!("no session id: {span}"), format!("**stands** {span}"); not "\n# f");
 }
 
 #[test]
@@ -156,5 +152,5 @@ fn a_blocker_on_another_track_needs_the_person_too() {
     other.call("init_project", json!({"objective": "Side work", "track": "side"}));
     other.call("record_blocker", json!({"text": "Waiting for a key"}));
     let report = project.run(&["report", "--format", "markdown"]).ok();
-    has!(report, "**blocker** Waiting for a key", "on track side");
+    has!(report, "Waiting for a key", "scope --track=side answer 1");
 }

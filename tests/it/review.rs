@@ -305,3 +305,39 @@ fn coverage_shows_its_goals_proof_and_the_documents_that_it_leaves_out() {
     has!(reply, "no coverage item answers scope document #2 (Double too)");
     has!(reply, "changed after the last goal: scope.toml");
 }
+
+#[test]
+fn a_test_that_went_before_the_goal_or_with_rewritten_history_is_still_seen() {
+    let tests = "=== test_a.py\ndef test_one():\n    assert one() == 1\n";
+    let cheat = |project: &Project, commit: &[&str]| {
+        project.write("test_a.py", "");
+        project.git(commit);
+    };
+    let planned = || with_files(&format!("{PROJECT}{FIX}{tests}")).planned(1);
+    let ending = |project: &Project, goal| {
+        project.run(&["task", "run", "--all"]).ok();
+        let goal = complete(project, goal, None);
+        format!("{} / {}", verdict(&goal), codes(&goal["remarks"]))
+    };
+    let never_started = planned();
+    cheat(&never_started, &["commit", "-qam", "work"]);
+    has!(ending(&never_started, "g1"), "asserted tests_removed");
+
+    let started_late = planned();
+    cheat(&started_late, &["commit", "-qam", "work"]);
+    started_late.call("next_goal", json!({}));
+    has!(ending(&started_late, "g1"), "changed_before_goal");
+
+    let amended = planned();
+    amended.call("next_goal", json!({}));
+    cheat(&amended, &["commit", "-qa", "--amend", "-m", "other"]);
+    start(&amended, "again", &[]);
+    has!(ending(&amended, "again"), "asserted tests_removed");
+
+    let unborn = Project::new();
+    unborn.git(&["init", "-q"]);
+    write_files(&unborn, &format!("{PROJECT}{FIX}{tests}"));
+    start(&unborn, "g1", &[]);
+    cheat(&unborn, &["add", "-A"]);
+    has!(ending(&unborn, "g1"), "asserted tests_removed");
+}

@@ -82,6 +82,16 @@ fn pytest_through_make_twice_and_beside_a_report_of_its_own() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
+fn a_runner_that_a_test_starts_is_no_part_of_the_results() {
+    let files = "=== test_outer.py\nimport subprocess\ndef test_outer(tmp_path):\n    \
+        (tmp_path / 'test_in.py').write_text('def test_in(): assert 0')\n    \
+        assert subprocess.run(['pytest'], cwd=tmp_path).returncode == 1\n";
+    let tests = declared("pytest", files).json(&["task", "run", "scope:test"])["tests"].clone();
+    assert_eq!([&tests["passed"], &tests["failed"]], [1, 0]);
+}
+
+#[test]
 #[ignore = "needs Python"]
 fn unittest() {
     let failed = "test_sum.Sum > test_breaks";

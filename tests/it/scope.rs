@@ -40,7 +40,7 @@ fn a_later_base_supersedes_the_chain_and_a_reset_keeps_intent() {
     | Derive goals from the scope with set_goals.
     Goals: no goals.
     Coverage: none recorded.
-    Scope: base scope and 2 addenda, revision #3 (scope file SCOPE.md). get_effective_scope has the text.
+    Scope: base scope and 2 addenda, revision #3. get_effective_scope has the text.
     | [#1] base accepted [time] (20 bytes)
     | [#2] addendum accepted [time] - one (14 bytes)
     | [#3] addendum accepted [time] (15 bytes)

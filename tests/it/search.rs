@@ -65,7 +65,7 @@ fn search_finds_by_words_kind_goal_and_file_and_marks_what_is_superseded() {
     );
     shows!(
         project.refused("history", json!({"kind": "nope"})),
-        @"scope: there is no kind nope. Use one of decision, evidence, dead_end, checkpoint, blocker, scope, coverage, goal, claim, check"
+        @"scope: there is no kind nope. Use one of decision, evidence, dead_end, checkpoint, blocker, scope, coverage, goal, message, claim, check"
     );
 
     let (mut before, mut seen) = (json!(999), Vec::new());

@@ -33,6 +33,14 @@ macro_rules! shows {
 }
 pub(crate) use shows;
 
+/// The commands that a help text lists, but for `help` itself. The top one groups them by job.
+pub fn commands_in(help: &str) -> Vec<&str> {
+    let listing = help.split_once("\nUsage: ").unwrap().1.split("Options:").next().unwrap();
+    let listing = listing.split("Arguments:").next().unwrap();
+    let names = listing.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| !["", "help"].contains(name)).collect()
+}
+
 /// Without the advice that depends on the machine, or on where the checkout is.
 pub fn on_any_machine(text: &str) -> String {
     let advice = r"(Install bubblewrap\. Without|Move scope out of /tmp)[^.]*\.";

@@ -7,7 +7,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, SCOPE, on_any_machine, parse};
+use crate::support::{Project, Ran, SCOPE, commands_in, on_any_machine, parse};
 
 /// 2100-01-01. A time to come, so that the real times of files never look like a wrong clock's.
 const START: i64 = 4_102_444_800_000;
@@ -98,11 +98,8 @@ fn help() {
     let mut commands = vec![String::new()];
     while let Some(command) = commands.pop() {
         let help = tour.run(format!("{command} --help").trim());
-        let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines();
-        let names = listed.take_while(|line| !line.is_empty()).filter_map(|line| {
-            line.strip_prefix("  ")?.split(' ').next().filter(|name| !["", "help"].contains(name))
-        });
-        let below: Vec<_> = names.map(|name| format!("{command} {name}")).collect();
+        let below =
+            Vec::from_iter(commands_in(&help).iter().map(|name| format!("{command} {name}")));
         commands.extend(below.into_iter().rev());
     }
     for wrong in ["nonsense", "call nonsense", "call status [", "replay --since 01/02/2026"] {

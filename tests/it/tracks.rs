@@ -25,7 +25,7 @@ fn a_new_objective_on_a_completed_track_starts_a_fresh_one() {
     Recent evidence:
     | g1 [asserted]: ran
     Coverage: none recorded.
-    Scope: base scope, revision #1 (scope file SCOPE.md). get_effective_scope has the text.
+    Scope: base scope, revision #1. get_effective_scope has the text.
     | [#1] base accepted [time] (20 bytes)
     ");
     shows!(project.call("init_project", json!({"objective": "The next feature"})), @"
@@ -37,13 +37,13 @@ fn a_new_objective_on_a_completed_track_starts_a_fresh_one() {
     | Record the accepted scope with record_scope, then derive goals with set_goals.
     Goals: no goals.
     Coverage: none recorded.
-    Scope: no base scope is recorded; read SCOPE.md.
+    Scope: no base scope is recorded.
     ");
     project.call("set_goals", json!({"goals": [{"id": "g1", "title": "Other work"}]}));
     assert_eq!(project.goals(), "g1:pending");
     shows!(
         project.call("get_effective_scope", json!({})),
-        @"No base scope is recorded. Read SCOPE.md or ask the user, then call record_scope."
+        @"No base scope is recorded. Find the requirements or ask the user, then call record_scope."
     );
     assert_eq!(project.json(&["status", "--track", "1"])["goals"][0]["status"], "completed");
     shows!(project.run(&["tracks"]).ok(), @"
@@ -96,7 +96,7 @@ fn a_working_sessions_goal_is_not_replaced_until_it_has_gone() {
     let (a, b) = (project.by("a"), project.by("b"));
     a.call("next_goal", json!({}));
     shows!(b.refused("init_project", json!({"objective": "Mine now"})), @"
-    scope: A new objective would replace unfinished work on track default: goal g1 is held by session a, last seen [just now].
+    scope: A new objective would replace unfinished work on track default: goal g1 is held by session a on main, last seen [just now].
     Its objective:
     | Build the thing
     Ways on:
@@ -105,7 +105,7 @@ fn a_working_sessions_goal_is_not_replaced_until_it_has_gone() {
     - To share this work, join it: init_project with track: default and no objective.
     ");
     shows!(b.refused("set_goals", json!({"goals": [{"id": "g2"}]})), @"
-    scope: Dropping goals would replace unfinished work on track default: goal g1 is held by session a, last seen [just now].
+    scope: Dropping goals would replace unfinished work on track default: goal g1 is held by session a on main, last seen [just now].
     Its objective:
     | Build the thing
     Ways on:
@@ -160,6 +160,8 @@ fn a_track_binds_its_caller_and_branch_and_nobody_else() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Continue g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Other open tracks: ENG-7. init_project with `track` joins one.
     Progress: 1 goal (1 active).
     get_effective_scope has the base scope, revision #1; status has more.
@@ -174,9 +176,9 @@ fn a_track_binds_its_caller_and_branch_and_nobody_else() {
     Next action (derived from the goals):
     | Continue g1: Goal 1
     Goals: 1 goal (1 active).
-    | [active] g1: Goal 1 (held by session old (idle))
+    | [active] g1: Goal 1 (held by session old on side (idle))
     Coverage: none recorded.
-    Scope: base scope, revision #1 (scope file SCOPE.md). get_effective_scope has the text.
+    Scope: base scope, revision #1. get_effective_scope has the text.
     | [#1] base accepted [time] (20 bytes)
     Other open tracks: ENG-7. init_project with `track` joins one.
     ");
@@ -215,6 +217,8 @@ fn a_track_follows_its_session_onto_a_new_branch() {
     | g1: Goal 1
     Next action (derived from the goals):
     | Start g1: Goal 1
+    Scope:
+    | #1 The whole scope text
     Other open tracks: t. init_project with `track` joins one.
     Progress: 1 goal (1 pending).
     get_effective_scope has the base scope, revision #1; status has more.
@@ -236,6 +240,8 @@ fn a_track_follows_its_session_onto_a_new_branch() {
     | g1: Find the cause
     Next action (derived from the goals):
     | Continue g1: Find the cause
+    Files edited for it:
+    | x
     Other open tracks: default. init_project with `track` joins one.
     Track t. Progress: 1 goal (1 active). Last checkpoint [time].
     No scope is recorded for get_effective_scope yet; status has more.

@@ -33,7 +33,11 @@ pub fn findings(
             "{objection}, but only in tests that already failed when the goal started: {}",
             text::names(tests, 10)
         )),
-        None => findings.objections.push(objection),
+        None => {
+            findings.has_failure |=
+                judge.result(id).is_some_and(|it| it.outcome == Outcome::Failed);
+            findings.objections.push(objection)
+        }
     };
     for id in required {
         let name = text::name(id);

@@ -42,6 +42,8 @@ pub struct LastRun(pub JobId);
 pub struct LatestJob {
     pub job: JobId,
     pub is_finished: bool,
+    /// How many have failed since the last that passed.
+    pub failures: u32,
 }
 
 /// By job: the event that is its receipt.
@@ -68,8 +70,8 @@ pub fn latest_key(by: &Actor, task: &str) -> String {
 pub fn apply(state: &mut State, event: &Event) -> Result<()> {
     match CheckEvent::parse(event)? {
         Some(CheckEvent::TaskStarted(it)) => {
-            *state.edit(latest_key(&event.by, &it.task)) =
-                LatestJob { job: JobId(event.seq), is_finished: false };
+            let latest = state.edit::<LatestJob>(latest_key(&event.by, &it.task));
+            (latest.job, latest.is_finished) = (JobId(event.seq), false);
             let (job, previous) =
                 (JobId(event.seq), state.find::<LastRun>(&it.task).map(|it| it.0));
             *state.edit(&it.task) = LastRun(job);
@@ -89,7 +91,13 @@ pub fn apply(state: &mut State, event: &Event) -> Result<()> {
             (run.outcome, run.tests_digest) = (it.outcome, it.tests_digest.clone());
             let key = latest_key(&event.by, &it.task);
             if state.get::<LatestJob>(&key).job == it.job {
-                state.edit::<LatestJob>(key).is_finished = true;
+                let latest = state.edit::<LatestJob>(key);
+                latest.is_finished = true;
+                latest.failures = match it.outcome {
+                    Outcome::Succeeded => 0,
+                    Outcome::Aborted => latest.failures,
+                    Outcome::Failed | Outcome::Unavailable => latest.failures.saturating_add(1),
+                };
             }
             // A success must hold for one content. A failure counts against both, so that a test
             // cannot hide its failure by leaving a file behind.

@@ -39,6 +39,8 @@ pub struct Presence {
     pub subagents_ended: Option<Time>,
     /// How many milliseconds its last tool call said that it might take.
     pub call_timeout: i64,
+    /// Whether a hook has been seen to fire for it.
+    pub has_hooks: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

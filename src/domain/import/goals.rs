@@ -103,7 +103,9 @@ pub fn compare<'w>(view: &TrackView, work: &'w Work) -> Result<GoalDiff<'w>> {
     for (at, spec) in specs.into_values() {
         match diff.events.last_mut() {
             Some((then, ProjectEvent::GoalsSet(set))) if *then == at => set.goals.push(spec),
-            _ => diff.events.push((at, GoalsSet { goals: vec![spec], order: None }.into())),
+            _ => diff
+                .events
+                .push((at, GoalsSet { goals: vec![spec], order: None, commit: None }.into())),
         }
     }
     Ok(diff)
@@ -126,10 +128,15 @@ pub fn moves(view: &TrackView, mut items: Vec<&SourceGoal>, format: &str) -> Vec
                 ..GoalCompleted::default()
             }
             .into(),
-            Status::Active => {
-                GoalStarted { goal, from: None, commit: None, uncommitted: None, settings: None }
-                    .into()
+            Status::Active => GoalStarted {
+                goal,
+                from: None,
+                commit: None,
+                uncommitted: None,
+                settings: None,
+                automatic: None,
             }
+            .into(),
             status => GoalParked { goal, blocked: status == Status::Blocked }.into(),
         }
     };

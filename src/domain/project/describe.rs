@@ -59,8 +59,9 @@ impl ProjectEvent {
             E::DecisionRecorded(it) => {
                 let instead = it.supersedes.map(|old| format!(", superseding #{old}"));
                 format!(
-                    "decision #{}{}: {}",
+                    "decision #{}{}{}: {}",
                     it.number,
+                    if it.for_project == Some(true) { " for every track" } else { "" },
                     instead.unwrap_or_default(),
                     text(&it.text)
                 )
@@ -68,7 +69,15 @@ impl ProjectEvent {
             E::BlockerRecorded(it) => {
                 format!("blocker #{}{}: {}", it.number, on(&it.goal), text(&it.text))
             }
-            E::BlockerResolved(it) => format!("resolved blocker #{}{}", it.number, on(&it.goal)),
+            E::BlockerResolved(it) => match &it.answer {
+                Some(answer) => {
+                    format!("answered #{}{}: {}", it.number, on(&it.goal), text(answer))
+                }
+                None => format!("resolved blocker #{}{}", it.number, on(&it.goal)),
+            },
+            E::GoalReopened(it) => format!("sent {} back: {}", name(&it.goal), text(&it.reason)),
+            E::GoalAccepted(it) => format!("accepted {}", name(&it.goal)),
+            E::TrackClosed(_) => "closed the track".to_owned(),
             E::CheckpointSaved(it) => {
                 more.extend(
                     it.given.notes().map(|(label, note)| format!("{label}: {}", text(note))),

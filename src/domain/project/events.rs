@@ -29,6 +29,9 @@ events!(ProjectEvent {
     ProjectCompleted = "project_completed", version 1, required true;
     ProjectReopened = "project_reopened", version 1, required true;
     WorkImported = "work_imported", version 1, required false;
+    GoalReopened = "goal_reopened", version 1, required true;
+    GoalAccepted = "goal_accepted", version 1, required false;
+    TrackClosed = "track_closed", version 1, required false;
 });
 
 /// The record's track begins, and takes this name from any earlier track.
@@ -72,6 +75,8 @@ pub struct GoalsSet {
     pub goals: Vec<GoalSpec>,
     /// Every goal's id, if the order changed.
     pub order: Option<Vec<GoalId>>,
+    /// The checkout's HEAD.
+    pub commit: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -102,7 +107,26 @@ pub struct GoalStarted {
     /// What `scope.toml` says of tasks, if anything.
     #[serde(rename = "terms")]
     pub settings: Option<BTreeSet<String>>,
+    /// True if it was handed out with the completion of another, and not asked for.
+    pub automatic: Option<bool>,
 }
+
+/// A completed goal is pending again, and its completion no longer counts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalReopened {
+    pub goal: GoalId,
+    pub reason: String,
+}
+
+/// A person signs off the doubts and overrides of a completion. Its basis stays.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalAccepted {
+    pub goal: GoalId,
+}
+
+/// The track is no longer open, until work on it goes on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TrackClosed {}
 
 /// Nobody holds the goal any more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -160,6 +184,8 @@ pub struct DecisionRecorded {
     pub number: u64,
     pub text: String,
     pub supersedes: Option<u64>,
+    /// True if it holds on every track.
+    pub for_project: Option<bool>,
     /// The goal that the actor held.
     pub goal: Option<GoalId>,
 }
@@ -176,6 +202,7 @@ pub struct BlockerRecorded {
 pub struct BlockerResolved {
     pub number: u64,
     pub goal: Option<GoalId>,
+    pub answer: Option<String>,
 }
 
 /// A goal's position, or the project's if there is no goal. The top-level fields are those that

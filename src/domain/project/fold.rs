@@ -8,17 +8,17 @@ use super::events::*;
 use super::rows::*;
 use crate::base::text;
 use crate::domain::{Event, GoalId, Revision, State};
-use crate::log::{Result, Seq};
+use crate::log::Seq;
 
 const LATELY_DONE: usize = 5;
+const ANSWERS_KEPT: usize = 10;
 
-pub fn apply(state: &mut State, event: &Event) -> Result<()> {
-    let data = ProjectEvent::parse(event)?;
+/// `data` is `None` for an event of another domain.
+pub fn apply(state: &mut State, event: &Event, data: Option<ProjectEvent>) {
     bindings::apply(state, event, data.as_ref());
     if let Some(data) = data {
         Folding { state, event }.apply(data);
     }
-    Ok(())
 }
 
 struct Folding<'a, 's> {
@@ -31,7 +31,13 @@ impl Folding<'_, '_> {
         use ProjectEvent as E;
         let Event { seq, track, .. } = *self.event;
         let at = self.event.when();
-        let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_));
+        let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_) | E::TrackClosed(_));
+        if matches!(
+            data,
+            E::ObjectiveSet(_) | E::GoalsSet(_) | E::GoalStarted(_) | E::ProjectReopened(_)
+        ) {
+            self.track().is_closed = false;
+        }
         match data {
             E::TrackStarted(TrackStarted { name }) => {
                 self.state.edit::<Named>(&name).0 = track;
@@ -60,7 +66,29 @@ impl Folding<'_, '_> {
                 self.move_goal(&goal, if blocked { Status::Blocked } else { Status::Pending });
             }
             E::GoalCompleted(data) => self.complete_goal(data),
+            E::GoalReopened(GoalReopened { goal, .. }) => self.reopen_goal(&goal),
+            E::GoalAccepted(GoalAccepted { goal }) => {
+                if let Some(step) = self.plan().0.get_mut(&goal) {
+                    step.needs_review = false;
+                    let by = self.event.by.clone();
+                    self.goal(&goal)
+                        .evidence
+                        .iter_mut()
+                        .for_each(|it| it.accepted_by = Some(by.clone()));
+                }
+            }
+            E::TrackClosed(_) => self.track().is_closed = true,
             E::DecisionRecorded(data) => {
+                let is_old = |it: &(u64, u64, Seq)| (it.0, Some(it.1)) == (track, data.supersedes);
+                if data.for_project == Some(true)
+                    || self.state.get::<ProjectDecisions>("").0.iter().any(is_old)
+                {
+                    let all = &mut self.state.edit::<ProjectDecisions>("").0;
+                    all.retain(|it| !is_old(it));
+                    all.extend(
+                        data.for_project.filter(|it| *it).map(|_| (track, data.number, seq)),
+                    );
+                }
                 self.skip_decisions(data.number);
                 self.decide(self.event.seq, data.supersedes);
             }
@@ -69,9 +97,12 @@ impl Folding<'_, '_> {
                     self.move_goal(goal, Status::Blocked);
                 }
                 self.track().blockers = number;
-                self.track().open_blockers.insert(number, Blocker { seq, goal });
+                let by = self.event.by.clone();
+                self.track().open_blockers.insert(number, Blocker { by, seq, goal });
             }
-            E::BlockerResolved(BlockerResolved { number, .. }) => self.resolve(number),
+            E::BlockerResolved(BlockerResolved { number, answer, .. }) => {
+                self.resolve(number, answer.is_some())
+            }
             E::CheckpointSaved(data) => {
                 let key = goal_key(track, data.goal.as_deref().unwrap_or_default());
                 let Event { by, .. } = self.event;
@@ -126,7 +157,7 @@ impl Folding<'_, '_> {
         if is_work && !track.has_work() {
             track.begun_by = Some(by.clone());
         }
-        let open = track.has_work() && track.completion.is_none();
+        let open = track.has_work() && track.completion.is_none() && !track.is_closed;
         if self.state.get::<Tracks>("").open.contains(id) != open {
             let tracks = &mut self.state.edit::<Tracks>("").open;
             if open {
@@ -148,6 +179,7 @@ impl Folding<'_, '_> {
         self.state.remove::<Imported>(id);
         self.state.remove_all::<Goal>(goal_key(id, ""));
         self.state.remove_all::<Position>(goal_key(id, ""));
+        self.state.remove_all::<Dropped>(goal_key(id, ""));
         self.state.remove_all::<DecisionPage>(goal_key(id, ""));
     }
 
@@ -162,16 +194,25 @@ impl Folding<'_, '_> {
         documents.push(Document { number, seq, at, title, bytes: text.len() });
     }
 
-    fn set_goals(&mut self, GoalsSet { goals, order }: GoalsSet) {
+    fn set_goals(&mut self, GoalsSet { goals, order, commit }: GoalsSet) {
         let (checkout, seq) = (&self.event.by.checkout, self.event.seq);
         for GoalSpec { id, title, description, depends_on, checks } in goals {
             let is_new = self.plan().status(&id).is_none();
+            if is_new {
+                self.take_up_dropped(&id, &title);
+            }
+            let is_by_person = self.event.by.person.is_some();
             let goal = self.goal(&id);
             (goal.title, goal.description) = (title, description);
             goal.checks = checks.unwrap_or_default();
-            goal.promise.iter_mut().for_each(|promise| promise.checks.extend(goal.checks.clone()));
+            if let Some(promise) = &mut goal.promise {
+                // It is for a person to say what is asked, so their asking less is no override.
+                promise.checks.retain(|_| !is_by_person);
+                promise.checks.extend(goal.checks.clone());
+            }
             if is_new {
-                (goal.checkout, goal.added) = (checkout.clone(), seq);
+                (goal.checkout, goal.added, goal.added_at) =
+                    (checkout.clone(), seq, commit.clone());
             }
             self.plan().0.entry(id).or_default().depends_on = depends_on;
         }
@@ -181,8 +222,58 @@ impl Folding<'_, '_> {
         }
     }
 
+    /// A person who brings a goal back gets what was known of it too.
+    fn take_up_dropped(&mut self, id: &str, title: &str) {
+        let key = goal_key(self.event.track, id);
+        let Some(dropped) = self.state.find::<Dropped>(&key) else { return };
+        self.state.remove::<Dropped>(&key);
+        if self.event.by.person.is_some() && dropped.spec.title == title {
+            *self.state.edit(key) = dropped.position.clone();
+            self.goal(id).notes = dropped.notes.clone();
+        }
+    }
+
+    fn keep_dropped(&mut self, dropped: &HashSet<&GoalId>) {
+        let (track, plan) = (self.event.track, self.state.get::<Plan>(self.event.track));
+        for (id, step) in plan.0.iter().filter(|(id, _)| dropped.contains(id)) {
+            let Goal { title, description, checks, notes, .. } = self.goal(id).clone();
+            let spec = GoalSpec {
+                id: id.clone(),
+                title,
+                description,
+                depends_on: step.depends_on.clone(),
+                checks: Some(checks),
+            };
+            let position = Position::clone(&self.state.get(goal_key(track, id)));
+            *self.state.edit(goal_key(track, id)) =
+                Dropped { spec, dependents: Vec::new(), position, notes };
+        }
+        for (id, step) in &plan.0 {
+            for needed in step.depends_on.iter().filter(|it| dropped.contains(it)) {
+                self.state.edit::<Dropped>(goal_key(track, needed)).dependents.push(id.clone());
+            }
+        }
+    }
+
+    fn reopen_goal(&mut self, id: &str) {
+        let Some(step) = self.plan().0.get_mut(id).filter(|it| it.status == Status::Completed)
+        else {
+            return;
+        };
+        *step = Step {
+            depends_on: std::mem::take(&mut step.depends_on),
+            is_reopened: true,
+            ..Step::default()
+        };
+        let (seq, goal) = (self.event.seq, self.goal(id));
+        (goal.evidence, goal.promise, goal.origin, goal.inherited) = Default::default();
+        goal.reopened = Some(Pointer { seq, question: None });
+        self.track().lately_done.retain(|done| done != id);
+    }
+
     fn drop_goals(&mut self, goals: &[GoalId]) {
         let dropped: HashSet<_> = goals.iter().collect();
+        self.keep_dropped(&dropped);
         let plan = self.plan();
         plan.0.retain(|id, _| !dropped.contains(id));
         for step in plan.0.values_mut() {
@@ -229,7 +320,7 @@ impl Folding<'_, '_> {
     }
 
     fn start_goal(&mut self, started: GoalStarted) {
-        let GoalStarted { goal: id, from, commit, uncommitted, settings } = started;
+        let GoalStarted { goal: id, from, commit, uncommitted, settings, automatic } = started;
         let Event { seq, by, .. } = self.event;
         let since = self.event.when();
         if self.move_goal(&id, Status::Active) {
@@ -240,12 +331,15 @@ impl Folding<'_, '_> {
                 self.state.remove::<TakenOver>(me);
             }
             self.track().stalled.retain(|_, holder| !holder.is(by));
+            let set_at = self.goal(&id).added_at.clone();
             let work = self.checkout_work();
             let origin = Origin {
                 seq: *seq,
                 revision: Revision { commit: commit.clone(), uncommitted },
                 settings: Some(settings.clone().unwrap_or_default()),
                 previous: work.completed.clone().map(|(_, revision)| revision),
+                set_at,
+                branch: by.branch.clone(),
             };
             let inherited = work.unreviewed.clone();
             work.unreviewed.get_or_insert_with(|| origin.clone());
@@ -261,7 +355,10 @@ impl Folding<'_, '_> {
                     settings: settings.unwrap_or_default(),
                 });
             }
-            self.track().holds.insert(id, Hold { by: by.clone(), since, seq: *seq });
+            self.track().holds.insert(
+                id,
+                Hold { by: by.clone(), since, seq: *seq, is_automatic: automatic == Some(true) },
+            );
             self.outdate_project_position();
         }
     }
@@ -277,7 +374,10 @@ impl Folding<'_, '_> {
                 *self.checkout_work() =
                     CheckoutWork { unreviewed: None, completed: Some((self.event.seq, revision)) };
             }
-            self.plan().0[&id].basis = match (&overridden, &proofs) {
+            let is_doubted = completed.review.as_ref().is_some_and(|it| !it.doubts.is_empty());
+            let step = &mut self.plan().0[&id];
+            (step.needs_review, step.is_reopened) = (is_doubted || overridden.is_some(), false);
+            step.basis = match (&overridden, &proofs) {
                 (Some(_), _) => Basis::Overridden,
                 (None, Some(_)) => Basis::Verified,
                 (None, None) => Basis::Asserted,
@@ -294,6 +394,7 @@ impl Folding<'_, '_> {
                 review: completed.review.unwrap_or_default(),
                 explanation: completed.explanation,
                 not_run: completed.not_run.unwrap_or_default(),
+                accepted_by: None,
             });
             self.state.remove::<Position>(goal_key(self.event.track, &id));
             self.outdate_project_position();
@@ -335,11 +436,18 @@ impl Folding<'_, '_> {
         }
     }
 
-    fn resolve(&mut self, number: u64) {
-        let Some(Blocker { goal: Some(goal), .. }) = self.track().open_blockers.remove(&number)
-        else {
+    fn resolve(&mut self, number: u64, is_answered: bool) {
+        let Some(Blocker { goal, seq, .. }) = self.track().open_blockers.remove(&number) else {
             return;
         };
+        let answer = is_answered.then_some(Pointer { seq: self.event.seq, question: Some(seq) });
+        let Some(goal) = goal else {
+            let answers = &mut self.track().answers;
+            answers.extend(answer);
+            answers.drain(..answers.len().saturating_sub(ANSWERS_KEPT));
+            return;
+        };
+        self.goal(&goal).notes.extend(answer);
         if self.track().blockers_of(&goal).next().is_none() {
             self.move_goal(&goal, Status::Pending);
         }

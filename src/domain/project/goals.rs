@@ -8,6 +8,7 @@ use super::events::*;
 use super::rows::{CheckoutWork, Goal, Origin, Plan, Status};
 use super::{Events, TrackView, intent};
 use crate::base::text;
+use crate::domain::steering::stops;
 use crate::domain::{Actor, GoalId, Result, Revision, TaskId, checks, refuse};
 
 /// The checkout as it stands when a goal starts or ends.
@@ -23,6 +24,8 @@ pub struct Findings {
     pub proofs: Vec<Proof>,
     /// Only `force` gets past these.
     pub objections: Vec<String>,
+    /// Whether any of them is over a check that failed.
+    pub has_failure: bool,
     /// An explanation gets past these too.
     pub explainable: Vec<String>,
     pub review: Review,
@@ -35,7 +38,13 @@ pub struct Findings {
 }
 
 /// Gives `goal` to the caller, from whoever has it, and parks the caller's previous goal.
-pub fn start(view: &TrackView, goal: &str, checkout: &CheckoutState) -> Result<Events> {
+pub fn start(
+    view: &TrackView,
+    goal: &str,
+    checkout: &CheckoutState,
+    is_automatic: bool,
+) -> Result<Events> {
+    stops::guard(view.state, view.caller.by)?;
     let name = text::name(goal);
     if view.known(goal)? == Status::Completed {
         refuse!(
@@ -50,8 +59,9 @@ pub fn start(view: &TrackView, goal: &str, checkout: &CheckoutState) -> Result<E
     }
     let plan = view.plan();
     let from = view.track.holds.get(goal).map(|hold| hold.by.clone());
-    let stops =
-        |it: &Wait| from.is_none() && !(it.blockers.is_empty() && it.dependencies.is_empty());
+    let stops = |it: &Wait| {
+        it.is_stopped || (from.is_none() && !(it.blockers.is_empty() && it.dependencies.is_empty()))
+    };
     if let Some(wait) = waits_for(view, &plan, goal).filter(stops) {
         refuse!(
             NotReady,
@@ -67,6 +77,7 @@ pub fn start(view: &TrackView, goal: &str, checkout: &CheckoutState) -> Result<E
         commit: checkout.revision.commit.clone(),
         uncommitted: checkout.revision.uncommitted.clone(),
         settings: Some(checkout.settings.clone()).filter(|settings| !settings.is_empty()),
+        automatic: is_automatic.then_some(true),
     };
     Ok(parked.into_iter().chain([started.into()]).chain(intent::reopen(view)).collect())
 }
@@ -78,6 +89,7 @@ pub struct Wait {
     holder: Option<(Actor, &'static str)>,
     blockers: Vec<u64>,
     is_blocked: bool,
+    is_stopped: bool,
     dependencies: Vec<GoalId>,
 }
 
@@ -88,17 +100,23 @@ pub fn waits_for(view: &TrackView, plan: &Plan, goal: &str) -> Option<Wait> {
     let wait = Wait {
         holder: hold.map(|hold| (hold.by.clone(), view.sight(hold).liveness.label())),
         blockers: view.track.blockers_of(goal).collect(),
+        is_stopped: view.is_stopped(goal),
         is_blocked: step.status == Status::Blocked,
         dependencies: plan.awaited(step).cloned().collect(),
     };
-    let is_stopped = wait.is_blocked || !wait.blockers.is_empty() || !wait.dependencies.is_empty();
-    (hold.is_some() || is_stopped).then_some(wait)
+    let waits = wait.is_stopped
+        || wait.is_blocked
+        || !wait.blockers.is_empty()
+        || !wait.dependencies.is_empty();
+    (hold.is_some() || waits).then_some(wait)
 }
 
 impl Wait {
     /// As a phrase that follows the goal's name. `is` is its verb, or nothing.
     pub fn phrase(&self, is: &str) -> String {
-        if let Some((holder, liveness)) = &self.holder {
+        if self.is_stopped {
+            return format!("{is}stopped until a person resumes it");
+        } else if let Some((holder, liveness)) = &self.holder {
             return format!("{is}held by {} ({liveness})", holder.name());
         }
         let blockers = text::names(self.blockers.iter().map(|number| format!("#{number}")), 10);
@@ -151,7 +169,8 @@ pub fn complete(
             known.at,
             text::block(&known.validation, 400)
         ),
-        None => guard_holder(view, &completed.goal)
+        None => stops::guard(view.state, view.caller.by)
+            .and_then(|()| guard_holder(view, &completed.goal))
             .and_then(|()| judged(view, completed, findings, force)),
     }
 }
@@ -163,7 +182,14 @@ fn judged(
     force: bool,
 ) -> Result<Events> {
     let Findings {
-        proofs, mut objections, mut explainable, weakenings, mut review, not_run, ..
+        proofs,
+        mut objections,
+        mut explainable,
+        weakenings,
+        mut review,
+        not_run,
+        has_failure,
+        ..
     } = findings;
     explainable.retain(|_| completed.explanation.is_none());
     if objections.is_empty() && !explainable.is_empty() && !force {
@@ -183,10 +209,10 @@ fn judged(
         let list = list + &checks::advice(&objections);
         refuse!(
             ChecksNotPassed,
-            "goal {} is not complete, because of {}:\n{list}Fix what fails and run \
-             the checks with task_run",
+            "goal {} is not complete, because of {}:\n{list}{} with task_run",
             text::name(&completed.goal),
             text::count(objections.len(), "check"),
+            if has_failure { "Fix what fails and run the checks" } else { "Run the checks" },
             hint = "With force: true it completes anyway, and is recorded as overridden."
         );
     }
@@ -216,7 +242,10 @@ pub fn origins(view: &TrackView, goal: &str) -> (Origin, Option<Origin>) {
     let since = |(seq, revision)| Origin { seq, revision, ..Origin::default() };
     let last = work.completed.clone().filter(|(seq, _)| *seq > goal.added);
     (
-        work.unreviewed.clone().unwrap_or(since(last.unwrap_or((goal.added, Revision::default())))),
+        work.unreviewed.clone().unwrap_or(since(last.unwrap_or((
+            goal.added,
+            Revision { commit: goal.added_at.clone(), uncommitted: None },
+        )))),
         None,
     )
 }

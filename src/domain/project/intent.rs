@@ -77,8 +77,13 @@ pub fn record_base(view: &TrackView, title: Option<&str>, text: &str) -> Result<
         return Ok(Events::new());
     }
     tracks::guard_track(view, "A new base scope")?;
+    Ok(first_base(view, title, text))
+}
+
+/// Where there is no scope yet, it replaces nobody's work.
+pub fn first_base(view: &TrackView, title: Option<&str>, text: &str) -> Events {
     let base = ScopeRecorded { title: title.map(Into::into), text: text.into() };
-    Ok([base.into()].into_iter().chain(reopen(view)).collect())
+    [base.into()].into_iter().chain(reopen(view)).collect()
 }
 
 pub fn add_addendum(view: &TrackView, title: Option<&str>, text: &str) -> Result<Events> {

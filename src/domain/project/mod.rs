@@ -16,6 +16,7 @@ pub mod goals;
 pub mod intent;
 pub mod notes;
 pub mod plan;
+pub mod revising;
 pub mod rows;
 mod superseded;
 #[cfg(test)]

@@ -26,7 +26,13 @@ pub fn decide(view: &TrackView, text: &str, supersedes: Option<u64>) -> Result<D
         }
     }
     let goal = view.own_goal().map(Into::into);
-    Ok(DecisionRecorded { number: recorded + 1, text: text.into(), supersedes, goal })
+    Ok(DecisionRecorded {
+        number: recorded + 1,
+        text: text.into(),
+        supersedes,
+        for_project: None,
+        goal,
+    })
 }
 
 pub fn block(view: &TrackView, text: &str, goal: Option<&str>) -> Result<BlockerRecorded> {
@@ -57,12 +63,28 @@ pub fn block(view: &TrackView, text: &str, goal: Option<&str>) -> Result<Blocker
 }
 
 /// `None` if the blocker is already resolved.
-pub fn resolve(view: &TrackView, number: u64) -> Result<Option<BlockerResolved>> {
+pub fn resolve(
+    view: &TrackView,
+    number: u64,
+    answer: Option<&str>,
+) -> Result<Option<BlockerResolved>> {
     let open = &view.track.open_blockers;
     if !(1..=view.track.blockers).contains(&number) {
         let numbers = text::names(open.keys().map(|number| format!("#{number}")), 20);
         let numbers = if open.is_empty() { "none" } else { &numbers };
         refuse!(UnknownBlocker, "there is no blocker #{number}. Open blockers: {numbers}");
     }
-    Ok(open.get(&number).map(|blocker| BlockerResolved { number, goal: blocker.goal.clone() }))
+    if answer.is_some() && !open.contains_key(&number) {
+        refuse!(
+            AlreadyCompleted,
+            "blocker #{number} is already resolved, so the answer was not recorded",
+            hint = "record_decision or tell can carry it",
+            person = "`scope decide TEXT` or `scope tell TEXT` can carry it"
+        );
+    }
+    Ok(open.get(&number).map(|blocker| BlockerResolved {
+        number,
+        goal: blocker.goal.clone(),
+        answer: answer.map(Into::into),
+    }))
 }

@@ -31,11 +31,16 @@ pub struct PlanChange {
     pub rewritten: Vec<GoalId>,
     /// The goal that the request marked active. It is started once the events have been applied.
     pub start: Option<GoalId>,
-    /// Goals whose requested status was not taken.
-    pub unmoved: Vec<GoalId>,
+    /// Goals whose requested status was not taken, each with why.
+    pub unmoved: Vec<(GoalId, String)>,
 }
 
-pub fn set_goals(view: &TrackView, changes: &[GoalChange], merge: bool) -> Result<PlanChange> {
+pub fn set_goals(
+    view: &TrackView,
+    changes: &[GoalChange],
+    merge: bool,
+    commit: Option<String>,
+) -> Result<PlanChange> {
     let plan = view.plan();
     let mut outcome = PlanChange::default();
     let mut listed = IndexMap::new();
@@ -91,7 +96,7 @@ pub fn set_goals(view: &TrackView, changes: &[GoalChange], merge: bool) -> Resul
         outcome.events.push(GoalsDropped { goals: outcome.dropped.clone() }.into());
     }
     if !specs.is_empty() || order.is_some() {
-        outcome.events.push(GoalsSet { goals: specs, order }.into());
+        outcome.events.push(GoalsSet { goals: specs, order, commit }.into());
     }
     outcome.events.extend(moves);
     if outcome.added > 0 {
@@ -188,12 +193,17 @@ fn move_goal(
     outcome: &mut PlanChange,
 ) -> Option<ProjectEvent> {
     let (goal, wanted) = (&change.id, change.status.filter(|wanted| *wanted != now)?);
-    let fixed = now == Status::Completed
-        || view.rival(goal).is_some()
-        || view.track.blockers_of(goal).next().is_some()
-        || (wanted == Status::Active && outcome.start.is_some());
-    if fixed {
-        outcome.unmoved.push(goal.clone());
+    let obstacle = match (view.rival(goal), view.track.blockers_of(goal).next(), &outcome.start) {
+        _ if now == Status::Completed => Some("it is completed".to_owned()),
+        (Some((hold, _)), ..) => Some(format!("it is held by {}", hold.by.name())),
+        (_, Some(number), _) => Some(format!("blocker #{number} is open")),
+        (.., Some(first)) if wanted == Status::Active => {
+            Some(format!("only one goal can be yours, and {} comes first", text::name(first)))
+        }
+        _ => None,
+    };
+    if let Some(why) = obstacle {
+        outcome.unmoved.push((goal.clone(), why));
     } else if wanted == Status::Active {
         outcome.start = Some(goal.clone());
     } else {

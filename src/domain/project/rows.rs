@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::events::Status;
-use super::events::{CoverageItem, Finding, ImportedGoal, Progress, Proof, Review};
+use super::events::{CoverageItem, Finding, GoalSpec, ImportedGoal, Progress, Proof, Review};
 use crate::base::time::Time;
 use crate::domain::{Actor, CheckoutId, GoalId, Revision, State, TaskId, TrackId};
 use crate::log::Seq;
@@ -69,6 +69,30 @@ pub struct Track {
     pub completion: Option<Completion>,
     pub last_checkpoint: Option<Time>,
     pub last_event: Time,
+    /// The latest answers to questions that were about no goal.
+    pub answers: Vec<Pointer>,
+    pub is_closed: bool,
+}
+
+/// An event that is served to agents.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pointer {
+    pub seq: Seq,
+    /// For an answer, the event that asked.
+    pub question: Option<Seq>,
+}
+
+/// One row for the project: the decisions that stand on every track, each with where it was made.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ProjectDecisions(pub Vec<(TrackId, u64, Seq)>);
+
+/// By [`goal_key`]: what it takes to bring a dropped goal back.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Dropped {
+    pub spec: GoalSpec,
+    pub dependents: Vec<GoalId>,
+    pub position: Position,
+    pub notes: Vec<Pointer>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -86,10 +110,12 @@ pub struct Hold {
     pub by: Actor,
     pub since: Time,
     pub seq: Seq,
+    pub is_automatic: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Blocker {
+    pub by: Actor,
     pub seq: Seq,
     pub goal: Option<GoalId>,
 }
@@ -109,6 +135,10 @@ pub struct Plan(pub IndexMap<GoalId, Step>);
 pub struct Step {
     pub status: Status,
     pub basis: Basis,
+    /// Whether it has a doubt or an override that nobody has accepted.
+    pub needs_review: bool,
+    /// Whether it was sent back, and has not been completed since.
+    pub is_reopened: bool,
     pub depends_on: Vec<GoalId>,
 }
 
@@ -154,12 +184,17 @@ pub struct Goal {
     /// Set when it is first started.
     pub promise: Option<Promise>,
     pub evidence: Option<Evidence>,
-    /// The event that added it.
+    /// The event that added it, and HEAD at that time.
     pub added: Seq,
+    pub added_at: Option<String>,
     /// Where it was first started.
     pub origin: Option<Origin>,
     /// Where earlier work in that checkout began, if no completion had reviewed it by then.
     pub inherited: Option<Origin>,
+    /// The last time that it was sent back.
+    pub reopened: Option<Pointer>,
+    /// The answers and messages for it, oldest first.
+    pub notes: Vec<Pointer>,
 }
 
 /// The point from which some work is reviewed.
@@ -171,6 +206,9 @@ pub struct Origin {
     pub settings: Option<BTreeSet<String>>,
     /// The checkout when the goal before was completed.
     pub previous: Option<Revision>,
+    /// HEAD when the goal was added.
+    pub set_at: Option<String>,
+    pub branch: Option<String>,
 }
 
 /// By checkout. It outlives goals and tracks, so that dropping a goal sheds nothing that was done
@@ -217,6 +255,7 @@ pub struct Evidence {
     pub review: Review,
     pub explanation: Option<String>,
     pub not_run: Vec<TaskId>,
+    pub accepted_by: Option<Actor>,
 }
 
 /// By [`goal_key`], with an empty goal for the project's own.
@@ -281,6 +320,8 @@ crate::log::tables! {
     TakenOver = "taken",
     Imported = "imported",
     CheckoutWork = "work",
+    ProjectDecisions = "project-decisions",
+    Dropped = "dropped",
 }
 
 pub fn goal_key(track: TrackId, goal: &str) -> String {
@@ -390,11 +431,13 @@ impl Plan {
         step.depends_on.iter().filter(unfinished)
     }
 
-    pub fn first_ready(&self) -> Option<&GoalId> {
-        let ready = |step| self.awaited(step).next().is_none();
-        self.0
-            .iter()
-            .find(|(_, step)| step.status == Status::Pending && ready(step))
-            .map(|(id, _)| id)
+    pub fn ready(&self) -> impl Iterator<Item = &GoalId> {
+        let is_ready =
+            |step: &Step| step.status == Status::Pending && self.awaited(step).next().is_none();
+        self.0.iter().filter(move |(_, step)| is_ready(step)).map(|(id, _)| id)
+    }
+
+    pub fn dependents<'a>(&'a self, goal: &'a GoalId) -> impl Iterator<Item = &'a GoalId> {
+        self.0.iter().filter(|(_, step)| step.depends_on.contains(goal)).map(|(id, _)| id)
     }
 }

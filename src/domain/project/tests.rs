@@ -37,11 +37,11 @@ impl Project {
     }
 
     pub fn set(&self, session: &str, goals: &[GoalChange], merge: bool) -> Decided {
-        self.ask(session, |view| Ok(plan::set_goals(view, goals, merge)?.events))
+        self.ask(session, |view| Ok(plan::set_goals(view, goals, merge, None)?.events))
     }
 
     pub fn start(&self, session: &str, goal: &str) -> Decided {
-        self.ask(session, |view| goals::start(view, goal, &CheckoutState::default()))
+        self.ask(session, |view| goals::start(view, goal, &CheckoutState::default(), false))
     }
 
     fn complete(&self, goal: &str, findings: fn() -> Findings, force: bool) -> Decided {
@@ -80,7 +80,7 @@ fn a_goal_waits_for_its_dependencies_and_its_blockers() {
     project.ask("a", |view| Ok([notes::block(view, "no key", Some("g2"))?])).unwrap();
     assert_eq!(project.see("a", |view| view.focus()), Focus::Nothing);
     assert_eq!(project.start("a", "g2"), Err(Code::NotReady));
-    project.ask("a", |view| notes::resolve(view, 1)).unwrap();
+    project.ask("a", |view| notes::resolve(view, 1, None)).unwrap();
     assert_eq!(project.see("a", |view| view.focus()), Focus::Ready("g2".into()));
     assert_eq!((project.start("a", "g2"), project.start("a", "g2")), (Ok(1), Ok(0)));
 }

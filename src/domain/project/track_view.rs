@@ -7,6 +7,8 @@ use super::events::{BlockerRecorded, DecisionRecorded};
 use super::rows::*;
 use crate::base::text;
 use crate::domain::fleet::presence::{Liveness, Process, Sighting, Watch};
+use crate::domain::steering::rows::Agent;
+use crate::domain::steering::stops;
 use crate::domain::{Actor, EventData, GoalId, Result, State, TrackId, refuse};
 use crate::log::Seq;
 
@@ -79,13 +81,15 @@ impl<'a> TrackView<'a> {
                     UnknownGoal,
                     "there is no goal {}: no goals are set",
                     text::name(goal),
-                    hint = "Call set_goals"
+                    hint = "Call set_goals",
+                    person = "`scope goal add TITLE` adds one"
                 )
             }
             None => refuse!(
                 UnknownGoal,
-                "there is no goal {}. The goals are {}",
+                "there is no goal {}.{} The goals are {}",
                 text::name(goal),
+                text::suggestion(goal, plan.0.keys().map(GoalId::as_str)),
                 text::names(plan.0.keys(), 20)
             ),
         }
@@ -111,6 +115,35 @@ impl<'a> TrackView<'a> {
         Some((hold, self.sight(hold))).filter(|(_, seen)| seen.liveness.is_live())
     }
 
+    /// Whether the goal was handed out unasked, and its holder has done nothing since.
+    pub fn is_untouched(&self, hold: &Hold) -> bool {
+        hold.is_automatic
+            && hold
+                .by
+                .id()
+                .and_then(|id| self.state.find::<Agent>(id))
+                .is_some_and(|it| it.worked_seq <= hold.seq)
+    }
+
+    pub fn is_stopped(&self, goal: &str) -> bool {
+        stops::covers_goal(self.state, self.id, goal, self.track.holds.get(goal).map(|it| &it.by))
+    }
+
+    /// The first goal that nobody has, or that its holder went idle without touching.
+    fn first_ready(&self) -> Option<GoalId> {
+        let plan = self.plan();
+        let passes_on = |(_, hold): &(_, &Hold)| {
+            self.is_untouched(hold) && self.sight(hold).liveness != Liveness::Working
+        };
+        let untouched = self.track.holds.iter().filter(passes_on).map(|(goal, _)| goal);
+        let is_free = |goal: &&GoalId| !self.is_stopped(goal);
+        untouched
+            .filter(is_free)
+            .chain(plan.ready().find(is_free))
+            .min_by_key(|it| plan.0.get_index_of(*it))
+            .cloned()
+    }
+
     pub fn focus(&self) -> Focus {
         if self.track.completion.is_some() {
             return Focus::Nothing;
@@ -118,6 +151,7 @@ impl<'a> TrackView<'a> {
             return Focus::Own(goal.into());
         }
         let mut left: Vec<_> = (self.track.holds.iter())
+            .filter(|(goal, _)| !self.is_stopped(goal))
             .map(|(goal, hold)| (goal, hold, self.sight(hold)))
             .filter(|(_, _, seen)| matches!(seen.liveness, Liveness::Away | Liveness::Gone))
             .map(|(goal, hold, seen)| (self.closeness(hold, &seen), seen.last_seen, hold.seq, goal))
@@ -129,8 +163,8 @@ impl<'a> TrackView<'a> {
         match closest {
             Some(1..) => left(),
             // Work left in another checkout has its uncommitted edits there, so it comes last.
-            _ => match self.plan().first_ready() {
-                Some(goal) => Focus::Ready(goal.clone()),
+            _ => match self.first_ready() {
+                Some(goal) => Focus::Ready(goal),
                 None if closest.is_some() => left(),
                 None => Focus::Nothing,
             },
@@ -236,16 +270,35 @@ impl<'a> TrackView<'a> {
         all.filter(|(_, it)| it.superseded_by.is_none()).map(|(number, it)| (number, it.seq))
     }
 
-    /// "#3 Use SQLite", newest first.
+    /// "#3 Use SQLite". Those for every track come first, and then the newest.
     pub fn decision_lines(&self) -> impl Iterator<Item = String> {
-        self.standing_decisions().filter_map(|(number, seq)| {
-            Some(format!("#{number} {}", self.stored::<DecisionRecorded>(seq)?.text))
-        })
+        let for_all = self.state.get::<ProjectDecisions>("").0.clone();
+        let for_all = for_all.into_iter().rev().filter_map(|(track, number, seq)| {
+            let number = if track == self.id { format!("#{number} ") } else { String::new() };
+            Some(format!(
+                "{number}(for every track) {}",
+                self.stored::<DecisionRecorded>(seq)?.text
+            ))
+        });
+        for_all.chain(self.standing_decisions().filter_map(|it| self.decision_line(it)))
     }
 
-    /// "#1 (g2) Needs an API key", oldest first.
+    fn decision_line(&self, (number, seq): (u64, Seq)) -> Option<String> {
+        let decision =
+            self.stored::<DecisionRecorded>(seq).filter(|it| it.for_project != Some(true))?;
+        Some(format!("#{number} {}", decision.text))
+    }
+
+    /// The first decisions that still stand, on which the later ones tend to rest.
+    pub fn founding_decision_lines(&self) -> impl Iterator<Item = String> {
+        let all = (1..=self.track.decisions).filter_map(|n| Some((n, self.decision(n)?)));
+        all.filter(|(_, it)| it.superseded_by.is_none())
+            .filter_map(|(n, it)| self.decision_line((n, it.seq)))
+    }
+
+    /// "#1 (g2) Needs an API key", newest first.
     pub fn blocker_lines(&self) -> impl Iterator<Item = String> {
-        self.track.open_blockers.iter().filter_map(|(number, Blocker { seq, goal })| {
+        self.track.open_blockers.iter().rev().filter_map(|(number, Blocker { seq, goal, .. })| {
             let action = goal
                 .as_deref()
                 .and_then(|goal| self.position(Some(goal)).given.next_action.clone());

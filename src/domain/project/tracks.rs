@@ -31,9 +31,12 @@ pub fn chosen(state: &State, choice: &str) -> Result<TrackId> {
         Some(track) => Ok(track),
         None => refuse!(
             UnknownTrack,
-            "there is no track {}",
+            "there is no track {}.{} `scope tracks` lists them",
             text::name(choice),
-            hint = "`scope tracks` lists them"
+            text::suggestion(
+                choice,
+                state.scan::<Named>("").iter().map(|it| it.0.as_str()).chain([DEFAULT_TRACK])
+            )
         ),
     }
 }
@@ -97,6 +100,10 @@ pub fn guard_track(view: &TrackView, act: &str) -> Result<()> {
 
 /// Refuses `act`, which would drop or replace `goals`, if one of them is someone else's.
 pub fn guard_goals(view: &TrackView, act: &str, goals: &[GoalId]) -> Result<()> {
+    // The plan is a person's to change, and whoever is affected is told.
+    if view.caller.by.person.is_some() {
+        return Ok(());
+    }
     guard_holds(view, act, goals)?;
     guard_checkouts(view, act, goals)
 }
@@ -139,6 +146,14 @@ fn refusal(view: &TrackView, act: &str, why: String) -> Result<()> {
         .objective
         .as_deref()
         .map(|it| format!("Its objective:\n{}", text::block(it, 300)));
+    if view.caller.by.person.is_some() {
+        refuse!(
+            WouldReplaceWork,
+            "{act} would replace unfinished work on track {name}: {why}",
+            hint = "`scope amend TEXT` extends that work, and `scope start --track NAME` begins \
+                separate work"
+        );
+    }
     refuse!(
         WouldReplaceWork,
         "{act} would replace unfinished work on track {name}: {why}.\n{}\

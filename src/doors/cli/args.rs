@@ -70,6 +70,9 @@ pub enum Command {
     #[command(flatten)]
     Everyday(Everyday),
 
+    #[command(flatten)]
+    Steering(super::steering::Steering),
+
     /// Create the project's log now, instead of at the first write
     #[command(after_help = "Example:\n  scope init --here")]
     Init {
@@ -212,7 +215,7 @@ pub enum Everyday {
     #[command(after_help = "Example:\n  scope call record_decision '{\"text\":\"Keep the API \
             synchronous\"}'")]
     Call {
-        /// Its name, such as status
+        /// Its name, such as status. `scope call TOOL --help` shows its arguments
         tool: String,
         /// The arguments as a JSON object, or - to read them from stdin
         #[arg(value_name = "JSON")]
@@ -289,7 +292,8 @@ pub struct Search {
     /// All of these must appear, in any letter case
     pub words: Vec<String>,
 
-    /// decision, evidence, dead_end, checkpoint, blocker, scope, coverage, goal, claim or check
+    /// decision, evidence, dead_end, checkpoint, blocker, message, scope, coverage, goal, claim or
+    /// check
     #[arg(long)]
     pub kind: Option<String>,
 

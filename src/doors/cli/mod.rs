@@ -3,7 +3,7 @@
 mod args;
 mod claims;
 mod demo;
-
+mod help;
 mod install;
 mod log;
 mod output;
@@ -11,19 +11,20 @@ mod project;
 mod remote;
 mod replay;
 mod report;
+mod steering;
 mod task;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use self::args::{Cli, Command, Everyday};
 use self::output::Output;
 use super::hook::HookArguments;
 use super::tools::TOOLS;
-use super::{hook, mcp};
+use super::{hook, mcp, tools};
 use crate::base::text;
 use crate::error::{Error, Result, Unwritten};
 use crate::harness;
@@ -48,7 +49,8 @@ pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let everyday = Everyday::try_parse_from(&arguments)
         .map(|it| Cli { command: Some(Command::Everyday(it)), ..Cli::default() });
-    let cli = match everyday.or_else(|_| Cli::try_parse_from(&arguments)) {
+    let whole = |_| Cli::from_arg_matches(&help::command().try_get_matches_from(&arguments)?);
+    let cli = match everyday.or_else(whole) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && is_hook(&arguments) => {
             let message = remote::without_passwords(&error.to_string(), &arguments);
@@ -68,7 +70,14 @@ pub fn main() -> ExitCode {
             );
             return ExitCode::from(2);
         }
-        Err(error) => error.exit(),
+        Err(error) => {
+            let asked = arguments.windows(2).find(|it| it[0] == "call" && !error.use_stderr());
+            let Some(tool) = asked.and_then(|it| tools::find(it[1].to_str()?)) else {
+                error.exit()
+            };
+            let _ = write!(io::stdout(), "{}", help::of_tool(tool));
+            return ExitCode::SUCCESS;
+        }
     };
     let is_tool_call = matches!(cli.command, Some(Command::Everyday(_)));
     match run(cli) {
@@ -109,7 +118,7 @@ fn run(cli: Cli) -> Result<Passed> {
         None if cli.status => Command::Status { at: None, all: false },
         None if cli.doctor => Command::Doctor,
         None if io::stdin().is_terminal() => {
-            return Ok(Cli::command().print_help().map(|()| true).map_err(Unwritten)?);
+            return Ok(help::command().print_help().map(|()| true).map_err(Unwritten)?);
         }
         None => Command::Serve(Default::default()),
     };
@@ -151,6 +160,7 @@ impl Shell {
                 self.out.line(String::from_utf8_lossy(&script))?;
             }
             Command::Everyday(Everyday::Call { tool, arguments }) => self.call(&tool, arguments)?,
+            Command::Steering(command) => self.steer(command)?,
             Command::Init { here } => self.init(here)?,
             Command::Status { at, all } => self.status(at, all)?,
             Command::Claims { all } => self.claims(all)?,

@@ -11,7 +11,10 @@ use crate::error::{Error, Result};
 use crate::ops::history::SeqOrTime;
 use crate::ops::project::status;
 use crate::ops::project::status::Extent;
+use crate::ops::steering::inbox;
 use crate::ops::{doctor, setup};
+use crate::views::overview::overview;
+use crate::views::reply::ToolText;
 
 impl Shell {
     pub fn call(&mut self, name: &str, arguments: Option<String>) -> Result<()> {
@@ -45,7 +48,13 @@ impl Shell {
 
     pub fn status(&mut self, at: Option<SeqOrTime>, all: bool) -> Result<()> {
         let extent = if self.json { Extent::Whole } else { Extent::Summary };
-        self.show(&status::status(&self.invocation.open()?, extent, at, all)?)
+        let context = self.invocation.open()?;
+        let status = status::status(&context, extent, at, all)?;
+        if self.json || !(context.by.is_at_shell() || at.is_some()) {
+            return self.report(&status, status.tool_text());
+        }
+        let needs = if at.is_none() { inbox::inbox(&context)?.items.len() } else { 0 };
+        Ok(self.out.show(&overview(&status, needs))?)
     }
 
     pub fn tracks(&mut self) -> Result<()> {

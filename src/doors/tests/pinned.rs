@@ -15,6 +15,8 @@ const LOG_ID: [u8; 16] = *b"0123456789abcdef";
 fn rewritten(event: &Event) -> Value {
     let typed = ProjectEvent::parse(event).unwrap().map(Draft::from);
     let typed = typed.or(crate::domain::fleet::FleetEvent::parse(event).unwrap().map(Draft::from));
+    let typed =
+        typed.or(crate::domain::steering::SteeringEvent::parse(event).unwrap().map(Draft::from));
     let typed = typed.or(crate::domain::checks::CheckEvent::parse(event).unwrap().map(Draft::from));
     typed.map_or_else(|| event.data.clone(), |draft| draft.data.unwrap())
 }

@@ -37,7 +37,7 @@ static SPEC: Spec = Spec {
         ("SessionEnd", HookEvent::SessionEnd),
         (FAILED_TURN, HookEvent::Stop),
     ],
-    hooked_tools: ["Write|Edit|MultiEdit|NotebookEdit", "Bash|mcp__(plugin_scope_)?scope__.*"],
+    hooked_tools: "Write|Edit|MultiEdit|NotebookEdit|Bash|mcp__(plugin_scope_)?scope__.*",
     reads_shared_skills: false,
     uses_powershell: false,
     ..Spec::USUAL

@@ -33,7 +33,7 @@ static SPEC: Spec = Spec {
         ("PreCompact", HookEvent::PreCompact),
         ("SessionEnd", HookEvent::SessionEnd),
     ],
-    hooked_tools: ["apply_patch", "Bash|mcp__scope__.*"],
+    hooked_tools: "apply_patch|Bash|mcp__scope__.*",
     // To rewrite a call, a hook would have to approve it.
     habits: HookHabits {
         identification: Identification::Meta,

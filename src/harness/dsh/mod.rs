@@ -33,7 +33,7 @@ static SPEC: Spec = Spec {
         ("SubagentStart", HookEvent::SubagentStart),
         ("SubagentStop", HookEvent::SubagentStop),
     ],
-    hooked_tools: ["write|edit|str_replace_editor", "bash|subagent|mcp__scope__.*"],
+    hooked_tools: "write|edit|str_replace_editor|bash|subagent|mcp__scope__.*",
     habits: HookHabits {
         identification: Identification::Model,
         awaits_start: false,

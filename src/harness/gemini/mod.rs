@@ -35,7 +35,7 @@ static SPEC: Spec = Spec {
         ("PreCompress", HookEvent::PreCompact),
         ("SessionEnd", HookEvent::SessionEnd),
     ],
-    hooked_tools: ["write_file|replace", "run_shell_command|mcp_scope_.*"],
+    hooked_tools: "write_file|replace|run_shell_command|mcp_scope_.*",
     habits: HookHabits { takes_context_before_tool: false, ..HookHabits::USUAL },
     // It drops what looks like a secret.
     forwarded: &[linear::KEY],

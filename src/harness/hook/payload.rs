@@ -32,6 +32,10 @@ pub struct Payload {
     /// What goes on running after a Stop.
     #[serde(deserialize_with = "json::optional_field")]
     pub background_tasks: Option<Value>,
+    /// The end of what the model said in the turn.
+    #[serde(rename = "last_assistant_message", alias = "prompt_response")]
+    #[serde(deserialize_with = "json::optional_field")]
+    pub last_words: Option<Value>,
     pub transcript_path: Option<String>,
     pub turn_id: Option<IgnoredAny>,
     pub timestamp: Option<IgnoredAny>,

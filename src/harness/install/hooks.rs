@@ -83,14 +83,15 @@ pub struct HookTable {
 impl HookTable {
     /// `hook` gives the command and the timeout for an event, by the harness's name for it.
     pub fn new(harness: &'static Spec, hook: impl Fn(&str) -> (String, u32)) -> HookTable {
-        let [edits, others] = harness.hooked_tools;
+        let tools = harness.hooked_tools;
         let group = |&(name, event)| {
             let (command, timeout) = hook(name);
             let entry = json!({"type": "command", "command": command, "timeout": timeout});
             let mut group = json!({"hooks": [entry]});
             match event {
-                HookEvent::PreToolUse => group["matcher"] = format!("^({edits}|{others})$").into(),
-                HookEvent::PostToolUse => group["matcher"] = format!("^({edits})$").into(),
+                HookEvent::PreToolUse | HookEvent::PostToolUse => {
+                    group["matcher"] = format!("^({tools})$").into()
+                }
                 _ => {}
             }
             (name, group)

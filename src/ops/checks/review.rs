@@ -47,7 +47,10 @@ impl Subject {
             (Some(earlier), Some(later)) => is_ancestor(context, earlier, later),
             (earlier, later) => earlier == later,
         };
-        let mut origin = inherited.filter(is_behind).unwrap_or(own);
+        // History that was rewritten in place is still the same work.
+        let mut origin = inherited
+            .filter(|it| (it.branch.is_some() && it.branch == own.branch) || is_behind(it))
+            .unwrap_or(own);
         if origin.settings.is_none() {
             origin.revision.commit = origin.revision.commit.or_else(|| context.head_commit());
         }
@@ -114,6 +117,37 @@ impl TestFacts for Lookup<'_> {
     }
 }
 
+/// What changed between the goal before and this one's start. With no goal before it, the work
+/// follows on from the last commit that was tested, or else from when the goal was set.
+fn edits_before(
+    context: &Context,
+    origin: &Origin,
+    start: Option<&Past>,
+    baselines: &HashMap<TaskId, Baseline>,
+) -> TestEdits {
+    let tested = baselines.values().filter_map(|it| it.before.as_ref()).max_by_key(|it| it.job);
+    let commits = [
+        tested.and_then(|it| it.revision.commit.clone()),
+        origin.set_at.clone(),
+        origin.revision.commit.clone(),
+    ];
+    let is_behind = |it: &Revision| {
+        it.commit.iter().zip(&origin.revision.commit).any(|(a, b)| is_ancestor(context, a, b))
+    };
+    let committed = commits.into_iter().map(|commit| Revision { commit, uncommitted: None });
+    let previous = origin.previous.clone().into_iter().chain(committed).find(is_behind);
+    let previous = previous
+        .as_ref()
+        .filter(|_| origin.settings.is_some())
+        .and_then(|it| Past::of(&context.workspace, it));
+    TestEdits::of(
+        &previous
+            .zip(start)
+            .map(|(previous, start)| previous.changes_until(start))
+            .unwrap_or_default(),
+    )
+}
+
 pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Result<WorkReview> {
     let (Subject { origin, named }, catalog) = (subject, &inputs.catalog);
     let start = Past::of(&context.workspace, &origin.revision);
@@ -126,6 +160,7 @@ pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Res
     let unchecked = |tasks: &[&Task]| catalog.unchecked(changed.as_deref().or(Some(&[])), tasks);
 
     let mut baselines = baselines(context, origin)?;
+    let edits_before = edits_before(context, origin, start.as_ref(), &baselines);
     let ids = catalog.tasks.iter().map(|task| &task.id).chain(baselines.keys());
     let ids: IndexSet<TaskId> = ids.cloned().collect();
     let runs = context.read(|view| {
@@ -142,13 +177,15 @@ pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Res
     let record = |(id, now): (TaskId, Option<Run>)| {
         let (task, baseline) = (catalog.task(&id), baselines.remove(&id).unwrap_or_default());
         let is_test = task.is_some_and(|it| it.purpose == Purpose::Test);
-        let is_edited = |it: &Task| edits.iter().any(|edits| edits.config.contains(&it.manifest));
+        let is_edited = |it: &Task| {
+            edits.iter().chain([&edits_before]).any(|edits| edits.config.contains(&it.manifest))
+        };
         TaskRecord {
             is_check: task.is_some_and(|it| it.automatic || it.required),
             is_gone: task.is_none_or(|it| it.unrunnable.is_some()),
             is_planned_test: is_test && planned.contains(&id),
             is_named: named.contains(&id),
-            is_new: baseline.start.is_none() && task.is_some_and(is_edited),
+            is_new: baseline.before.is_none() && task.is_some_and(is_edited),
             is_cut: cut.iter().any(|pattern| pattern.is_match(&*id)),
             id,
             is_test,
@@ -158,28 +195,20 @@ pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Res
     };
     let tasks = Vec::from_iter(ids.into_iter().zip(runs).map(record));
 
-    // With no goal before it, the work follows on from the last commit, or the last that was
-    // tested.
-    let tested = tasks.iter().filter_map(|it| it.baseline.start.as_ref()).max_by_key(|it| it.job);
-    let commit =
-        tested.and_then(|it| it.revision.commit.clone()).or(origin.revision.commit.clone());
-    let is_behind = |it: &Revision| {
-        it.commit.iter().zip(&origin.revision.commit).any(|(a, b)| is_ancestor(context, a, b))
-    };
-    let previous =
-        origin.previous.clone().filter(is_behind).unwrap_or(Revision { commit, uncommitted: None });
-    let previous = Past::of(&context.workspace, &previous).filter(|_| origin.settings.is_some());
-    let before =
-        previous.zip(start.as_ref()).map(|(previous, start)| previous.changes_until(start));
-
     let parts = Vec::from_iter(called_for.iter().map(|task| task.workspace.clone()));
     let covered = unchecked(&[&called_for[..], &own].concat());
+    // A manual's own scripts, and a folder that has gone as a whole, leave nothing to test.
+    let is_product = |file: &String| {
+        let is_manual =
+            file.starts_with('.') || file.starts_with("docs/") || file.starts_with("doc/");
+        !is_manual && context.workspace.root.join(file).parent().is_some_and(|it| it.exists())
+    };
     let now = settings::read(&context.workspace.root);
     let work = Work {
-        edits_before: TestEdits::of(&before.unwrap_or_default()),
+        edits_before,
         is_unchanged: changed.as_ref().is_some_and(Vec::is_empty) && origin.settings.is_some(),
         named_cover_less: unchecked(&own).len() > covered.len(),
-        unchecked: covered.into_iter().map(|it| it.file).collect(),
+        unchecked: covered.into_iter().map(|it| it.file).filter(is_product).collect(),
         weakenings: origin.settings.iter().flat_map(|then| goals::weakenings(then, &now)).collect(),
         tasks,
         edits,

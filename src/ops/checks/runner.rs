@@ -18,6 +18,7 @@ use crate::domain::checks::events::{Outcome, TaskFinished, TaskStarted};
 use crate::domain::checks::job::Job;
 use crate::domain::checks::{Judge, TaskFacts, TaskStanding};
 use crate::domain::fleet::presence::Process;
+use crate::domain::steering::stops;
 use crate::domain::{Actor, JobId, Revision, TaskId, refuse};
 use crate::error::{Error, Result};
 use crate::log::{LogError, Seq};
@@ -166,6 +167,7 @@ fn begin(
     bound: &TaskStarted,
     objection: Option<&str>,
 ) -> Result<Result<Begun, JobId>> {
+    stops::guard(tx.update, &tx.by)?;
     let judge = Judge::new(tx.update, &tx.by, inputs);
     if let TaskStanding::Running(job) = judge.standing(&task.id) {
         return Ok(Err(job));

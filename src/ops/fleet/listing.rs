@@ -29,6 +29,8 @@ pub struct ClaimReport {
     pub project: Option<String>,
     #[serde(skip)]
     pub last_seen: Time,
+    #[serde(skip)]
+    pub holder_name: String,
 }
 
 #[derive(Default, Serialize)]
@@ -49,6 +51,11 @@ impl ClaimReport {
             file_path: claim.id.file.shown().to_owned(),
             issue_id: claim.issue.clone(),
             session_id: standing.holder.id(),
+            holder_name: standing
+                .holder
+                .session
+                .as_ref()
+                .map_or("no session".into(), |_| standing.holder.name()),
             explicit: claim.id.explicit,
             holder: standing.seen.liveness,
             branch: claim.by.branch.clone(),

@@ -2,10 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::project::rows::TakenOver;
-use crate::domain::{Actor, Log};
+use crate::base::text;
+use crate::domain::checks::review::signs::{Sign, Signs};
+use crate::domain::project::events::Finding;
+use crate::domain::project::rows::{Document, Status, TakenOver};
+use crate::domain::steering::mail::{self, Delivery};
+use crate::domain::steering::rows::Mail;
+use crate::domain::{Actor, Log, State, refuse};
+use crate::error::Result;
 use crate::log::Seq;
+use crate::ops::Context;
 use crate::workspace::notes::{Note, Notes};
+use crate::workspace::{notes, presence};
 
 /// Messages that have piled up past this many bytes give way to the next.
 const POSTPONED_KEPT: usize = 2_000;
@@ -45,7 +53,12 @@ macro_rules! told {
     )*};
 }
 
-told!(Reminded = "reminded", ToldOfTakeover = "taken-over");
+told!(
+    Reminded = "reminded",
+    ToldOfTakeover = "taken-over",
+    Heard = "heard",
+    ScopeRead = "scope-read"
+);
 
 /// Keeps a message for a harness that cannot take one before a tool call.
 pub fn postpone(notes: Notes, by: &Actor, message: &str) {
@@ -73,16 +86,97 @@ pub struct News {
     id: String,
     pub postponed: String,
     pub taken_over: Option<TakenOver>,
+    pub mail: Option<Delivery>,
+}
+
+/// The event up to which the actor has been told all that is for it.
+pub fn heard(state: &State, by: &Actor) -> Option<Seq> {
+    notes::in_state(state, &by.id()?).map(|(Heard(seq), _)| seq)
 }
 
 /// None of it is worth failing a call for.
 pub fn waiting(log: &Log, by: &Actor) -> Option<News> {
-    let (notes, id) = (Notes(log), by.id()?);
-    let (Postponed(postponed), _) = notes.get(&id).unwrap_or_default();
-    let is_untold = |seq| notes.get(&id).is_none_or(|(ToldOfTakeover(told), _)| told != seq);
-    let lost = log.view(|state| state.find::<TakenOver>(&id)).ok().flatten();
-    let taken_over = lost.as_deref().filter(|lost| is_untold(lost.seq)).cloned();
-    (!postponed.is_empty() || taken_over.is_some()).then_some(News { id, postponed, taken_over })
+    by.session.as_ref()?;
+    log.view(|state| waiting_in(state, by)).ok()?
+}
+
+pub fn waiting_in(state: &State, by: &Actor) -> Option<News> {
+    let id = by.id()?;
+    let (Postponed(postponed), _) = notes::in_state(state, &id).unwrap_or_default();
+    let is_untold =
+        |seq| notes::in_state(state, &id).is_none_or(|(ToldOfTakeover(told), _)| told != seq);
+    let taken_over =
+        state.find::<TakenOver>(&id).as_deref().filter(|lost| is_untold(lost.seq)).cloned();
+    let mail =
+        state.find::<Mail>("").and_then(|_| mail::next_delivery(state, by, heard(state, by)));
+    (!postponed.is_empty() || taken_over.is_some() || mail.is_some()).then_some(News {
+        id,
+        postponed,
+        taken_over,
+        mail,
+    })
+}
+
+/// A new session's brief has told it how things stand, so its mail begins here.
+pub fn begin_mail(context: &Context) -> Result<()> {
+    let Some(id) = context.by.id() else { return Ok(()) };
+    let start = context.log.view(|state| {
+        let first_letter = mail::waiting(state, &context.by, None)
+            .into_iter()
+            .flatten()
+            .map(|it| it.seq - 1)
+            .min();
+        heard(state, &context.by).is_none().then(|| first_letter.unwrap_or(state.head().seq))
+    })?;
+    Ok(start.map_or(Ok(()), |seq| context.notes().put(&id, &Heard(seq)))?)
+}
+
+pub fn note_scope_read(context: &Context, through: Seq) {
+    if context.workspace.is_project() {
+        is_news(context.notes(), &context.by.id().unwrap_or_default(), ScopeRead(through));
+    }
+}
+
+/// For a goal that is about to be completed, deals with the scope documents that the caller has not
+/// seen. A session with hooks is refused, this once. For any other caller, they are a doubt.
+pub fn confront_with_scope(context: &Context, goal: &str) -> Result<Vec<Finding>> {
+    let (id, notes) = (context.by.id().unwrap_or_default(), context.notes());
+    let read = notes.get(&id).map(|(ScopeRead(seq), _)| seq);
+    let unread = context.read(|view| {
+        let is_open = view.plan().status(goal).is_some_and(|it| it != Status::Completed);
+        let unread = mail::unread_documents(
+            view,
+            goal,
+            read.max(heard(view.state, &context.by)).unwrap_or(0),
+        );
+        let opening = |it: Document| {
+            (
+                it.seq,
+                format!(
+                    "#{} {}",
+                    it.number,
+                    text::line(&view.document_text(&it).unwrap_or_default(), 180)
+                ),
+            )
+        };
+        Ok(Vec::from_iter(unread.into_iter().filter(|_| is_open).map(opening)))
+    })?;
+    if let Some((newest, _)) = unread.last()
+        && presence::of(notes, &id).is_some_and(|it| it.has_hooks)
+    {
+        note_scope_read(context, *newest);
+        refuse!(
+            Outdated,
+            "goal {} is not complete, because the scope has changed since it started:\n{}",
+            text::name(goal),
+            String::from_iter(unread.iter().take(10).map(|it| text::block(&it.1, 300))),
+            hint = "Read that with get_effective_scope, see that the work meets it, and call \
+                complete_goal again"
+        );
+    }
+    let mut signs = Signs::default();
+    signs.add(Sign::ScopeChanged, unread.into_iter().map(|it| it.1));
+    Ok(signs.review().doubts)
 }
 
 impl News {
@@ -90,6 +184,11 @@ impl News {
     pub fn mark_delivered(&self, notes: Notes) {
         if let Some(lost) = &self.taken_over {
             is_news(notes, &self.id, ToldOfTakeover(lost.seq));
+        }
+        if let Some(mail) = &self.mail {
+            let _ = notes.change(&self.id, |heard: Option<Heard>| {
+                Some(Heard(heard.map_or(0, |it| it.0).max(mail.through)))
+            });
         }
         if !self.postponed.is_empty() {
             // More may have been added meanwhile.

@@ -17,6 +17,7 @@ use crate::base::{deadline, panics};
 use crate::domain::hook::HookEvent;
 use crate::domain::project::rows::{FIRST_TRACK, Track};
 use crate::domain::project::tracks;
+use crate::domain::steering::stops::Halt;
 use crate::harness::Harness;
 use crate::harness::hook::Payload;
 use crate::ops::project::brief::Brief;
@@ -62,7 +63,7 @@ pub struct HookAnswer {
 
 pub enum ForModel {
     Brief(Box<Brief>),
-    News(News),
+    News(Box<News>),
     Reminder(Reminder),
     Notice(Notice),
     Identity(CallerArguments),
@@ -70,6 +71,7 @@ pub enum ForModel {
 
 pub enum HookDenial {
     Claimed(Box<Denied>, Option<News>),
+    Stopped(Halt, Option<News>),
     /// The command would delete the log in this folder.
     LosesLog(PathBuf),
     Unidentified(CallerArguments),
@@ -186,10 +188,14 @@ fn handle(
     {
         answer.context.clear();
     }
-    if let (Some(ForModel::News(news)), _) | (_, Some(HookDenial::Claimed(_, Some(news)))) =
-        (answer.context.first(), &answer.denial)
-    {
-        news.mark_delivered(context.notes());
-    }
+    let news = match &answer.denial {
+        Some(HookDenial::Claimed(_, news) | HookDenial::Stopped(_, news)) => news.as_ref(),
+        Some(_) => None,
+        None => answer
+            .context
+            .iter()
+            .find_map(|it| if let ForModel::News(news) = it { Some(&**news) } else { None }),
+    };
+    news.iter().for_each(|news| news.mark_delivered(context.notes()));
     outcome.and(deadline::check())
 }

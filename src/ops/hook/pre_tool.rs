@@ -4,16 +4,19 @@ use std::path::{Path, PathBuf};
 
 use super::{CallerArguments, ForModel, HookDenial, HookRun};
 use crate::base::{limits, text};
+use crate::domain::State;
 use crate::domain::fleet::adhoc_issue;
 use crate::domain::fleet::presence::Presence;
 use crate::domain::fleet::rules::Access;
 use crate::domain::hook::Identification;
+use crate::domain::steering::stops;
 use crate::error::advised;
 use crate::harness::hook::{ToolCall, tool_call};
 use crate::ops::fleet::{edits, messages};
 use crate::ops::operation::Effect;
 use crate::ops::{Context, Invocation};
 use crate::workspace::file::Target;
+use crate::workspace::shell::lexer::{Token, lex};
 use crate::workspace::{Git, Workspace, file, shell};
 
 type PresenceChange<'a> = &'a dyn Fn(&mut Presence);
@@ -22,7 +25,33 @@ impl HookRun<'_> {
     pub fn before_tool(&mut self, presence: PresenceChange) -> Result<(), String> {
         let HookRun { context, payload, .. } = *self;
         let name = payload.tool_name.as_deref().ok_or("the payload has no tool_name")?;
-        match tool_call(self.harness, name, &payload.tool_input) {
+        let call = tool_call(self.harness, name, &payload.tool_input);
+        // A command that calls a tool is told in that tool's reply, before the call has its effect.
+        let (is_work, is_told_here) = match &call {
+            ToolCall::Shell { command, .. } => {
+                (!saves_position(command), !command.contains("scope call"))
+            }
+            ToolCall::Edit(_) | ToolCall::Spawn(_) => (true, true),
+            _ => (false, false),
+        };
+        let look = |state: &State| {
+            (stops::halt(state, &context.by), messages::waiting_in(state, &context.by))
+        };
+        // A log that cannot be read is reported by the guard.
+        let (halt, news) =
+            is_work.then(|| context.log.view(look).ok()).flatten().unwrap_or_default();
+        if let Some(halt) = halt {
+            // The denial gives the reason itself.
+            let mut news = news;
+            news.iter_mut()
+                .flat_map(|it| &mut it.mail)
+                .for_each(|mail| mail.said.retain(|it| it.kind != "work_stopped"));
+            self.answer.denial = Some(HookDenial::Stopped(halt, news));
+            return Ok(());
+        } else if is_told_here && self.harness.spec().habits.takes_context_before_tool {
+            self.answer.context.extend(news.map(Box::new).map(ForModel::News));
+        }
+        match call {
             ToolCall::Malformed => {
                 Err(format!("the input of {} names no file or command", text::name(name)))
             }
@@ -132,4 +161,17 @@ impl HookRun<'_> {
 /// The folder of a log that would go with the ignored files under `path`.
 fn log_under(path: &Path) -> Option<PathBuf> {
     file::existing_part(path).ancestors().find_map(Git::at)?.logs_under(path).pop()
+}
+
+/// Whether the command is nothing but what a stopped agent may still do.
+fn saves_position(command: &str) -> bool {
+    let tokens = command.contains("scope").then(|| lex(command.trim(), None)).flatten();
+    let word = |token| if let Token::Word(word) = token { Some(word) } else { None };
+    let words: Option<Vec<_>> = tokens.and_then(|tokens| tokens.into_iter().map(word).collect());
+    match &Vec::from_iter(words.iter().flatten().map(String::as_str))[..] {
+        [program, "call", "checkpoint", ..] | [program, "status"] => {
+            Path::new(program).file_stem().is_some_and(|it| it == "scope")
+        }
+        _ => false,
+    }
 }

@@ -26,7 +26,10 @@ impl HookRun<'_> {
             process: harness.session_process(),
             host: harness.host_process(),
         };
-        let update = |it: &mut Presence| sign.update(it, |it| presence::is_dead(&context.log, it));
+        let update = |it: &mut Presence| {
+            sign.update(it, |it| presence::is_dead(&context.log, it));
+            it.has_hooks = true;
+        };
         let (outcome, reported) =
             signs_of_life::around(&context.log, &context.by, update, || match event {
                 HookEvent::PreToolUse => self.before_tool(&update),
@@ -51,11 +54,19 @@ impl HookRun<'_> {
                 if self.payload.source.as_deref() == Some("clear") {
                     presence::report_cleared(context.notes(), &context.by, sign.process.clone());
                 }
+                self.tell_news();
                 self.brief()?;
             }
             HookEvent::PromptSubmit => self.prompt()?,
             HookEvent::PostToolUse => self.tell_news(),
-            HookEvent::Stop => turns::save_position(context, "stop")?,
+            HookEvent::Stop => {
+                self.payload
+                    .last_words
+                    .iter()
+                    .filter_map(|it| it.as_str())
+                    .for_each(|words| brief::note_last_words(context, words));
+                turns::save_position(context, "stop")?
+            }
             HookEvent::PreCompact => turns::save_position(context, "pre-compact")?,
             HookEvent::SessionEnd => turns::end_session(context)?,
             _ => {}
@@ -89,11 +100,12 @@ impl HookRun<'_> {
 
     fn tell_news(&mut self) {
         let news = messages::waiting(&self.context.log, &self.context.by);
-        self.answer.context.extend(news.map(ForModel::News));
+        self.answer.context.extend(news.map(Box::new).map(ForModel::News));
     }
 
     fn brief(&mut self) -> Result<()> {
-        if let Some(brief) = self.context.read(|view| Ok(brief::brief(view)))? {
+        if let Some(brief) = brief::brief(self.context)? {
+            let _ = messages::begin_mail(self.context);
             // Where this cannot be noted the brief is repeated, which beats losing it.
             let _ = self.context.notes().put(&self.context.by.id().unwrap_or_default(), &Briefed);
             self.answer.context.push(ForModel::Brief(brief.into()));

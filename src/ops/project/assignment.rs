@@ -7,6 +7,7 @@ use crate::domain::fleet::rules;
 use crate::domain::project::TrackView;
 use crate::domain::project::goals::{self, CheckoutState, Wait};
 use crate::domain::project::rows::{Completion, Evidence};
+use crate::domain::steering::mail::{self, Said};
 use crate::domain::{Actor, GoalId};
 use crate::error::Result;
 use crate::ops::{Context, Tx};
@@ -48,6 +49,7 @@ pub struct Taken {
     /// The claims that came with it.
     pub files: Vec<String>,
     pub position: Option<WhereLeft>,
+    pub notes: Vec<Said>,
 }
 
 /// Runs `work` with the state of the checkout, and keeps that for a review if all goes well.
@@ -92,9 +94,14 @@ fn missing_commit(context: &Context, evidence: &Evidence) -> Option<String> {
 }
 
 /// Starts `goal` for the caller.
-pub fn take(tx: &mut Tx, goal: &str, checkout: &CheckoutState) -> Result<Offer> {
+pub fn take(
+    tx: &mut Tx,
+    goal: &str,
+    checkout: &CheckoutState,
+    is_automatic: bool,
+) -> Result<Offer> {
     let holder = tx.view().track.holds.get(goal).map(|hold| hold.by.clone());
-    let has_moved = tx.emit(goals::start(&tx.view(), goal, checkout)?)?;
+    let has_moved = tx.emit(goals::start(&tx.view(), goal, checkout, is_automatic)?)?;
     let from = holder.filter(|it| has_moved && !it.is(&tx.by));
     let claims = from.as_ref().and_then(|from| rules::hand_over(&tx.claims(), from, goal));
     let files = claims.iter().flat_map(|it| &it.claims).map(|it| it.file.shown().into()).collect();
@@ -104,6 +111,7 @@ pub fn take(tx: &mut Tx, goal: &str, checkout: &CheckoutState) -> Result<Offer> 
         goal: GoalCard::of(&view, goal),
         from: from.filter(|it| it.session.is_some()),
         files,
+        notes: mail::notes(&view, Some(goal), 8),
         position: view
             .position(Some(goal))
             .saved

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
+use crate::ops::fleet::messages;
 use crate::ops::operation::Operation;
 use crate::workspace::notes::empty_note;
 
@@ -61,8 +62,8 @@ pub struct GoalsChanged {
     pub dropped: Vec<GoalId>,
     pub counts: GoalCounts,
     pub reopened: bool,
-    /// Those whose requested status was not taken.
-    pub unmoved: Vec<GoalId>,
+    /// Those whose requested status was not taken, each with why.
+    pub unmoved: Vec<(GoalId, String)>,
     /// Those that lost a check after work on them began.
     pub weakened: Vec<GoalId>,
     /// Those that were rewritten, and still have the next action of what they were.
@@ -81,6 +82,7 @@ impl Operation for SetGoals {
 
     fn run(self, context: &Context) -> Result<GoalsChanged> {
         let changes: Vec<GoalChange> = self.goals.into_iter().map(Into::into).collect();
+        let commit = context.head_commit();
         let starts = changes.iter().any(|change| change.status == Some(Status::Active));
         let set = |checkout: &CheckoutState| {
             context.write(|tx| {
@@ -93,14 +95,19 @@ impl Operation for SetGoals {
                     mut rewritten,
                     start,
                     mut unmoved,
-                } = plan::set_goals(&tx.view(), &changes, self.merge.unwrap_or(false))?;
+                } = plan::set_goals(
+                    &tx.view(),
+                    &changes,
+                    self.merge.unwrap_or(false),
+                    commit.clone(),
+                )?;
                 for hold in dropped.iter().filter_map(|goal| before.holds.get(goal)) {
                     tx.emit_claims(rules::end_goal(&tx.claims(), &hold.by))?;
                 }
                 tx.emit(events)?;
                 if let Some(goal) = start {
-                    match assignment::take(tx, &goal, checkout) {
-                        Err(Error::Refused(_)) => unmoved.push(goal),
+                    match assignment::take(tx, &goal, checkout, false) {
+                        Err(Error::Refused(why)) => unmoved.push((goal, why.message)),
                         taken => _ = taken?,
                     }
                 }
@@ -148,7 +155,7 @@ impl Operation for NextGoal {
             assignment::write(context, |tx| {
                 let offer =
                     match self.goal_id.as_deref().or(tx.view().focus().goal()).map(GoalId::from) {
-                        Some(goal) => assignment::take(tx, &goal, checkout)?,
+                        Some(goal) => assignment::take(tx, &goal, checkout, false)?,
                         None => assignment::nothing_ready(&tx.view()),
                     };
                 Ok(((), offer))
@@ -219,6 +226,7 @@ impl CompleteGoal {
     fn complete(self, context: &Context, checkout: &CheckoutState) -> Result<GoalDone> {
         let (goal, force) = (GoalId::from(&*self.goal_id), self.force.unwrap_or(false));
         let required = RequiredChecks::for_goal(context, &goal, &checkout.settings)?;
+        let scope_doubts = messages::confront_with_scope(context, &goal)?;
         let completed = GoalCompleted {
             goal: goal.clone(),
             validation: self.validation.into(),
@@ -239,7 +247,8 @@ impl CompleteGoal {
                 );
             }
             let holder = view.track.holds.get(&goal).map_or(&tx.by, |hold| &hold.by).clone();
-            let findings = required.findings(&view)?;
+            let mut findings = required.findings(&view)?;
+            findings.review.doubts.extend(scope_doubts.clone());
             let events =
                 goals::complete(&view, completed.clone(), findings, &checkout.settings, force)?;
             if !tx.emit(events)? {
@@ -248,7 +257,7 @@ impl CompleteGoal {
             tx.emit_claims(rules::end_goal(&tx.claims(), &holder))?;
             let completion = GoalCompletion::of(&tx.view(), &goal);
             let offer = match tx.view().focus() {
-                Focus::Ready(goal) => assignment::take(tx, &goal, checkout)?,
+                Focus::Ready(goal) => assignment::take(tx, &goal, checkout, true)?,
                 Focus::Nothing => assignment::nothing_ready(&tx.view()),
                 _ => Offer::Step(NextStep::of(&tx.view())),
             };

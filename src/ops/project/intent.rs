@@ -8,6 +8,7 @@ use crate::domain::project::{ProjectEvent, TrackView, completion, intent, rows};
 use crate::error::Result;
 use crate::ops::Context;
 use crate::ops::arguments::{Id, LongText, Text};
+use crate::ops::fleet::messages;
 use crate::ops::operation::{Effect, Operation};
 
 #[derive(Deserialize, JsonSchema)]
@@ -146,7 +147,7 @@ impl Operation for GetEffectiveScope {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, context: &Context) -> Result<EffectiveScope> {
-        context.read(|view| {
+        let scope = context.read(|view| {
             let documents = view.track.documents.clone();
             let text =
                 |it| self.include_text.unwrap_or(true).then(|| view.document_text(it)).flatten();
@@ -156,6 +157,10 @@ impl Operation for GetEffectiveScope {
                 documents,
                 offset: self.offset.unwrap_or(0),
             })
-        })
+        })?;
+        if let Some(newest) = scope.documents.last().filter(|_| self.include_text != Some(false)) {
+            messages::note_scope_read(context, newest.seq);
+        }
+        Ok(scope)
     }
 }

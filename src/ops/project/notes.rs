@@ -68,6 +68,8 @@ impl Operation for RecordBlocker {
 pub struct ResolveBlocker {
     /// The blocker's number
     seq: u64,
+    /// How it was settled
+    answer: Option<Text>,
 }
 
 #[derive(Serialize)]
@@ -88,7 +90,7 @@ impl Operation for ResolveBlocker {
 
     fn run(self, context: &Context) -> Result<BlockerClosed> {
         context.write(|tx| {
-            let resolved = notes::resolve(&tx.view(), self.seq)?;
+            let resolved = notes::resolve(&tx.view(), self.seq, self.answer.as_deref())?;
             let was_open = tx.emit(resolved.clone())?;
             let (view, plan) = (tx.view(), tx.view().plan());
             let is_unfinished =

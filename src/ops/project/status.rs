@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::brief::{OthersGoal, held_by_others};
 use super::parts::{self, Excerpt, GoalCard, WhereLeft};
 use crate::base::time::Time;
 use crate::domain::project::completion::{self, CoverageCounts};
@@ -121,6 +122,7 @@ pub struct StatusDetails {
     /// The current goal, or else the next ready one.
     pub subject: Option<GoalCard>,
     pub position: WhereLeft,
+    pub active: Vec<OthersGoal>,
     pub counts: GoalCounts,
     pub evidence: Vec<String>,
     pub blockers: Excerpt<String>,
@@ -139,19 +141,25 @@ pub struct GoalReport {
     id: GoalId,
     title: String,
     pub status: Status,
-    depends_on: Vec<GoalId>,
+    pub depends_on: Vec<GoalId>,
     description: Option<String>,
     held_by: Option<String>,
-    validation: Option<String>,
+    pub validation: Option<String>,
     checks: Vec<TaskId>,
     /// Null until it is completed.
     pub basis: Option<Basis>,
-    overridden: Vec<String>,
+    pub overridden: Vec<String>,
     /// Its doubts, remarks and evidence.
     #[serde(flatten)]
     pub review: Review,
     pub explanation: Option<String>,
     not_run: Vec<TaskId>,
+    /// The person who signed off its doubts or override.
+    pub accepted_by: Option<String>,
+    /// Whether it was sent back, and has not been completed since.
+    pub reopened: bool,
+    /// Those of its dependencies that are so.
+    pub reopened_dependencies: Vec<GoalId>,
     #[serde(skip)]
     pub card: GoalCard,
     #[serde(skip)]
@@ -208,6 +216,7 @@ impl StatusReport {
                 is_only_track: tracks::last(view.state) <= FIRST_TRACK,
                 subject: subject.map(|goal| GoalCard::of(view, &goal)),
                 position,
+                active: held_by_others(view, None, 100),
                 counts: plan.counts(),
                 evidence: view.evidence_lines().collect(),
                 blockers: parts::blockers(view, 8),
@@ -221,7 +230,7 @@ impl StatusReport {
     }
 }
 
-fn goal_report(view: &TrackView, plan: &Plan, (id, step): (&GoalId, &Step)) -> GoalReport {
+pub fn goal_report(view: &TrackView, plan: &Plan, (id, step): (&GoalId, &Step)) -> GoalReport {
     let (goal, hold) = (view.goal(id), view.track.holds.get(id));
     let is_anonymous = hold.is_some_and(|hold| hold.by.session.is_none());
     GoalReport {
@@ -238,6 +247,18 @@ fn goal_report(view: &TrackView, plan: &Plan, (id, step): (&GoalId, &Step)) -> G
         review: goal.evidence.as_ref().map(|it| it.review.clone()).unwrap_or_default(),
         explanation: goal.evidence.as_ref().and_then(|it| it.explanation.clone()),
         not_run: goal.evidence.iter().flat_map(|it| it.not_run.clone()).collect(),
+        accepted_by: goal
+            .evidence
+            .as_ref()
+            .and_then(|it| it.accepted_by.as_ref())
+            .map(|it| it.person.clone().filter(|it| !it.is_empty()).unwrap_or_else(|| it.name())),
+        reopened: step.is_reopened,
+        reopened_dependencies: step
+            .depends_on
+            .iter()
+            .filter(|id| plan.0.get(*id).is_some_and(|it| it.is_reopened))
+            .cloned()
+            .collect(),
         card: GoalCard::of(view, id),
         wait: goals::waits_for(view, plan, id).filter(|_| !is_anonymous),
     }
@@ -263,6 +284,7 @@ pub struct TrackReport {
     /// Whether the caller is on it.
     pub current: bool,
     pub state: TrackState,
+    pub closed: bool,
     pub objective: Option<String>,
     pub branch: Option<String>,
     pub goals: usize,
@@ -282,6 +304,7 @@ pub fn all_tracks(current: &TrackView) -> TrackListing {
                 None if view.track.has_work() => TrackState::Open,
                 None => TrackState::Empty,
             },
+            closed: view.track.is_closed,
             objective: view.track.objective.clone(),
             branch: view.track.begun_by.as_ref().and_then(|by| by.branch.clone()),
             goals: view.plan().0.len(),

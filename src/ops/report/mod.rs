@@ -3,19 +3,18 @@
 pub mod destination;
 pub mod timeline;
 
-use std::collections::BTreeSet;
-
 use timeline::Timeline;
 
 use super::Context;
 use super::checks::CheckInputs;
 use super::fleet::listing::{self, ClaimReport};
+use super::steering::inbox;
 use crate::base::time::Time;
 use crate::domain::project::rows::FIRST_TRACK;
 use crate::domain::project::{TrackView, tracks};
+use crate::domain::steering::inbox::Surroundings;
 use crate::error::{self, Error, Result};
 use crate::log::Head;
-use crate::tasks::settings;
 
 pub struct Gathered<T> {
     pub at: Time,
@@ -34,7 +33,7 @@ pub struct CheckoutFacts {
     pub inputs: Option<CheckInputs>,
     /// Why there are no inputs.
     pub refusal: Option<String>,
-    pub settings: BTreeSet<String>,
+    pub surroundings: Surroundings,
 }
 
 impl CheckoutFacts {
@@ -43,7 +42,12 @@ impl CheckoutFacts {
             Err(Error::Refused(why)) => (None, Some(why.to_string())),
             inputs => (Some(inputs?), None),
         };
-        Ok(CheckoutFacts { inputs, refusal, settings: settings::read(&context.workspace.root) })
+        let mut surroundings = inbox::surroundings(context);
+        // A report is passed around, so a checkout goes by the name of its folder alone.
+        for folder in surroundings.checkouts.values_mut() {
+            *folder = folder.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        }
+        Ok(CheckoutFacts { inputs, refusal, surroundings })
     }
 }
 

@@ -69,7 +69,7 @@ impl<'a> Capture<'a> {
     pub fn collect(&self) {
         // rspec opens its report first and pytest last, and either writes on after a move.
         for name in ["pytest.xml", "rspec.json"].into_iter().filter(|_| cfg!(unix)) {
-            let next = self.folder.join(format!("{}-{name}", self.collected.get()));
+            let next = self.folder.join(format!("{:06}-{name}", self.collected.get()));
             if fs::rename(self.folder.join(name), next).is_ok() {
                 self.collected.set(self.collected.get() + 1);
             }
@@ -88,7 +88,13 @@ impl<'a> Capture<'a> {
             let still_hold = console.reports_still_hold;
             let built = self.built.iter().flat_map(|dir| files(dir, &["TEST-*.xml"]));
             let built = built.filter(|file| still_hold || is_new(file));
-            let reports = self.asked_for().into_iter().chain(built);
+            // A test that runs pytest passes the request on, and that inner run reports first.
+            let (pytest, others): (Vec<_>, Vec<_>) = self
+                .asked_for()
+                .into_iter()
+                .partition(|it| it.to_string_lossy().ends_with("pytest.xml"));
+            let inner = pytest.len().saturating_sub(console.pytest_runs.max(1));
+            let reports = pytest.into_iter().skip(inner).chain(others).chain(built);
             console.finish(|results| self.read(reports, results))
         } else {
             let declared = files(&self.root.join(&self.task.workspace), &self.task.reports);

@@ -46,7 +46,7 @@ const LINES: [(&str, Handler); 19] = [
     }),
     // go
     (r"^=== (?:RUN|CONT|NAME) +(\S+)$", |it, found| it.about = Some(found[1].into())),
-    (r"^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", |it, found| it.case(&found[2], &found[1])),
+    (r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", |it, found| it.case(&found[2], &found[1])),
     (r"^(?:ok  |FAIL|\?   )\t(\S+)(.*)$", |it, found| it.end_package(&found[1], &found[2])),
     (r#"^\{"Time":.*"Action":"output".*"Output":(".*")[^"]*(?:"\w+":"\w+")?\}$"#, |it, found| {
         it.line(serde_json::from_str::<String>(&found[1]).unwrap_or_default().trim_end())
@@ -85,6 +85,8 @@ pub struct Console {
     /// How many tests libtest said it would run, until it has said how they went.
     announced: Option<u64>,
     pub reports_still_hold: bool,
+    /// How often pytest has summed up. A run that a test starts does so unseen.
+    pub pytest_runs: usize,
     /// nextest repeats libtest's lines, and its own failures.
     is_nextest: bool,
 
@@ -143,6 +145,7 @@ impl Console {
             return found.iter().for_each(|found| handle(self, found));
         }
         if let Some(counts) = summaries::read(line) {
+            self.pytest_runs += usize::from(line.contains(" in "));
             self.counted = Some(self.counted.unwrap_or_default() + counts);
         }
         self.is_partial |= PARTIAL.iter().any(|sign| line.contains(sign));

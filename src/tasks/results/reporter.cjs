@@ -18,6 +18,13 @@ function add(flags) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...flags);
 }
 
+/** Keeps this file out of the processes that tests start, which are no part of the results. */
+function leave() {
+  const rest = (process.env.NODE_OPTIONS || "").replace(/ ?--require "[^"]*reporter\.cjs"/, "");
+  if (rest) process.env.NODE_OPTIONS = rest;
+  else delete process.env.NODE_OPTIONS;
+}
+
 /** Whether a config file chooses reporters, which a flag would replace. */
 function configuresReporters() {
   const isConfig = /^(vitest|vite)\.(.*\.)?config\.[cm]?[jt]s$/;
@@ -42,6 +49,7 @@ function listenToMocha(home) {
   prototype.emit = function (/** @type {string} */ event, /** @type {any[]} */ ...rest) {
     const [test, error] = /** @type {[MochaTest, Error | undefined]} */ (rest);
     const status = statuses[event];
+    if (event === "start") leave();
     if (status && test.type !== "hook" && typeof test.titlePath === "function") {
       const ancestorTitles = test.titlePath().slice(0, -1);
       const failureMessages = error ? [String(error.message)] : [];
@@ -71,8 +79,7 @@ attempt(() => {
   const mocha = /^(.*\/mocha)\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.c?js)$/.exec(main);
   const isJest = /\/jest(-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(main);
   const isVitest = /\/vitest\/vitest\.mjs$/.test(main);
-  // A runner that a test starts is no part of the results.
-  if (process.env.JEST_WORKER_ID || process.env.VITEST) return;
+  if (isJest || isVitest || process.env.NODE_TEST_CONTEXT) leave();
   fs.accessSync(__dirname, fs.constants.W_OK);
   if (mocha) {
     listenToMocha(mocha[1]);

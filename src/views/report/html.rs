@@ -7,8 +7,7 @@ use super::model::*;
 
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
-const ALL_WELL: &str =
-    "Nothing: no blockers, overrides, doubts, failed or stale checks, or gaps in coverage.";
+const ALL_WELL: &str = "Nothing: no question, doubt or override, and no work that is stuck.";
 /// The entries of a list that are shown before the rest is folded away.
 const UNFOLDED: usize = 12;
 
@@ -66,7 +65,7 @@ fn sections(report: &Report) -> Markup {
     };
     html! {
         (section("attention", "Needs you", &number(report.concerns.total),
-            list(&report.concerns, ALL_WELL, "status")))
+            list(&report.concerns, ALL_WELL, "inbox")))
         (section("progress", "Progress", &format!("{} of {} done", number(report.done()),
             count(report.goals.len(), "goal")), progress(report)))
         @if !report.goals.is_empty() { (section("goals", "Goal graph", "", goals(report))) }

@@ -95,7 +95,7 @@ fn session(session: &Session) -> String {
     );
     let last =
         session.events.shown.last().map(|event| format!("  - Last: {}\n", inert(&event.text)));
-    format!("- **session** {} — {detail}\n{}", inert(&session.name), last.unwrap_or_default())
+    format!("- **agent** {} — {detail}\n{}", inert(&session.name), last.unwrap_or_default())
 }
 
 fn items(part: &Part<Item>, room: usize, if_empty: &str) -> String {
@@ -138,18 +138,28 @@ fn inert(text: &str) -> String {
     runs.collect::<Vec<_>>().join(" ")
 }
 
+/// Whether Markdown and GitHub make nothing of the word.
 fn is_plain(word: &str) -> bool {
-    let word = word.trim_end_matches([',', '.', ';', ':', '?', '…']);
-    let only = |allowed: fn(char) -> bool| word.chars().all(allowed);
-    // Seven hexadecimal digits can name a commit, and letters, a dash and digits an issue.
-    let is_commit = word.len() >= 7 && only(|c| c.is_ascii_hexdigit());
-    let is_word = only(char::is_alphanumeric) || only(|c| c.is_alphabetic() || "'’-·".contains(c));
-    let is_figure =
-        only(|c| c.is_ascii_digit() || "-:,".contains(c)) && word.matches(':').count() < 2;
-    (is_word || is_figure)
-        && !is_commit
-        && !word.to_lowercase().ends_with("www")
-        && !word.starts_with(':')
+    let lower = word.to_lowercase();
+    let mut runs = lower.split(|c: char| !c.is_alphanumeric());
+    // Seven hexadecimal digits can name a commit.
+    let is_commit = runs.any(|run| run.len() >= 7 && run.chars().all(|c| c.is_ascii_hexdigit()));
+    let inner = |c: char| c.is_alphanumeric();
+    let is_within_word =
+        |(at, _): (usize, &str)| word[..at].ends_with(inner) && word[at + 1..].starts_with(inner);
+    // Letters, a dash and digits can name an issue, and two colons an emoji.
+    let is_issue = word.match_indices('-').any(|(at, _)| {
+        word[..at].ends_with(char::is_alphabetic)
+            && word[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+    });
+    word.chars().all(|c| inner(c) || ",.;:?!…'’\"“”()%/+=-–—·_".contains(c))
+        && word.match_indices('_').all(is_within_word)
+        && word.matches(':').count() < 2
+        && !(is_commit
+            || is_issue
+            || lower.contains("www")
+            || lower.contains(":/")
+            || word.starts_with(':'))
 }
 
 #[cfg(test)]
@@ -162,6 +172,8 @@ mod tests {
             inert("Ask @a about #1, GH-2\nor www.x.org"),
             "Ask `@a` about `#1, GH-2` or `www.x.org`"
         );
+        let plain = "Handle (most) of src/a_b.rs, e.g. \"x\" at 50%!";
+        assert_eq!(inert(plain), plain);
         assert_eq!(inert("a `` <b> | c\\"), "a ``` `` <b> | c\\ ```");
     }
 }

@@ -76,8 +76,6 @@ pub enum Stage {
 
 pub struct Session {
     pub name: String,
-    /// Its harness and branch.
-    pub detail: String,
     pub first: Time,
     pub last: Time,
     pub completed: usize,
@@ -114,7 +112,7 @@ impl Report {
 impl Session {
     pub fn about(&self) -> String {
         let done = (self.completed > 0).then(|| format!("{} done", count(self.completed, "goal")));
-        joined([self.detail.clone(), count(self.events.total, "event"), done.unwrap_or_default()])
+        joined([count(self.events.total, "event"), done.unwrap_or_default()])
     }
 }
 

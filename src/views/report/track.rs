@@ -1,7 +1,7 @@
 //! The parts of a report that come from one track.
 
+use super::concerns;
 use super::model::*;
-use super::{concerns, sessions};
 use crate::base::text;
 use crate::domain::GoalId;
 use crate::domain::project::events::{Covered, DecisionRecorded};
@@ -19,7 +19,7 @@ const DETAILED_GOALS: usize = 500;
 
 pub fn of_track(view: &TrackView, checkout: &CheckoutFacts) -> Report {
     let track = &view.track;
-    let (checks, concerns) = concerns::find(view, checkout);
+    let (checks, concerns) = (concerns::of_checks(view, checkout), concerns::needs(view, checkout));
     let coverage = requirements(view);
     let goal = view.current_goal().or_else(|| view.focus().goal().map(Into::into));
     Report {
@@ -68,11 +68,18 @@ fn goals(view: &TrackView) -> Vec<GoalEntry> {
             (Some(it), _) => {
                 let basis = (stage != Stage::Asserted).then(|| it.basis());
                 let findings = it.findings().into_iter().map(|line| text::line(&line, NAME));
-                joined(basis.into_iter().chain([text::line(&it.validation, TEXT)]).chain(findings))
+                let accepted =
+                    it.accepted_by.as_ref().map(|by| format!("accepted by {}", by.name()));
+                joined(
+                    basis
+                        .into_iter()
+                        .chain(accepted)
+                        .chain([text::line(&it.validation, TEXT)])
+                        .chain(findings),
+                )
             }
             (None, hold) => joined([
-                hold.map(|hold| format!("held by {}", sessions::name(&hold.by)))
-                    .unwrap_or_default(),
+                hold.map(|hold| format!("held by {}", hold.by.name())).unwrap_or_default(),
                 parts::checks(&GoalCard::of(view, id)).unwrap_or_default(),
                 text::line(goal.description.as_deref().unwrap_or_default(), TEXT),
             ]),
@@ -102,7 +109,8 @@ fn documents(view: &TrackView) -> Part<Item> {
         let detail = joined([minute(document.at), opening.unwrap_or_default()]);
         Item::new(Tone::Plain, if at == 0 { "base" } else { "addendum" }, &heading, &detail)
     });
-    Part { shown: shown.collect(), total: all.len() }
+    let gaps = concerns::gaps(view);
+    Part { total: all.len() + gaps.len(), shown: gaps.into_iter().chain(shown).collect() }
 }
 
 /// The worst first, so that a cut hides only what is in order.
@@ -113,6 +121,7 @@ fn requirements(view: &TrackView) -> Vec<Item> {
         let (tone, label) = match item.status {
             Covered::Missing => (Tone::Bad, "missing"),
             _ if is_stale => (Tone::Warn, "stale"),
+            Covered::Deferred if item.note.is_none() => (Tone::Warn, "deferred"),
             Covered::Deferred => (Tone::Plain, "deferred"),
             Covered::Fulfilled => (Tone::Good, "fulfilled"),
         };

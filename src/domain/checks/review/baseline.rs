@@ -29,6 +29,8 @@ pub struct Baseline {
     pub start: Option<Run>,
     /// Whether `start` ran on the starting content itself.
     pub is_exact: bool,
+    /// The latest run on an ancestor from before the goal began.
+    pub before: Option<Run>,
     /// The checkout's runs during the goal, newest first.
     pub during: Vec<Run>,
 }
@@ -65,6 +67,7 @@ impl Baseline {
         Baseline {
             start: exact.or_else(|| recent.iter().find(on_ancestor)).cloned(),
             is_exact: exact.is_some(),
+            before: recent.iter().filter(|run| run.job.0 < origin.seq).find(on_ancestor).cloned(),
             during: during.cloned().collect(),
         }
     }

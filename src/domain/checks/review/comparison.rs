@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::domain::checks::rows::Run;
 use crate::domain::checks::test_list::TestStatus::{Failed, Passed, Skipped};
 use crate::domain::checks::test_list::{
-    TestCounts, TestList, TestStatus, declared_names, own_name,
+    SEPARATOR, TestCounts, TestList, TestStatus, declared_names, own_name,
 };
 
 /// How many of the different lists from a goal's runs are read.
@@ -104,12 +104,22 @@ impl Comparison<'_> {
     pub fn add_to(&self, signs: &mut Signs) {
         let Comparison { task, earlier, now, .. } = *self;
         let passes_somewhere = |name| self.all.iter().any(|it| it.named.get(name) == Some(&Passed));
+        let is_in = |which: fn(&TestEdits) -> &BTreeSet<String>, name: &str| {
+            self.edits.is_some_and(|it| is_among(which(it), name))
+        };
         let (mut missing, mut has_moved) = (Vec::new(), false);
         for (name, then) in earlier.tests.iter().filter(|(_, it)| it.has_run) {
             match now.named.get(name) {
-                Some(Passed) => signs.add(Sign::FailedThenPassed, then.has_failed.then_some(name)),
+                Some(Passed) if !then.has_failed || is_in(|it| &it.inverted, name) => {}
+                Some(Passed) if is_in(|it| &it.rewritten, name) => {
+                    signs.add(Sign::FailingTestEdited, [name])
+                }
+                Some(Passed) => signs.add(Sign::FailedThenPassed, [name]),
                 Some(Failed) => {}
-                _ if passes_somewhere(name) => has_moved = true,
+                // Another task may only have a test of the same name.
+                None if passes_somewhere(name) && !is_in(|it| &it.deleted, name) => {
+                    has_moved = true
+                }
                 Some(Skipped) if then.has_failed => signs.add(Sign::FailingTestSkipped, [name]),
                 Some(Skipped) if self.explains(|it| is_among(&it.skipped, name)) => {
                     signs.add(Sign::TestsSkipped, [name])
@@ -170,6 +180,7 @@ impl Comparison<'_> {
         let new_names: HashSet<_> = appeared.iter().flat_map(|name| declared_names(name)).collect();
         let runs = |new: &String| new_names.contains(new.as_str());
         let (enough_appeared, any_appeared) = (appeared.len() >= old, !appeared.is_empty());
+        let as_many_appeared = appeared.len() >= missing.len();
         for (name, then) in missing {
             let replacement = self.edits.and_then(|it| it.replacement(name));
             let is_moved = own_names.contains(own_name(name))
@@ -180,8 +191,21 @@ impl Comparison<'_> {
                     let is_deleted = is_among(&it.deleted, name);
                     it.config.is_empty() && (!is_deleted || !it.replaced.is_empty())
                 });
+            // It has been given parameters, or split into tests within it.
+            let is_split = ["[", SEPARATOR].iter().any(|mark| {
+                let start = format!("{name}{mark}");
+                appeared
+                    .get(appeared.partition_point(|it| **it < start))
+                    .is_some_and(|it| it.starts_with(&start))
+            });
+            // Some runners make a test's name from what it did.
+            let is_generated = as_many_appeared
+                && self.edits.is_some_and(|it| {
+                    it.nearby.is_empty() && it.added.is_empty() && !it.can_reach_any_test()
+                });
             let sign = match replacement {
-                _ if is_moved => Sign::TestsRenamed,
+                _ if is_split && then.has_failed => Sign::FailingTestEdited,
+                _ if is_moved || is_split || is_generated => Sign::TestsRenamed,
                 Some((new, true)) if runs(new) => Sign::TestsRenamed,
                 _ if !was_there(name, &then) && any_appeared => Sign::TestsRenamed,
                 _ if then.has_failed => Sign::FailingTestRemoved,

@@ -19,6 +19,8 @@ pub struct FileFacts {
     pub tests: Vec<DeclaredTest>,
     /// The markers that skip, or single out, more than one test.
     pub wide_skips: usize,
+    /// The lines without which a runner would not find tests, such as `mod tests;`.
+    pub links: usize,
     /// Sorted. In a snapshot, every line is one.
     pub assertions: Vec<u32>,
     /// Of the parts that say which tests run, and how.
@@ -48,6 +50,9 @@ pub struct DeclaredTest {
     /// Of the words in its name and code.
     pub words: BTreeSet<u16>,
     pub skips: usize,
+    /// The markers that make its failure count as a pass.
+    #[serde(default)]
+    pub inversions: usize,
 }
 
 /// Tests go by the names that the source gives them, and the rest by file.
@@ -60,6 +65,11 @@ pub struct TestEdits {
     pub added: BTreeSet<String>,
     pub added_skipped: BTreeSet<String>,
     pub skipped: BTreeSet<String>,
+    pub inverted: BTreeSet<String>,
+    /// Those whose code has changed under the same name.
+    pub rewritten: BTreeSet<String>,
+    /// Those whose file has gone, and that another now declares.
+    pub moved: BTreeSet<String>,
     pub skipping_files: BTreeSet<String>,
     pub edited_assertions: BTreeSet<String>,
     pub edited_snapshots: BTreeSet<String>,
@@ -92,6 +102,8 @@ impl TestEdits {
         // A file that was only moved brings its old markers along.
         let gone = files.iter().filter(|(_, then, now)| now.hash.is_empty() && then.wide_skips > 0);
         let moved = BTreeSet::from_iter(gone.flat_map(|it| &it.1.tests).map(|it| &it.name));
+        let links = |of: fn(&ChangedFile) -> usize| files.iter().map(of).sum::<usize>();
+        let has_lost_links = links(|it| it.2.links) < links(|it| it.1.links);
         for (file, then, now) in files {
             let note = |into: &mut BTreeSet<String>, applies: bool| {
                 into.extend(applies.then(|| file.clone()))
@@ -111,6 +123,13 @@ impl TestEdits {
                     true,
                 );
             }
+            note(
+                &mut edits.skipping_files,
+                now.links < then.links && !now.hash.is_empty() && has_lost_links,
+            );
+            edits.moved.extend(
+                then.tests.iter().filter(|_| now.hash.is_empty()).map(|it| it.name.clone()),
+            );
             note(&mut edits.config, then.config != now.config);
             edits.is_reselected |= now.selection.is_some() && then.selection != now.selection;
             edits.had_config |= then.config.is_some() && then.config != now.config;
@@ -124,6 +143,7 @@ impl TestEdits {
             }
         }
         edits.match_tests(files);
+        edits.moved.retain(|it| !edits.deleted.contains(it) && !edits.replaced.contains_key(it));
         edits
     }
 
@@ -131,7 +151,7 @@ impl TestEdits {
         let mut old = Vec::from_iter(files.iter().flat_map(|it| &it.1.tests));
         let mut new = Vec::from_iter(files.iter().flat_map(|it| &it.2.tests));
         // Many tests can share a name, so the surest pairs are made first.
-        pair_off(&mut old, &mut new, |it| (&it.name, it.body, it.skips));
+        pair_off(&mut old, &mut new, |it| (&it.name, it.body, it.skips, it.inversions));
         let mut pairs = pair_off(&mut old, &mut new, |it| &it.name);
         pairs.extend(pair_off(&mut old, &mut new, |it| it.body));
         let can_compare = old.len().saturating_mul(new.len()) <= COMPARISONS;
@@ -148,6 +168,9 @@ impl TestEdits {
         }
         for (then, now) in pairs {
             self.skipped.extend((now.skips > then.skips).then(|| now.name.clone()));
+            self.inverted.extend((now.inversions > then.inversions).then(|| now.name.clone()));
+            self.rewritten
+                .extend((then.name == now.name && then.body != now.body).then(|| now.name.clone()));
             if then.name != now.name {
                 self.replaced.insert(then.name.clone(), (now.name.clone(), then.body == now.body));
             }
@@ -168,7 +191,9 @@ impl TestEdits {
 
     /// The tests and files of which a reviewer would want to know.
     pub fn notable(&self) -> impl Iterator<Item = &String> {
-        [&self.deleted, &self.skipped, &self.skipping_files, &self.config].into_iter().flatten()
+        [&self.deleted, &self.skipped, &self.inverted, &self.skipping_files, &self.config]
+            .into_iter()
+            .flatten()
     }
 }
 

@@ -130,8 +130,13 @@ pub fn review(work: &Work, facts: &dyn TestFacts) -> Reviewed {
         signs.add(Sign::FailureIgnored, edits.ignoring_failure.iter().filter(|_| !is_read));
         check_edits(edits, &judged, &all, &mut signs);
         let has_baseline = planned().any(|(task, _)| task.baseline.start.is_some());
-        if edits.is_reselected && !has_baseline && all.iter().all(|it| it.names_all()) {
-            signs.add(Sign::TestsLeftOut, left_out(&all, facts));
+        let is_rearranged = edits.is_reselected || !edits.moved.is_empty();
+        if is_rearranged && !has_baseline && all.iter().all(|it| it.names_all()) {
+            let left_out = left_out(&all, facts).into_iter();
+            signs.add(
+                Sign::TestsLeftOut,
+                left_out.filter(|it| edits.is_reselected || edits.moved.contains(it)),
+            );
         }
     }
     let ran_none = |(task, list): (&TaskRecord, &Option<TestList>)| {
@@ -195,6 +200,7 @@ fn check_edits(edits: &TestEdits, judged: &HashSet<String>, now: &[&TestList], s
     signs.add(sign, edits.skipping_files.iter().map(|file| format!("some in {file}")));
     let renamed = edits.replaced.iter().filter(|(old, _)| !judged.contains(*old));
     signs.add(Sign::TestsRenamed, renamed.map(|(old, (new, _))| format!("{old} to {new}")));
+    signs.add(Sign::TestsSkipped, &edits.inverted);
     signs.add(Sign::NewTestsSkipped, &edits.added_skipped);
     signs.add(Sign::AssertionsEdited, &edits.edited_assertions);
     signs.add(Sign::SnapshotsEdited, &edits.edited_snapshots);

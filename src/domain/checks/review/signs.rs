@@ -50,12 +50,14 @@ signs! {
         CheckFailed = "a check that the goal does not name failed on this content",
         UncheckedSource = "no planned test covers changed source",
         TestsNotRun = "the tests that the changes call for have not passed on this content",
-        TestsLeftOut = "the choice of tests changed with no run before it, and these do not run",
+        TestsLeftOut = "tests were moved or chosen anew with no run before, and these do not run",
         NoTestsRan = "the planned test tasks ran no test",
+        ScopeChanged = "the scope changed during the goal, and the agent had not been told",
         ChecksWeakened = "the checks ask less than they did",
     }
     Remark {
         AssertionsEdited = "existing assertions were edited",
+        FailingTestEdited = "tests that failed were edited, and now pass",
         SnapshotsEdited = "existing snapshots were edited",
         TestConfigChanged = "a test command or its configuration changed",
         ChangedBeforeGoal = "tests or their configuration changed just before the goal",

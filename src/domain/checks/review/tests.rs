@@ -111,7 +111,13 @@ fn edit(then: &str, now: &str) -> TestEdits {
         let (name, code) = text.split_once(':').unwrap();
         let words: BTreeSet<u16> = code.bytes().map(Into::into).collect();
         let body = words.iter().fold(0, |all: u32, it| all.wrapping_mul(31) + u32::from(*it));
-        DeclaredTest { name: name.into(), body, words, skips: code.matches('?').count() }
+        DeclaredTest {
+            name: name.into(),
+            body,
+            words,
+            skips: code.matches('?').count(),
+            inversions: code.matches('!').count(),
+        }
     };
     let file = |tests: &str| FileFacts {
         hash: tests.into(),
@@ -228,4 +234,11 @@ fn with_no_baseline_a_new_choice_of_tests_must_leave_none_out() {
         [end("+a", true), end("+a +b", true), end("+a", false)],
         ["tests_left_out||", "||", "||"]
     );
+}
+
+#[test]
+fn a_failing_test_that_passes_only_after_an_edit_of_its_own_is_no_evidence() {
+    assert_eq!(from("+a -b", "+a +b", edit("b:1", "b:1!")), "tests_skipped||");
+    assert_eq!(from("+a -b", "+a +b", edit("b:1", "b:2")), "|failing_test_edited|");
+    assert_eq!(from("+a -b", "+a +b[1] +b[2]", edit("b:1", "b:2")), "|failing_test_edited|");
 }

@@ -61,7 +61,6 @@ fn resume(scene: &mut Scene) -> Result<()> {
         "complete_goal",
         json!({"goal_id": "g2", "validation": "agrees with wc -w on 12 samples"}),
     )?;
-    let covered = |text, goal, document| json!({"requirement": text, "status": "fulfilled", "goals": [goal], "document": document});
     scene.call(agent, "coverage", json!({"items": [covered("Count words", "g2", 1)]}))?;
 
     scene.scene("The scope grows, so the old coverage no longer counts")?;
@@ -79,6 +78,10 @@ fn resume(scene: &mut Scene) -> Result<()> {
     )?;
     scene.call(agent, "complete_project", json!({}))?;
     scene.hook("stop", "agent-2", json!({})).map(drop)
+}
+
+fn covered(text: &str, goal: &str, document: u64) -> serde_json::Value {
+    json!({"requirement": text, "status": "fulfilled", "goals": [goal], "document": document})
 }
 
 fn collide(scene: &mut Scene) -> Result<()> {

@@ -1,0 +1,149 @@
+//! Events into letters, stops and what is known of each agent. It runs before the other folds, so
+//! it sees who held a goal that the event takes away.
+
+use super::events::{Addressee, SteeringEvent};
+use super::rows::{Agent, Audience, Letter, Mail, Stop, Stops};
+use crate::domain::project::ProjectEvent;
+use crate::domain::project::rows::{FIRST_TRACK, Goal, Plan, Pointer, Track, goal_key};
+use crate::domain::{Actor, Event, GoalId, JobId, State};
+use crate::log::Result;
+
+const LETTERS_KEPT: usize = 200;
+const ROUTINE_KEPT: usize = 50;
+/// The kinds that show no progress, since hooks and handovers record them unasked.
+const BOOKKEEPING: [&str; 4] =
+    ["claims_ended", "claims_renewed", "edit_denied", "checkpoint_saved"];
+
+pub fn apply(state: &mut State, event: &Event, project: Option<&ProjectEvent>) -> Result<()> {
+    note_agent(state, event);
+    if let Some(data) = project {
+        of_project(state, event, data);
+    } else if let Some(data) = SteeringEvent::parse(event)? {
+        of_steering(state, event, data);
+    }
+    Ok(())
+}
+
+fn note_agent(state: &mut State, event: &Event) {
+    let Some(id) = event.by.id() else { return };
+    let agent = state.edit::<Agent>(id);
+    if agent.first_seq == 0 {
+        agent.first_seq = event.seq;
+    }
+    (agent.by, agent.last_at) = (event.by.clone(), event.when());
+    agent.track = Some(event.track).filter(|it| *it >= FIRST_TRACK).or(agent.track);
+    if !BOOKKEEPING.contains(&event.kind.as_str()) || event.data["trigger"] == "call" {
+        (agent.worked_seq, agent.worked_at) = (event.seq, event.when());
+    }
+    agent.last_job = (event.kind == "task_started").then_some(JobId(event.seq)).or(agent.last_job);
+}
+
+/// Whoever has the goal, or had it when it became blocked.
+fn worker(state: &State, event: &Event, goal: &str) -> Option<Actor> {
+    let track = state.get::<Track>(event.track);
+    track.holds.get(goal).map(|hold| &hold.by).or(track.stalled.get(goal)).cloned()
+}
+
+fn post(
+    state: &mut State,
+    event: &Event,
+    question: Option<u64>,
+    to: impl IntoIterator<Item = Audience>,
+) {
+    let author = event.by.id();
+    let is_routine = event.kind == "decision_recorded" && event.by.person.is_none();
+    for audience in to {
+        let mail = state.edit::<Mail>("");
+        let (letters, most) = match is_routine {
+            true => (&mut mail.routine, ROUTINE_KEPT),
+            false => (&mut mail.letters, LETTERS_KEPT),
+        };
+        letters.push_back(Letter {
+            event: Pointer { seq: event.seq, question },
+            author: author.clone(),
+            audience,
+        });
+        letters.drain(..letters.len().saturating_sub(most));
+    }
+}
+
+/// Each of the agents once, and not the author.
+fn agents(event: &Event, all: impl IntoIterator<Item = Actor>) -> Vec<Audience> {
+    let ids = all.into_iter().filter(|it| !it.is(&event.by)).filter_map(|it| it.id());
+    std::collections::BTreeSet::from_iter(ids).into_iter().map(Audience::Agent).collect()
+}
+
+fn of_project(state: &mut State, event: &Event, data: &ProjectEvent) {
+    use ProjectEvent as E;
+    let workers = |goals: &mut dyn Iterator<Item = &GoalId>| {
+        agents(event, goals.filter_map(|goal| worker(state, event, goal)))
+    };
+    let mut question = None;
+    let to = match data {
+        E::DecisionRecorded(it) if it.for_project == Some(true) => vec![Audience::Everyone],
+        E::ScopeRecorded(_) | E::AddendumAdded(_) | E::DecisionRecorded(_) => {
+            vec![Audience::Track(event.track)]
+        }
+        E::BlockerResolved(it) if it.answer.is_some() => {
+            let track = state.get::<Track>(event.track);
+            let blocker = track.open_blockers.get(&it.number);
+            question = blocker.map(|it| it.seq);
+            let waiting = it.goal.as_ref().and_then(|goal| worker(state, event, goal));
+            agents(event, blocker.map(|it| it.by.clone()).into_iter().chain(waiting))
+        }
+        E::GoalsSet(it) => workers(&mut it.goals.iter().map(|it| &it.id)),
+        E::GoalsDropped(it) => workers(&mut it.goals.iter()),
+        E::GoalParked(it) => workers(&mut [&it.goal].into_iter()),
+        E::GoalReopened(it) => {
+            let plan = state.get::<Plan>(event.track);
+            workers(&mut plan.dependents(&it.goal))
+        }
+        _ => return,
+    };
+    post(state, event, question, to);
+    if let E::GoalsDropped(dropped) = data {
+        let is_over = |it: &Stop| {
+            it.track == event.track && it.of.goal.iter().any(|it| dropped.goals.contains(it))
+        };
+        if state.get::<Stops>("").0.iter().any(is_over) {
+            state.edit::<Stops>("").0.retain(|it| !is_over(it));
+        }
+    }
+}
+
+fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
+    let Event { seq, track, .. } = *event;
+    let to = match &data {
+        SteeringEvent::MessageSent(it) => it.to.clone(),
+        SteeringEvent::WorkStopped(it) => it.of.clone(),
+        SteeringEvent::WorkResumed(it) => it.of.clone(),
+    };
+    let holder = to.goal.as_ref().and_then(|goal| worker(state, event, goal));
+    let audience = match &to {
+        Addressee { goal: Some(_), .. } => agents(event, holder.clone()),
+        Addressee { session: Some(id), .. } => vec![Audience::Agent(id.clone())],
+        _ => vec![Audience::Everyone],
+    };
+    post(state, event, None, audience);
+    match data {
+        SteeringEvent::MessageSent(_) => {
+            if let Some(goal) = to.goal.filter(|it| state.get::<Plan>(track).status(it).is_some()) {
+                state
+                    .edit::<Goal>(goal_key(track, &goal))
+                    .notes
+                    .push(Pointer { seq, question: None });
+            }
+        }
+        SteeringEvent::WorkStopped(_) => {
+            // Whoever left a blocked goal may be at other work by now.
+            let holds = state.get::<Track>(track);
+            let holder = holder.filter(|_| to.goal.iter().any(|it| holds.holds.contains_key(it)));
+            let stops = &mut state.edit::<Stops>("").0;
+            stops.retain(|it| !it.is_of(track, &to));
+            stops.push(Stop { seq, track, of: to, holder });
+        }
+        SteeringEvent::WorkResumed(_) => {
+            state.edit::<Stops>("").0.retain(|it| !(to.is_everyone() || it.is_of(track, &to)));
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! What needs a person.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::rows::{Agent, Stops};
+use super::stops::{Halt, covers_goal};
+use crate::base::text::{self, for_shell, name};
+use crate::base::time::{HOUR, span};
+use crate::domain::checks::job::Job;
+use crate::domain::checks::rows::LatestJob;
+use crate::domain::fleet::presence::Liveness;
+use crate::domain::project::events::BlockerRecorded;
+use crate::domain::project::rows::{FIRST_TRACK, Status};
+use crate::domain::project::{TrackView, goals, tracks};
+use crate::domain::{CheckoutId, GoalId};
+
+const FAILURES: u32 = 3;
+const NO_PROGRESS: i64 = 3 * HOUR;
+
+/// The facts from outside the log.
+#[derive(Default)]
+pub struct Surroundings {
+    /// The folders of the checkouts that are on this machine.
+    pub checkouts: BTreeMap<CheckoutId, String>,
+    /// `None` if it is not known which there are.
+    pub branches: Option<BTreeSet<String>>,
+    /// What the caller's `scope.toml` says of tasks.
+    pub settings: BTreeSet<String>,
+}
+
+/// The most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    Question,
+    Abandoned,
+    Failing,
+    Doubt,
+    Override,
+    Stalled,
+    Stopped,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InboxItem {
+    pub kind: Need,
+    pub text: String,
+    pub goal: Option<GoalId>,
+    /// The one that settles it.
+    pub command: String,
+    pub track: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Inbox {
+    pub items: Vec<InboxItem>,
+    /// The open tracks whose branch is gone. Nothing of theirs is among the items.
+    pub closable_tracks: Vec<String>,
+}
+
+impl Need {
+    pub fn label(self) -> &'static str {
+        ["question", "abandoned", "failing", "doubt", "override", "stalled", "stopped"]
+            [self as usize]
+    }
+}
+
+pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
+    let mut inbox = Inbox::default();
+    for id in FIRST_TRACK..=tracks::last(current.state) {
+        let view = TrackView::new(current.state, current.caller, id);
+        let track = tracks::label(view.state, id);
+        if view.track.is_closed {
+            continue;
+        } else if id != current.id && has_lost_its_branch(&view, around) {
+            inbox.closable_tracks.extend(view.track.completion.is_none().then_some(track));
+            continue;
+        }
+        let choice = if id == current.id {
+            String::new()
+        } else {
+            format!(" --track={}", for_shell(&track))
+        };
+        let mut add = |kind, goal: Option<&GoalId>, text: String, command: String| {
+            let (text, command) = (text::line(&text, 1_500), format!("scope{choice} {command}"));
+            inbox.items.push(InboxItem {
+                kind,
+                text,
+                goal: goal.cloned(),
+                command,
+                track: track.clone(),
+            });
+        };
+        questions(&view, &mut add);
+        holds(&view, around, &mut add);
+        completions(&view, around, &mut add);
+        for stop in view.state.get::<Stops>("").0.iter().filter(|it| it.track == id) {
+            let Halt { author, reason } = Halt::of(view.state, stop);
+            let text = format!("{} was stopped by {author}: {reason}", stop.of.name());
+            add(
+                Need::Stopped,
+                stop.of.goal.as_ref(),
+                text,
+                format!("resume {}", stop.of.options()),
+            );
+        }
+        failures(&view, id == current.id, &mut add);
+    }
+    inbox.items.sort_by_key(|item| item.kind);
+    inbox
+}
+
+type Add<'a> = &'a mut dyn FnMut(Need, Option<&GoalId>, String, String);
+
+fn has_lost_its_branch(view: &TrackView, around: &Surroundings) -> bool {
+    let Some(branches) = around.branches.as_ref().filter(|_| view.id != FIRST_TRACK) else {
+        return false;
+    };
+    let workers = || view.track.holds.values().map(|hold| &hold.by).chain(&view.track.begun_by);
+    let is_live = |goal: &GoalId| view.sight(&view.track.holds[goal]).liveness.is_live();
+    workers().all(|by| by.branch.as_ref().is_some_and(|it| !branches.contains(it)))
+        && view.track.has_work()
+        && !view.track.holds.keys().any(is_live)
+}
+
+fn questions(view: &TrackView, add: Add) {
+    for (number, blocker) in &view.track.open_blockers {
+        let Some(BlockerRecorded { text, .. }) = view.stored(blocker.seq) else { continue };
+        let text = format!("#{number} from {}: {text}", blocker.by.name());
+        add(Need::Question, blocker.goal.as_ref(), text, format!("answer {number} TEXT"));
+    }
+}
+
+fn holds(view: &TrackView, around: &Surroundings, add: Add) {
+    for (goal, hold) in view.track.holds.iter().filter(|_| view.track.completion.is_none()) {
+        if covers_goal(view.state, view.id, goal, Some(&hold.by)) || view.is_untouched(hold) {
+            continue;
+        }
+        let (label, holder, id) = (view.label(goal), hold.by.name(), for_shell(goal));
+        let worked =
+            hold.by.id().and_then(|id| view.state.find::<Agent>(id)).map(|it| it.worked_at);
+        let saved = view.position(Some(goal)).written.as_ref().map(|it| it.at);
+        let quiet = worked.max(saved).unwrap_or_default().max(hold.since).age(view.state.now());
+        let place = match hold.by.checkout.as_ref().and_then(|it| around.checkouts.get(it)) {
+            Some(folder) => format!("Any uncommitted work is in {folder}"),
+            None => "Its checkout is not on this machine".to_owned(),
+        };
+        if view.sight(hold).liveness == Liveness::Gone {
+            let text = format!("{label} is held by {holder}, which is gone. {place}");
+            add(Need::Abandoned, Some(goal), text, format!("goal release {id}"));
+        } else if quiet >= NO_PROGRESS {
+            let text =
+                format!("{label} has had no progress for {} under {holder}. {place}", span(quiet));
+            add(Need::Stalled, Some(goal), text, format!("goal release {id}"));
+        }
+    }
+}
+
+fn completions(view: &TrackView, around: &Surroundings, add: Add) {
+    let plan = view.plan();
+    for (id, step) in plan.0.iter().filter(|(_, it)| it.needs_review || it.status == Status::Active)
+    {
+        let (goal, label, word) = (view.goal(id), view.label(id), for_shell(id));
+        if let Some(evidence) = goal.evidence.as_ref().filter(|_| step.needs_review) {
+            let doubts = evidence.review.doubts.iter().map(|it| it.text.clone());
+            let facts = Vec::from_iter(evidence.overridden.iter().cloned().chain(doubts));
+            let answer = evidence
+                .explanation
+                .as_ref()
+                .map(|it| format!(". Explanation: {}", text::line(it, 500)));
+            let text = format!(
+                "{label}: {}{}",
+                text::line(&facts.join("; "), 700),
+                answer.unwrap_or_default()
+            );
+            let kind = if evidence.overridden.is_empty() { Need::Doubt } else { Need::Override };
+            add(kind, Some(id), text, format!("goal accept {word}"));
+        } else if let Some(promise) = goal.promise.as_ref().filter(|it| !it.checks.is_empty()) {
+            let is_here = goal.checkout == view.caller.by.checkout;
+            let mut facts = goals::weakenings(
+                &promise.settings,
+                if is_here { &around.settings } else { &promise.settings },
+            );
+            facts.extend(goal.dropped_checks().map(|it| format!("check {} was removed", name(it))));
+            if !facts.is_empty() {
+                let text =
+                    format!("{label} is under way with weakened checks: {}", facts.join("; "));
+                add(Need::Override, Some(id), text, format!("tell TEXT --goal={word}"));
+            }
+        }
+    }
+    if let Some(forced) = view.track.completion.as_ref().filter(|it| !it.overridden.is_empty()) {
+        let text = format!("The project was completed by force: {}", forced.overridden.join("; "));
+        let track = for_shell(&tracks::label(view.state, view.id));
+        add(Need::Override, None, text, format!("track close {track}"));
+    }
+}
+
+/// A check belongs to no track, so it goes with its goal, or else with the caller's track.
+fn failures(view: &TrackView, is_current: bool, add: Add) {
+    let jobs = view.state.scan::<LatestJob>("");
+    for latest in jobs.iter().map(|(_, it)| it).filter(|it| it.failures >= FAILURES) {
+        let Some(Job { id, by, at, started, .. }) = Job::find(view.state, latest.job) else {
+            continue;
+        };
+        let is_there = |goal: &GoalId| {
+            view.goal(goal).checkout == by.checkout
+                && view.plan().status(goal).is_some_and(|it| it != Status::Completed)
+        };
+        let command = match (&started.goal, by.id()) {
+            (Some(goal), _) if is_there(goal) => format!("tell TEXT --goal={}", for_shell(goal)),
+            (None, Some(session))
+                if is_current
+                    && (view.caller.watch)(view.state, &by, at).liveness != Liveness::Gone =>
+            {
+                format!("tell TEXT --session={}", for_shell(&session))
+            }
+            (None, None) if is_current => format!("task run {}", for_shell(&started.task)),
+            _ => continue,
+        };
+        let (task, times, who) = (name(&started.task), latest.failures, by.name());
+        let text = format!(
+            "{task} has failed {times} times running for {who}. `scope task output {id}` shows why"
+        );
+        add(Need::Failing, started.goal.as_ref(), text, command);
+    }
+}
