@@ -17,8 +17,8 @@ use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
-use crate::ops::fleet::messages;
 use crate::ops::operation::Operation;
+use crate::ops::steering::scope_changes;
 use crate::workspace::notes::empty_note;
 
 #[derive(Deserialize, JsonSchema)]
@@ -226,7 +226,7 @@ impl CompleteGoal {
     fn complete(self, context: &Context, checkout: &CheckoutState) -> Result<GoalDone> {
         let (goal, force) = (GoalId::from(&*self.goal_id), self.force.unwrap_or(false));
         let required = RequiredChecks::for_goal(context, &goal, &checkout.settings)?;
-        let scope_doubts = messages::confront_with_scope(context, &goal)?;
+        let scope_doubts = scope_changes::doubts(context, &goal)?;
         let completed = GoalCompleted {
             goal: goal.clone(),
             validation: self.validation.into(),

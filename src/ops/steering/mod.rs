@@ -3,4 +3,5 @@
 pub mod agents;
 pub mod commands;
 pub mod inbox;
+pub mod scope_changes;
 pub mod story;

@@ -51,7 +51,7 @@ struct Chapter {
 }
 
 pub fn show(context: &Context, id: &str) -> Result<GoalStory> {
-    let (mut story, track, added) = context.read(|view| {
+    let (mut story, track, goal) = context.read(|view| {
         view.known(id)?;
         let (plan, position) = (view.plan(), view.position(Some(id)));
         let story = GoalStory {
@@ -62,11 +62,20 @@ pub fn show(context: &Context, id: &str) -> Result<GoalStory> {
             history: Vec::new(),
             events: Vec::new(),
         };
-        Ok((story, view.id, view.goal(id).added))
+        Ok((story, view.id, view.goal(id)))
     })?;
     let (filter, mut workers) = (Filter { goal: Some(id.into()), ..Filter::default() }, Vec::new());
-    context.log.scan(added.saturating_sub(1), u64::MAX, |record| -> Result<()> {
-        let Some(mut event) = filter.select(&record)? else { return Ok(()) };
+    let receipts = Filter { kinds: vec!["task_finished".into()], ..Filter::default() };
+    let proofs = goal.evidence.as_ref().map_or(&[][..], |it| &it.proofs);
+    context.log.scan(goal.added.saturating_sub(1), u64::MAX, |record| -> Result<()> {
+        let Some(mut event) = filter.select(&record)? else {
+            // A check that somebody else ran can be its proof too.
+            let receipt = receipts.select(&record)?;
+            story.events.extend(
+                receipt.filter(|it| proofs.iter().any(|proof| it.data["job"] == proof.job.0)),
+            );
+            return Ok(());
+        };
         workers
             .extend((event.track == track && event.kind == "goal_started").then(|| event.by.id()));
         // A receipt is on no track, and another track may have a goal of this id.

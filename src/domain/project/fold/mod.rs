@@ -1,16 +1,15 @@
 //! Events into rows. Every event applies to every state: one that names an unknown goal changes
 //! nothing, so that a redaction can never leave a log that does not fold.
 
-use std::collections::HashSet;
+mod goals;
 
 use super::bindings;
 use super::events::*;
 use super::rows::*;
 use crate::base::text;
-use crate::domain::{Event, GoalId, Revision, State};
+use crate::domain::{Event, State};
 use crate::log::Seq;
 
-const LATELY_DONE: usize = 5;
 const ANSWERS_KEPT: usize = 10;
 
 /// `data` is `None` for an event of another domain.
@@ -146,10 +145,6 @@ impl Folding<'_, '_> {
         self.state.edit(goal_key(self.event.track, id))
     }
 
-    fn checkout_work(&mut self) -> &mut CheckoutWork {
-        self.state.edit(self.event.by.checkout.as_deref().unwrap_or_default())
-    }
-
     fn note_activity(&mut self, is_work: bool) {
         let (Event { track: id, by, .. }, at) = (self.event, self.event.when());
         let track = self.track();
@@ -192,216 +187,6 @@ impl Folding<'_, '_> {
         }
         let title = title.map(|title| text::clip(&title, TITLE).into_owned());
         documents.push(Document { number, seq, at, title, bytes: text.len() });
-    }
-
-    fn set_goals(&mut self, GoalsSet { goals, order, commit }: GoalsSet) {
-        let (checkout, seq) = (&self.event.by.checkout, self.event.seq);
-        for GoalSpec { id, title, description, depends_on, checks } in goals {
-            let is_new = self.plan().status(&id).is_none();
-            if is_new {
-                self.take_up_dropped(&id, &title);
-            }
-            let is_by_person = self.event.by.person.is_some();
-            let goal = self.goal(&id);
-            (goal.title, goal.description) = (title, description);
-            goal.checks = checks.unwrap_or_default();
-            if let Some(promise) = &mut goal.promise {
-                // It is for a person to say what is asked, so their asking less is no override.
-                promise.checks.retain(|_| !is_by_person);
-                promise.checks.extend(goal.checks.clone());
-            }
-            if is_new {
-                (goal.checkout, goal.added, goal.added_at) =
-                    (checkout.clone(), seq, commit.clone());
-            }
-            self.plan().0.entry(id).or_default().depends_on = depends_on;
-        }
-        if let Some(order) = order {
-            let place: indexmap::IndexSet<GoalId> = order.into_iter().collect();
-            self.plan().0.sort_by_cached_key(|id, _| place.get_index_of(id));
-        }
-    }
-
-    /// A person who brings a goal back gets what was known of it too.
-    fn take_up_dropped(&mut self, id: &str, title: &str) {
-        let key = goal_key(self.event.track, id);
-        let Some(dropped) = self.state.find::<Dropped>(&key) else { return };
-        self.state.remove::<Dropped>(&key);
-        if self.event.by.person.is_some() && dropped.spec.title == title {
-            *self.state.edit(key) = dropped.position.clone();
-            self.goal(id).notes = dropped.notes.clone();
-        }
-    }
-
-    fn keep_dropped(&mut self, dropped: &HashSet<&GoalId>) {
-        let (track, plan) = (self.event.track, self.state.get::<Plan>(self.event.track));
-        for (id, step) in plan.0.iter().filter(|(id, _)| dropped.contains(id)) {
-            let Goal { title, description, checks, notes, .. } = self.goal(id).clone();
-            let spec = GoalSpec {
-                id: id.clone(),
-                title,
-                description,
-                depends_on: step.depends_on.clone(),
-                checks: Some(checks),
-            };
-            let position = Position::clone(&self.state.get(goal_key(track, id)));
-            *self.state.edit(goal_key(track, id)) =
-                Dropped { spec, dependents: Vec::new(), position, notes };
-        }
-        for (id, step) in &plan.0 {
-            for needed in step.depends_on.iter().filter(|it| dropped.contains(it)) {
-                self.state.edit::<Dropped>(goal_key(track, needed)).dependents.push(id.clone());
-            }
-        }
-    }
-
-    fn reopen_goal(&mut self, id: &str) {
-        let Some(step) = self.plan().0.get_mut(id).filter(|it| it.status == Status::Completed)
-        else {
-            return;
-        };
-        *step = Step {
-            depends_on: std::mem::take(&mut step.depends_on),
-            is_reopened: true,
-            ..Step::default()
-        };
-        let (seq, goal) = (self.event.seq, self.goal(id));
-        (goal.evidence, goal.promise, goal.origin, goal.inherited) = Default::default();
-        goal.reopened = Some(Pointer { seq, question: None });
-        self.track().lately_done.retain(|done| done != id);
-    }
-
-    fn drop_goals(&mut self, goals: &[GoalId]) {
-        let dropped: HashSet<_> = goals.iter().collect();
-        self.keep_dropped(&dropped);
-        let plan = self.plan();
-        plan.0.retain(|id, _| !dropped.contains(id));
-        for step in plan.0.values_mut() {
-            step.depends_on.retain(|id| !dropped.contains(id));
-        }
-        let track = self.track();
-        track.holds.retain(|id, _| !dropped.contains(id));
-        track.stalled.retain(|id, _| !dropped.contains(id));
-        // The blocker stays open, but must not stop a later goal that takes the same id.
-        for blocker in track.open_blockers.values_mut() {
-            blocker.goal.take_if(|id| dropped.contains(&*id));
-        }
-        for id in goals {
-            let Goal { origin, inherited, checkout, evidence, .. } = self.goal(id).clone();
-            if let Some(origin) = inherited.or(origin).filter(|_| evidence.is_none()) {
-                let work = self.state.edit::<CheckoutWork>(checkout.unwrap_or_default());
-                work.unreviewed =
-                    work.unreviewed.take().filter(|it| it.seq < origin.seq).or(Some(origin));
-            }
-            // The promise stays, so that dropping a goal and adding it again sheds no check.
-            match self.goal(id).promise.take().filter(|promise| !promise.checks.is_empty()) {
-                Some(promise) => {
-                    *self.goal(id) = Goal { promise: Some(promise), ..Goal::default() }
-                }
-                None => self.state.remove::<Goal>(goal_key(self.event.track, id)),
-            }
-            self.state.remove::<Position>(goal_key(self.event.track, id));
-        }
-    }
-
-    /// Changes the status of an unfinished goal and frees it. Returns whether there is such a goal.
-    fn move_goal(&mut self, id: &str, status: Status) -> bool {
-        match self.plan().0.get_mut(id) {
-            Some(step) if step.status != Status::Completed => step.status = status,
-            _ => return false,
-        }
-        let track = self.track();
-        match (track.holds.remove(id), status) {
-            (Some(hold), Status::Blocked) => _ = track.stalled.insert(id.into(), hold.by),
-            (None, Status::Blocked) => {}
-            _ => _ = track.stalled.remove(id),
-        }
-        true
-    }
-
-    fn start_goal(&mut self, started: GoalStarted) {
-        let GoalStarted { goal: id, from, commit, uncommitted, settings, automatic } = started;
-        let Event { seq, by, .. } = self.event;
-        let since = self.event.when();
-        if self.move_goal(&id, Status::Active) {
-            if let Some(from) = from.and_then(|from| from.id()) {
-                *self.state.edit(from) = TakenOver { goal: id.clone(), by: by.clone(), seq: *seq };
-            }
-            if let Some(me) = by.id().filter(|me| self.state.find::<TakenOver>(me).is_some()) {
-                self.state.remove::<TakenOver>(me);
-            }
-            self.track().stalled.retain(|_, holder| !holder.is(by));
-            let set_at = self.goal(&id).added_at.clone();
-            let work = self.checkout_work();
-            let origin = Origin {
-                seq: *seq,
-                revision: Revision { commit: commit.clone(), uncommitted },
-                settings: Some(settings.clone().unwrap_or_default()),
-                previous: work.completed.clone().map(|(_, revision)| revision),
-                set_at,
-                branch: by.branch.clone(),
-            };
-            let inherited = work.unreviewed.clone();
-            work.unreviewed.get_or_insert_with(|| origin.clone());
-            let goal = self.goal(&id);
-            if goal.origin.is_none() {
-                (goal.origin, goal.inherited) = (Some(origin), inherited);
-            }
-            goal.checkout = by.checkout.clone();
-            if goal.promise.is_none() {
-                goal.start_commit = commit;
-                goal.promise = Some(Promise {
-                    checks: goal.checks.iter().cloned().collect(),
-                    settings: settings.unwrap_or_default(),
-                });
-            }
-            self.track().holds.insert(
-                id,
-                Hold { by: by.clone(), since, seq: *seq, is_automatic: automatic == Some(true) },
-            );
-            self.outdate_project_position();
-        }
-    }
-
-    fn complete_goal(&mut self, completed: GoalCompleted) {
-        let GoalCompleted { goal: id, validation, notes, commit, proofs, overridden, .. } =
-            completed;
-        if self.move_goal(&id, Status::Completed) {
-            // An import completes goals without looking at the checkout.
-            if commit.is_some() || self.goal(&id).origin.is_some() {
-                let revision =
-                    Revision { commit: commit.clone(), uncommitted: completed.uncommitted };
-                *self.checkout_work() =
-                    CheckoutWork { unreviewed: None, completed: Some((self.event.seq, revision)) };
-            }
-            let is_doubted = completed.review.as_ref().is_some_and(|it| !it.doubts.is_empty());
-            let step = &mut self.plan().0[&id];
-            (step.needs_review, step.is_reopened) = (is_doubted || overridden.is_some(), false);
-            step.basis = match (&overridden, &proofs) {
-                (Some(_), _) => Basis::Overridden,
-                (None, Some(_)) => Basis::Verified,
-                (None, None) => Basis::Asserted,
-            };
-            let (proofs, overridden) = (proofs.unwrap_or_default(), overridden.unwrap_or_default());
-            self.goal(&id).evidence = Some(Evidence {
-                at: self.event.when(),
-                validation,
-                notes,
-                commit,
-                branch: self.event.by.branch.clone(),
-                proofs,
-                overridden,
-                review: completed.review.unwrap_or_default(),
-                explanation: completed.explanation,
-                not_run: completed.not_run.unwrap_or_default(),
-                accepted_by: None,
-            });
-            self.state.remove::<Position>(goal_key(self.event.track, &id));
-            self.outdate_project_position();
-            let lately = &mut self.track().lately_done;
-            lately.push(id);
-            lately.drain(..lately.len().saturating_sub(LATELY_DONE));
-        }
     }
 
     /// The work has moved past whatever was saved for the project as a whole. Its dead ends are
