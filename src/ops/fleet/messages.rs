@@ -9,8 +9,8 @@ use crate::domain::{Actor, Log, State};
 use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::Context;
-use crate::workspace::notes::{Note, Notes};
 use crate::workspace::notes;
+use crate::workspace::notes::{Note, Notes};
 
 /// Messages that have piled up past this many bytes give way to the next.
 const POSTPONED_KEPT: usize = 2_000;
