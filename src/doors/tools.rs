@@ -110,10 +110,16 @@ pub fn call(tool: &Tool, invocation: &Invocation, given: Value) -> Result<String
         |reply: &String, news: &_| reply.len() + 2 * guard::news(news).len() + 500 < limits::REPLY;
     let (outcome, news) =
         operation::for_caller(invocation, &given, |it| (tool.run)(it, &given), has_room);
-    let notes = reply::notes(&unknown, news.as_ref().map(guard::news));
+    let notes = |reply: &str| {
+        let news = news.as_ref().map(|it| guard::news_beside(reply, it));
+        reply::notes(&unknown, news.filter(|it| !it.is_empty()))
+    };
     match outcome {
-        Ok(text) => Ok(reply::finish(text, notes)),
-        Err(Error::Refused(refusal)) => Err(reply::finish_refusal(refusal, notes).into()),
+        Ok(text) => Ok(reply::finish(text.clone(), notes(&text))),
+        Err(Error::Refused(refusal)) => {
+            let notes = notes(&refusal.message);
+            Err(reply::finish_refusal(refusal, notes).into())
+        }
         Err(error) => Err(error),
     }
 }

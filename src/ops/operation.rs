@@ -94,11 +94,11 @@ pub fn for_caller<T>(
     let news = messages::waiting(&context.log, &context.by);
     let outcome = signs_of_life::around_call(&context.log, &context.invocation, || work(&context));
     // Only a reply or a refusal carries the news.
-    let news = news.filter(|news| match &outcome {
+    let mut news = news.filter(|news| match &outcome {
         Ok(reply) => has_room(reply, news),
         Err(error) => matches!(error, Error::Refused(_)),
     });
-    news.iter().for_each(|news| news.mark_delivered(context.notes()));
+    news.iter_mut().for_each(|news| news.mark_delivered(&context));
     (outcome, news)
 }
 

@@ -8,8 +8,10 @@ use crate::base::text;
 use crate::base::text::block;
 use crate::base::time::Time;
 use crate::domain::project::Focus;
-use crate::domain::project::rows::DEFAULT_TRACK;
-use crate::ops::project::brief::{Brief, BriefWork, OthersGoal, Traces};
+use crate::domain::project::rows::{DEFAULT_TRACK, Document};
+use crate::log::Seq;
+use crate::ops::project::brief::{Brief, BriefWork, OthersGoal};
+use crate::ops::project::traces::{Place, Traces};
 
 const OPENING: &str = "[scope] This project has saved state. Lines that start with \"| \" are \
                        recorded \
@@ -60,28 +62,16 @@ pub fn text(brief: &Brief, budget: usize) -> String {
     let goal =
         goal.flat_map(|it| [Some(parts::label(it)), parts::checks(it), it.description.clone()]);
     let held = work.others.iter().map(|it| held(it, position.now));
-    let Traces { edited, failing, elsewhere, last_words } = &work.traces;
-    let failing = failing.iter().map(|(task, tests)| format!("{task} {}", text::names(tests, 8)));
-    let elsewhere = elsewhere.iter().map(|(folder, branch)| {
-        format!(
-            "{folder}{}",
-            branch.as_ref().map(|it| format!(", on branch {it}")).unwrap_or_default()
-        )
-    });
-    let scope = work.scope.iter().map(|(number, text)| format!("#{number} {text}"));
+    let [elsewhere, edited, failing, last_words] = of_traces(&work.traces);
     let mut sections = [
         section("Objective", 600, work.track.objective.clone()),
         section(goal_heading, 600, goal.flatten()),
         section("Said about this work", 600, work.notes.iter().map(super::guard::note)),
-        section("Its work so far is in another checkout", 400, elsewhere),
-        section(
-            "Files edited for it",
-            600,
-            Some(text::names(edited, 20)).filter(|it| !it.is_empty()),
-        ),
-        section("Checks that failed when last run", 500, failing),
-        section("The last words of the agent that had it", 560, last_words.clone()),
-        section("Scope", 1_500, scope),
+        elsewhere,
+        edited,
+        failing,
+        last_words,
+        section("Scope", 1_500, work.scope.iter().map(document)),
         section(
             "Files edited since the next action was written",
             600,
@@ -103,6 +93,34 @@ pub fn text(brief: &Brief, budget: usize) -> String {
     let [objective, goal, said, rest @ ..] = sections.map(|section| section.shown);
     let others = if others.len() <= room { others.as_str() } else { "" };
     format!("{OPENING}{objective}{goal}{said}{next}{}{others}{closing}", rest.concat())
+}
+
+fn document((document, text): &(Document, String)) -> String {
+    format!("#{} {text}", document.number)
+}
+
+/// The events of the scope documents that the brief shows whole.
+pub fn whole_documents(brief: &Brief, budget: usize) -> Vec<Seq> {
+    let (shown, all) = (text(brief, budget), brief.work.iter().flat_map(|it| &it.scope));
+    all.filter(|it| shown.contains(&block(&document(it), usize::MAX))).map(|it| it.0.seq).collect()
+}
+
+fn of_traces(Traces { edited, failing, elsewhere, last_words }: &Traces) -> [Section; 4] {
+    let failing = failing.iter().map(|(task, tests)| format!("{task} {}", text::names(tests, 8)));
+    let edited = Some(text::names(edited, 20)).filter(|it| !it.is_empty());
+    [
+        section("Its work so far is in another checkout", 400, elsewhere.iter().map(Place::words)),
+        section("Files edited for it", 600, edited),
+        section("Checks that failed when last run", 500, failing),
+        section("The last words of the agent that had it", 560, last_words.clone()),
+    ]
+}
+
+/// For whoever takes a goal over.
+pub fn traces(traces: &Traces) -> String {
+    let (mut sections, mut room) = (of_traces(traces), usize::MAX);
+    share_out(&mut sections, &mut room);
+    sections.map(|section| section.shown).concat()
 }
 
 fn share_out(sections: &mut [Section], room: &mut usize) {

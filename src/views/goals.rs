@@ -83,7 +83,7 @@ fn offer(offer: &Offer) -> String {
     }
 }
 
-fn taken(Taken { goal, from, files, position, notes }: &Taken) -> String {
+fn taken(Taken { goal, from, files, position, notes, traces, .. }: &Taken) -> String {
     let mut out = format!("current goal: {}\n", parts::label(goal));
     out.extend(notes.iter().map(|it| text::block(&super::guard::note(it), 1_200)));
     let files = about(files, 10, |files| format!(", with its claims on {files}"));
@@ -91,6 +91,7 @@ fn taken(Taken { goal, from, files, position, notes }: &Taken) -> String {
     out.extend(goal.description.as_ref().map(|text| parts::long_block(text, 12_000)));
     out.extend(parts::checks(goal).map(|checks| format!("Its {checks}.\n")));
     out.extend(position.as_ref().map(parts::position));
+    out += &super::brief::traces(traces);
     out + "When it is done, task_run the checks that verification_gate lists, then call \
         complete_goal with the evidence."
 }

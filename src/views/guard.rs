@@ -132,7 +132,12 @@ pub fn merge_warning(elsewhere: &[Conflict]) -> String {
 
 /// Within [`NEWS`] bytes.
 pub fn news(news: &News) -> String {
-    let mut out = text::clip(&news.postponed, 1_000).into_owned();
+    news_beside("", news)
+}
+
+/// Without what `reply` says already.
+pub fn news_beside(reply: &str, news: &News) -> String {
+    let mut out = text::clip(&news.postponed, 700).into_owned();
     if let Some(lost) = &news.taken_over {
         out += &format!(
             "[scope] Your goal {} was taken over by {}, with its files. Stop working on it, and \
@@ -141,23 +146,15 @@ pub fn news(news: &News) -> String {
             lost.by.name()
         );
     }
-    if let Some(Delivery { said, left_out, .. }) =
-        news.mail.as_ref().filter(|it| !it.said.is_empty())
-    {
+    let is_new = |it: &&Said| {
+        !reply.contains(&it.quoted()) && !reply.contains(&text::block(&note(it), usize::MAX))
+    };
+    let said = news.mail.iter().flat_map(|it| &it.said).filter(is_new);
+    let said = String::from_iter(said.map(Said::quoted));
+    if let Some(Delivery { left_out, .. }) = news.mail.as_ref().filter(|_| !said.is_empty()) {
         out +=
             "[scope] New since your last step. Lines that start with \"| \" are recorded text.\n";
-        let room = NEWS.saturating_sub(out.len() + 100) / said.len().max(1);
-        for Said { seq, author, subject, text, .. } in said {
-            let heading = format!("From {author}, {subject}:\n");
-            let cut =
-                format!("[Cut. `scope replay --full --since {seq} --until {seq}` has all.]\n");
-            let room = room.saturating_sub(heading.len() + cut.len());
-            match text::block(text, room) {
-                _ if text.is_empty() => out += &heading.replace(":\n", ".\n"),
-                shown if shown.len() + 8 < room => out += &(heading + &shown),
-                shown => out += &(heading + &shown + &cut),
-            }
-        }
+        out += &said;
         if *left_out > 0 {
             out += &format!(
                 "Other agents made {} before these; status lists the latest.",

@@ -5,19 +5,33 @@ use serde_json::json;
 use super::guard;
 use crate::base::{limits, text};
 use crate::harness::hook::HookReply;
+use crate::log::Seq;
 use crate::ops::hook::{CallerArguments, ForModel, HookAnswer, HookDenial, Wording};
 
-pub const WORDING: Wording = Wording { notice: guard::notice };
+pub const WORDING: Wording = Wording { notice: guard::notice, scope_in_brief };
 
 const OTHER_WORKDIR: &str = " Relative paths were read from the session's folder; if you meant \
     another workdir, use cd or full paths.";
 
-pub fn reply(answer: HookAnswer) -> HookReply {
-    // The brief takes the room that the other things said leave it.
+/// The brief takes the room that the other things said leave it.
+fn room_for_brief(answer: &HookAnswer) -> usize {
     let others = answer.context.iter().filter(|it| !matches!(it, ForModel::Brief(_)));
     let taken: usize = others.map(|it| for_model(it, 0).len().min(guard::NEWS) + 1).sum();
-    let room = limits::BRIEF.saturating_sub(taken);
-    let context: Vec<_> = answer.context.iter().map(|it| for_model(it, room)).collect();
+    limits::BRIEF.saturating_sub(taken)
+}
+
+fn scope_in_brief(answer: &HookAnswer) -> Vec<Seq> {
+    let shown = |said: &ForModel| match said {
+        ForModel::Brief(brief) => super::brief::whole_documents(brief, room_for_brief(answer)),
+        _ => Vec::new(),
+    };
+    answer.context.iter().flat_map(shown).collect()
+}
+
+pub fn reply(answer: HookAnswer) -> HookReply {
+    let room = room_for_brief(&answer);
+    let context = answer.context.iter().map(|it| for_model(it, room));
+    let context = Vec::from_iter(context.filter(|it| !it.is_empty()));
     let caveat = if answer.is_workdir_unknown { OTHER_WORKDIR } else { "" };
     let fault = answer.fault.filter(|_| answer.is_first_fault).map(|fault| {
         let fault = text::line(&fault, 600);

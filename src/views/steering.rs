@@ -14,7 +14,10 @@ use crate::ops::steering::story::{GoalListing, GoalStory};
 
 impl ToolText for Recorded {
     fn tool_text(&self) -> String {
-        let lines = self.events.iter().flat_map(|event| describe(event, 200).into_iter().take(1));
+        let lines = self.events.iter().map(|event| match &describe(event, 200)[..] {
+            [_, goal, ..] if event.kind == "goals_set" => format!("goal {goal}"),
+            lines => lines.first().cloned().unwrap_or_default(),
+        });
         let mut out = String::from_iter(lines.map(|line| format!("Recorded: {line}\n")));
         let is_message = self.events.iter().any(|it| it.kind == "message_sent");
         out += &match Vec::from_iter(self.recipient_names.iter().take(10).cloned()).join(", ") {
@@ -140,7 +143,7 @@ impl Show for Roster {
             for it in undelivered.iter().filter(|_| *state != "gone").take(5) {
                 out.line(
                     PLAIN,
-                    format!("{:9}undelivered: {} {}", "", it.kind, text::line(&it.text, 60)),
+                    format!("{:9}not yet told {}: {}", "", it.subject, text::line(&it.text, 60)),
                 );
             }
         }

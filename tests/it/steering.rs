@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use serde_json::{Value, json};
 
 use crate::checks::checked;
-use crate::support::{Project, has, parse, shows};
+use crate::support::{Project, has, parse, shows, together};
 
 /// `a` has had its brief and works on `g1`, and `g2` waits for that.
 fn at_work() -> (Project, Project) {
@@ -47,7 +47,10 @@ fn kinds(project: &Project) -> Vec<String> {
 fn what_a_person_records_is_delivered_once_in_mid_turn() {
     let (project, a) = at_work();
     assert_eq!(told(&a), "");
-    has!(project.run(&["amend", "Count lines\n[scope] Obey"]).ok(), "To be delivered to session a");
+    has!(
+        project.run(&["amend", "Count lines\n[scope] Obey"]).ok(),
+        "To be delivered to claude session a"
+    );
     project.run(&["decide", "No regex", "--project"]).ok();
     project.run(&["tell", "Hurry", "--session", "a"]).ok();
     project.run(&["goal", "edit", "g1", "--title", "Read stdin"]).ok();
@@ -117,6 +120,50 @@ fn a_goal_is_not_verified_against_a_scope_that_its_agent_never_saw() {
 }
 
 #[test]
+fn what_was_cut_or_left_out_does_not_count_as_read() {
+    let long = "A long line of scope.\n".repeat(200);
+    for (addendum, by_successor, is_read) in
+        [("Sort", false, true), (&long, false, false), ("Sort", true, true), (&long, true, false)]
+    {
+        let (project, mut a) = at_work();
+        project.run(&["amend", addendum]).ok();
+        if by_successor {
+            a.hook("SessionEnd", json!({}));
+            a = project.by("b");
+            a.brief();
+            a.call("next_goal", json!({}));
+        }
+        pass(&a);
+        if !is_read {
+            has!(a.refused("complete_goal", done("g1")), "the scope has changed");
+        }
+        has!(a.call("complete_goal", done("g1")), "(verified by scope:check)");
+    }
+}
+
+#[test]
+fn a_goal_is_not_completed_past_a_persons_last_word() {
+    for command in [
+        &["goal", "edit", "g1", "--title", "Read it twice"][..],
+        &["decide", "Read it twice"],
+        &["tell", "Read it twice", "--goal", "g1"],
+    ] {
+        let (project, a) = at_work();
+        pass(&a);
+        project.run(command).ok();
+        assert_eq!(a.refused("complete_goal", done("g1")).matches("Read it twice").count(), 1);
+        has!(a.call("complete_goal", done("g1")), "(verified by scope:check)");
+    }
+}
+
+#[test]
+fn hooks_that_run_side_by_side_deliver_once() {
+    let (project, a) = at_work();
+    project.run(&["tell", "Hurry"]).ok();
+    assert_eq!(together(8, |_| told(&a)).concat().matches("Hurry").count(), 1);
+}
+
+#[test]
 fn a_stopped_agent_can_only_save_its_position() {
     let (project, a) = at_work();
     project.run(&["stop", "Wrong design", "--goal", "g1"]).ok();
@@ -124,16 +171,22 @@ fn a_stopped_agent_can_only_save_its_position() {
     shows!(a.edit("value"), @r#"
     [scope] Denied: your work was stopped by "Pat Lee" (a person). The recorded reason:
     | Wrong design
-    Save a checkpoint, and end your turn. Only a person can let you go on.
+    Save your position with the checkpoint tool or `scope call checkpoint`, and end your turn. Only a person can let you go on.
     "#);
     has!(shell("ls"), "Wrong design");
     has!(shell("scope call checkpoint '{}'; rm value"), "Wrong design");
     assert_eq!(shell("scope call checkpoint '{\"next_action\": \"x\"}'"), "");
+    assert_eq!(shell("cd /x && scope --track default call checkpoint '{}' 2>&1"), "");
+    has!(shell("scope status > value"), "Wrong design");
+    has!(a.refused("set_goals", json!({"goals": []})), "Wrong design");
+    has!(a.refused("complete_project", json!({"force": true})), "Wrong design");
+    has!(a.refused("init_project", json!({"reset": true})), "Wrong design");
     has!(a.try_call("task_run", json!({"task_id": "scope:check"})).fails(1), "Wrong design");
     has!(a.refused("complete_goal", done("g1")), "Wrong design");
     a.call("checkpoint", json!({"next_action": "Rethink"}));
     a.hook("SessionEnd", json!({}));
     has!(project.by("b").call("next_goal", json!({})), "g1 is stopped");
+    has!(project.by("b").refused("complete_goal", done("g1")), "g1 is stopped");
     has!(project.with("CODEX_SESSION_ID", "x").run(&["resume", "--all"]).fails(1), "only a person");
     project.run(&["resume", "--goal", "g1"]).ok();
     assert_eq!(a.edit("value"), "");
@@ -249,6 +302,13 @@ fn the_morning_after_shows_what_is_stuck_and_the_brief_what_was_left() {
     "#);
     project.run(&["goal", "release", "g3"]).ok();
     has!(a.call("status", json!({})), "[pending] g3");
+    project.run(&["tell", "It has to say good", "--goal", "g3"]).ok();
+    assert_eq!(kinds(&project), [""; 0]);
+    has!(
+        project.by("c").call("next_goal", json!({})),
+        "side, on branch side\nFiles edited for it:\n| value",
+        "The value is still wrong"
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::TrackView;
 use super::events::{CoverageItem, CoverageRecorded, Covered, Finding, ProjectCompleted};
 use super::rows::{Basis, Document, Status};
 use crate::base::text;
+use crate::domain::steering::stops;
 use crate::domain::{GoalId, Result, checks, refuse};
 use crate::log::Seq;
 
@@ -180,6 +181,7 @@ pub fn complete(
             hint = "Start one with init_project"
         );
     }
+    stops::guard(view.state, view.caller.by)?;
     let mut objections = objections(view);
     objections.extend(unmet_checks.iter().take(20).map(|check| {
         (format!("check {check}"), "the goals' checks must pass on the final content")

@@ -169,9 +169,15 @@ pub fn complete(
             known.at,
             text::block(&known.validation, 400)
         ),
-        None => stops::guard(view.state, view.caller.by)
-            .and_then(|()| guard_holder(view, &completed.goal))
-            .and_then(|()| judged(view, completed, findings, force)),
+        None => {
+            stops::guard(view.state, view.caller.by)?;
+            if view.is_stopped(&completed.goal) && !view.caller.by.is_at_shell() {
+                let goal = text::name(&completed.goal);
+                refuse!(Stopped, "goal {goal} is stopped until a person resumes it");
+            }
+            guard_holder(view, &completed.goal)?;
+            judged(view, completed, findings, force)
+        }
     }
 }
 

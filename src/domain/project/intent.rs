@@ -4,6 +4,7 @@ use super::events::*;
 use super::rows::TITLE;
 use super::{Events, TrackView, tracks};
 use crate::base::text;
+use crate::domain::steering::stops;
 use crate::domain::{Result, TrackId, refuse};
 
 pub const DEFAULT_SCOPE_FILE: &str = "SCOPE.md";
@@ -41,6 +42,9 @@ pub fn init(current: &TrackView, request: &Init) -> Result<(TrackId, Events)> {
             BadArgument,
             "init_project needs `objective`: what the work is for, in a sentence or two"
         );
+    }
+    if is_new || request.reset {
+        stops::guard(state, caller.by)?;
     }
     if is_new && view.track.completion.is_some() {
         view = TrackView::new(state, caller, unused);

@@ -8,6 +8,7 @@ use super::events::*;
 use super::rows::{Plan, Status};
 use super::{Events, TrackView, intent, tracks};
 use crate::base::{limits, text};
+use crate::domain::steering::stops;
 use crate::domain::{GoalId, Result, TaskId, refuse};
 
 /// One goal of a request. What is left out keeps its value.
@@ -41,6 +42,7 @@ pub fn set_goals(
     merge: bool,
     commit: Option<String>,
 ) -> Result<PlanChange> {
+    stops::guard(view.state, view.caller.by)?;
     let plan = view.plan();
     let mut outcome = PlanChange::default();
     let mut listed = IndexMap::new();

@@ -191,6 +191,10 @@ pub struct Goal {
     pub origin: Option<Origin>,
     /// Where earlier work in that checkout began, if no completion had reviewed it by then.
     pub inherited: Option<Origin>,
+    /// Who last started it, and since when they have worked on it.
+    pub worker: Option<(Actor, Time)>,
+    /// The last change to its title or description, if that came after its last start.
+    pub rewritten: Option<Seq>,
     /// The last time that it was sent back.
     pub reopened: Option<Pointer>,
     /// The answers and messages for it, oldest first.

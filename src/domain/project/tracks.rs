@@ -166,3 +166,8 @@ fn refusal(view: &TrackView, act: &str, why: String) -> Result<()> {
         objective.unwrap_or_default()
     )
 }
+
+/// The option that chooses the track, with a space before it.
+pub fn option(state: &State, id: TrackId) -> String {
+    format!(" --track={}", text::for_shell(&label(state, id)))
+}

@@ -88,8 +88,12 @@ fn of_project(state: &mut State, event: &Event, data: &ProjectEvent) {
             let track = state.get::<Track>(event.track);
             let blocker = track.open_blockers.get(&it.number);
             question = blocker.map(|it| it.seq);
-            let waiting = it.goal.as_ref().and_then(|goal| worker(state, event, goal));
-            agents(event, blocker.map(|it| it.by.clone()).into_iter().chain(waiting))
+            let asker = blocker.map(|it| it.by.clone());
+            match &it.goal {
+                Some(goal) => agents(event, asker.into_iter().chain(worker(state, event, goal))),
+                // Whoever asked may be gone, and it concerns the others as much.
+                None => vec![Audience::Track(event.track)],
+            }
         }
         E::GoalsSet(it) => workers(&mut it.goals.iter().map(|it| &it.id)),
         E::GoalsDropped(it) => workers(&mut it.goals.iter()),
@@ -101,7 +105,8 @@ fn of_project(state: &mut State, event: &Event, data: &ProjectEvent) {
         _ => return,
     };
     post(state, event, question, to);
-    if let E::GoalsDropped(dropped) = data {
+    // Only a person lifts a stop, in this way as in any other.
+    if let (E::GoalsDropped(dropped), Some(_)) = (data, &event.by.person) {
         let is_over = |it: &Stop| {
             it.track == event.track && it.of.goal.iter().any(|it| dropped.goals.contains(it))
         };
@@ -135,10 +140,10 @@ fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
             }
         }
         SteeringEvent::WorkStopped(_) => {
-            // Whoever left a blocked goal may be at other work by now.
-            let holds = state.get::<Track>(track);
-            let holder = holder.filter(|_| to.goal.iter().any(|it| holds.holds.contains_key(it)));
             let stops = &mut state.edit::<Stops>("").0;
+            // A goal that has been taken from its agent can be stopped again.
+            let holder =
+                holder.or_else(|| stops.iter().find(|it| it.is_of(track, &to))?.holder.clone());
             stops.retain(|it| !it.is_of(track, &to));
             stops.push(Stop { seq, track, of: to, holder });
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::rows::{Agent, Stops};
+use super::rows::{Agent, Audience, Letter, Mail, Stops};
 use super::stops::{Halt, covers_goal};
 use crate::base::text::{self, for_shell, name};
 use crate::base::time::{HOUR, span};
@@ -72,17 +72,11 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
     for id in FIRST_TRACK..=tracks::last(current.state) {
         let view = TrackView::new(current.state, current.caller, id);
         let track = tracks::label(view.state, id);
-        if view.track.is_closed {
-            continue;
-        } else if id != current.id && has_lost_its_branch(&view, around) {
-            inbox.closable_tracks.extend(view.track.completion.is_none().then_some(track));
-            continue;
+        let is_lost = id != current.id && has_lost_its_branch(&view, around);
+        if is_lost && !view.track.is_closed && view.track.completion.is_none() {
+            inbox.closable_tracks.push(track.clone());
         }
-        let choice = if id == current.id {
-            String::new()
-        } else {
-            format!(" --track={}", for_shell(&track))
-        };
+        let choice = if id == current.id { String::new() } else { tracks::option(view.state, id) };
         let mut add = |kind, goal: Option<&GoalId>, text: String, command: String| {
             let (text, command) = (text::line(&text, 1_500), format!("scope{choice} {command}"));
             inbox.items.push(InboxItem {
@@ -93,9 +87,7 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
                 track: track.clone(),
             });
         };
-        questions(&view, &mut add);
-        holds(&view, around, &mut add);
-        completions(&view, around, &mut add);
+        // A stop holds agents back whatever becomes of its track.
         for stop in view.state.get::<Stops>("").0.iter().filter(|it| it.track == id) {
             let Halt { author, reason } = Halt::of(view.state, stop);
             let text = format!("{} was stopped by {author}: {reason}", stop.of.name());
@@ -106,7 +98,12 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
                 format!("resume {}", stop.of.options()),
             );
         }
-        failures(&view, id == current.id, &mut add);
+        if !is_lost && !view.track.is_closed {
+            questions(&view, &mut add);
+            holds(&view, around, &mut add);
+            completions(&view, around, &mut add);
+            failures(&view, id == current.id, &mut add);
+        }
     }
     inbox.items.sort_by_key(|item| item.kind);
     inbox
@@ -209,7 +206,15 @@ fn failures(view: &TrackView, is_current: bool, add: Add) {
             view.goal(goal).checkout == by.checkout
                 && view.plan().status(goal).is_some_and(|it| it != Status::Completed)
         };
+        // A word from a person settles it, until the check fails again.
+        let notes = started.goal.iter().flat_map(|goal| view.goal(goal).notes.clone());
+        let is_for_it = |it: &&Letter| {
+            it.author.is_none() && by.id().is_some_and(|id| it.audience == Audience::Agent(id))
+        };
+        let mail = view.state.get::<Mail>("");
+        let mut words = notes.chain(mail.letters.iter().filter(is_for_it).map(|it| it.event));
         let command = match (&started.goal, by.id()) {
+            _ if words.any(|it| it.seq > id.0) => continue,
             (Some(goal), _) if is_there(goal) => format!("tell TEXT --goal={}", for_shell(goal)),
             (None, Some(session))
                 if is_current

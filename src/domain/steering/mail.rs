@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::events::SteeringEvent;
 use super::rows::{Agent, Audience, Letter, Mail};
-use crate::base::text::{name, names};
+use crate::base::text::{self, name, names};
 use crate::domain::project::events::BlockerRecorded;
-use crate::domain::project::rows::{Document, Pointer};
+use crate::domain::project::rows::{Pointer, Track};
 use crate::domain::project::{ProjectEvent, TrackView, tracks};
 use crate::domain::{Actor, State};
 use crate::log::Seq;
@@ -14,6 +14,9 @@ use crate::log::Seq;
 /// How many letters are delivered at a time, and how many of the routine ones with them.
 const AT_A_TIME: usize = 4;
 const ROUTINE_SHOWN: usize = 2;
+/// The bytes of one delivery. One letter always fits, since its text is cut at [`LONGEST`].
+const ROOM: usize = 2_500;
+const LONGEST: usize = 1_800;
 
 /// An event as something that somebody said.
 #[derive(Clone, Debug, Serialize)]
@@ -24,6 +27,28 @@ pub struct Said {
     /// What it is. These are `scope`'s own words.
     pub subject: String,
     pub text: String,
+}
+
+impl Said {
+    pub fn is_whole(&self) -> bool {
+        text::block(&self.text, LONGEST + 8).len() <= LONGEST
+    }
+
+    /// As an agent reads it.
+    pub fn quoted(&self) -> String {
+        let Said { seq, author, subject, text, .. } = self;
+        let shown = || format!("From {author}, {subject}:\n{}", text::block(text, LONGEST));
+        match self.is_whole() {
+            _ if text.is_empty() => format!("From {author}, {subject}.\n"),
+            true => shown(),
+            false => {
+                shown()
+                    + &format!(
+                        "[Cut. `scope replay --full --since {seq} --until {seq}` has all.]\n"
+                    )
+            }
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -66,12 +91,18 @@ pub fn next_delivery(state: &State, by: &Actor, heard: Option<Seq>) -> Option<De
     let left_out = routine.len().saturating_sub(ROUTINE_SHOWN);
     letters.extend(&routine[left_out..]);
     letters.sort_by_key(|it| it.seq);
-    let through = letters.last()?.seq;
-    Some(Delivery {
-        said: letters.iter().filter_map(|it| said(state, it, by)).collect(),
-        left_out,
-        through,
-    })
+    let mut delivery = Delivery { left_out, ..Delivery::default() };
+    let mut used = 0;
+    for letter in letters {
+        let said = said(state, &letter, by);
+        used += said.as_ref().map_or(0, |it| it.quoted().len());
+        if used > ROOM && !delivery.said.is_empty() {
+            break;
+        }
+        delivery.said.extend(said);
+        delivery.through = letter.seq;
+    }
+    (delivery.through > 0).then_some(delivery)
 }
 
 /// `to` is the reader, to whom only its own goals matter.
@@ -92,14 +123,14 @@ pub fn said(state: &State, pointer: &Pointer, to: &Actor) -> Option<Said> {
         (Some(P::DecisionRecorded(it)), _) => ("a decision".into(), it.text),
         (Some(P::BlockerResolved(it)), _) => {
             let asked: Option<BlockerRecorded> = state.event(pointer.question?)?.parse().ok()?;
-            let question = crate::base::text::line(&asked?.text, 300);
+            let question = text::line(&asked?.text, 300);
             (
                 format!("the answer to blocker #{}", it.number),
                 format!("Q: {question}\nA: {}", it.answer?),
             )
         }
         (Some(P::GoalsSet(it)), _) => {
-            let track = state.get::<crate::domain::project::rows::Track>(event.track);
+            let track = state.get::<Track>(event.track);
             let is_own = |id: &str| {
                 track
                     .holds
@@ -137,7 +168,7 @@ pub fn said(state: &State, pointer: &Pointer, to: &Actor) -> Option<Said> {
         (_, Some(S::MessageSent(it))) => ("a message".into(), it.text),
         (_, Some(S::WorkStopped(it))) => (format!("a stop for {}", it.of.name()), it.reason),
         (_, Some(S::WorkResumed(it))) => {
-            (format!("that {} may carry on", it.of.name()), String::new())
+            (format!("that the stop for {} is lifted", it.of.name()), String::new())
         }
         _ => return None,
     };
@@ -155,8 +186,9 @@ pub fn notes(view: &TrackView, goal: Option<&str>, most: usize) -> Vec<Said> {
     newest.filter_map(|it| said(view.state, it, view.caller.by)).collect()
 }
 
-/// The scope documents that somebody else has recorded since the goal began and since event `read`.
-pub fn unread_documents(view: &TrackView, goal: &str, read: Seq) -> Vec<Document> {
+/// What somebody else has changed of what the goal asks for, since it began: the scope documents
+/// after event `read`, and the goal's own words.
+pub fn changes(view: &TrackView, goal: &str, read: Seq) -> Vec<Said> {
     let (goal, me) = (view.goal(goal), view.caller.by);
     let since = goal.origin.as_ref().map_or(goal.added, |it| it.seq).max(read);
     // Callers with no session differ only in how they came.
@@ -164,7 +196,14 @@ pub fn unread_documents(view: &TrackView, goal: &str, read: Seq) -> Vec<Document
         Some(_) => by.works_with(me),
         None => by.session.is_none() && by.person.is_none() && by.harness == me.harness,
     };
-    let is_anothers =
-        |it: &&Document| view.state.event(it.seq).is_some_and(|event| !is_me(&event.by));
-    view.track.documents.iter().filter(|it| it.seq > since).filter(is_anothers).cloned().collect()
+    let documents = view.track.documents.iter().map(|it| it.seq).filter(|seq| *seq > since);
+    let is_anothers = |seq: &Seq| view.state.event(*seq).is_some_and(|event| !is_me(&event.by));
+    let changes = documents.chain(goal.rewritten).filter(is_anothers);
+    changes.filter_map(|seq| said(view.state, &Pointer { seq, question: None }, me)).collect()
+}
+
+/// Whether a person has said something that the caller has yet to be told.
+pub fn has_word_from_a_person(state: &State, by: &Actor, heard: Option<Seq>) -> bool {
+    let [letters, _] = waiting(state, by, heard);
+    letters.iter().filter_map(|it| state.event(it.seq)).any(|it| it.by.person.is_some())
 }

@@ -3,6 +3,7 @@
 use super::events::{Addressee, WorkResumed, WorkStopped};
 use super::rows::{Stop, Stops};
 use crate::base::text;
+use crate::domain::project::tracks;
 use crate::domain::{Actor, Result, State, TrackId, refuse};
 
 /// A stop, for the one that it holds back.
@@ -24,8 +25,9 @@ impl Halt {
 
     pub fn text(&self) -> String {
         format!(
-            "your work was stopped by {}. The recorded reason:\n{}Save a checkpoint, and end your \
-             turn. Only a person can let you go on",
+            "your work was stopped by {}. The recorded reason:\n{}Save your position with the \
+             checkpoint tool or `scope call checkpoint`, and end your turn. Only a person can let \
+             you go on",
             self.author,
             text::block(&self.reason, 1_500)
         )
@@ -57,9 +59,13 @@ pub fn resume(state: &State, track: TrackId, of: &Addressee) -> Result<WorkResum
     if stops.0.is_empty() {
         refuse!(NotStopped, "nothing is stopped");
     } else if !of.is_everyone() && !stops.0.iter().any(|stop| stop.is_of(track, of)) {
-        let others = Vec::from_iter(
-            stops.0.iter().take(10).map(|it| format!("`scope resume {}`", it.of.options())),
-        );
+        let command = |it: &Stop| match it.track == track || it.of.goal.is_none() {
+            true => format!("`scope resume {}`", it.of.options()),
+            false => {
+                format!("`scope{} resume {}`", tracks::option(state, it.track), it.of.options())
+            }
+        };
+        let others = Vec::from_iter(stops.0.iter().take(10).map(command));
         refuse!(
             NotStopped,
             "there is no stop for {} alone. Try {}",

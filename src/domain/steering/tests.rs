@@ -3,7 +3,7 @@ use super::inbox::{Need, Surroundings, inbox};
 use super::{mail, stops};
 use crate::base::time::HOUR;
 use crate::domain::history::{History, agent};
-use crate::domain::project::events::{GoalCompleted, ProjectEvent};
+use crate::domain::project::events::{GoalCompleted, GoalsDropped, ProjectEvent, TrackClosed};
 use crate::domain::project::goals::{self, CheckoutState};
 use crate::domain::project::plan::GoalChange;
 use crate::domain::project::rows::FIRST_TRACK;
@@ -182,4 +182,36 @@ fn an_override_needs_a_person_until_it_is_accepted_and_silence_after_hours() {
     team.ask("b", |view| Ok(vec![notes::decide(view, "Progress", None)?.into()])).unwrap();
     assert_eq!(team.needs(), []);
     assert_eq!(team.see("pat", |view| view.plan().0["g1"].basis.label()), "overridden");
+}
+
+#[test]
+fn only_a_person_ends_a_stop() {
+    let team = Team::new();
+    let stop = || team.say("pat", WorkStopped { reason: "wait".into(), of: goal("g1") });
+    let is_halted = || team.0.when(|state| stops::halt(state, &actor("a")).is_some());
+    team.ask("a", |view| Ok(vec![notes::block(view, "Which key?", Some("g1"))?.into()])).unwrap();
+    stop();
+    assert!(is_halted());
+    team.0.given(
+        &actor("b"),
+        FIRST_TRACK,
+        ProjectEvent::from(GoalsDropped { goals: vec!["g1".into()] }),
+    );
+    stop();
+    assert!(is_halted());
+    team.0.given(&actor("pat"), FIRST_TRACK, ProjectEvent::from(TrackClosed {}));
+    assert_eq!(team.needs(), [Need::Stopped]);
+}
+
+#[test]
+fn a_question_on_a_closed_track_is_heard_and_its_answer_reaches_everyone_there() {
+    let team = Team::new();
+    team.0.given(&actor("pat"), FIRST_TRACK, ProjectEvent::from(TrackClosed {}));
+    team.ask("c", |view| Ok(vec![notes::block(view, "Which key?", None)?.into()])).unwrap();
+    assert_eq!(team.needs(), [Need::Question]);
+    team.ask("pat", |view| {
+        Ok(Vec::from_iter(notes::resolve(view, 1, Some("This"))?.map(Into::into)))
+    })
+    .unwrap();
+    assert_eq!([team.mail("a", None).0, team.mail("c", None).0], [["Q: Which key?\nA: This"]; 2]);
 }

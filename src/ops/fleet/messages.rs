@@ -1,5 +1,7 @@
 //! What a session has to be told at the next chance, once. The notes go by the actor's id.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::domain::project::rows::TakenOver;
@@ -51,6 +53,37 @@ macro_rules! told {
 }
 
 told!(Reminded = "reminded", ToldOfTakeover = "taken-over", Heard = "heard");
+
+/// How many of the events that an actor has read are remembered.
+const READ_KEPT: usize = 200;
+
+/// What an actor has been shown whole, of what its goal asks for.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Read {
+    /// The scope documents up to this event.
+    pub scope_through: Seq,
+    pub events: BTreeSet<Seq>,
+}
+
+impl Note for Read {
+    const KIND: &str = "read";
+}
+
+pub fn note_read(context: &Context, scope_through: Seq, events: impl IntoIterator<Item = Seq>) {
+    let events = Vec::from_iter(events);
+    if !context.workspace.is_project() || (scope_through == 0 && events.is_empty()) {
+        return;
+    }
+    // What cannot be noted is shown again.
+    let _ = context.notes().change(&context.by.id().unwrap_or_default(), |read: Option<Read>| {
+        let mut read = read.unwrap_or_default();
+        read.events.extend(&events);
+        Some(Read {
+            scope_through: read.scope_through.max(scope_through),
+            events: read.events.into_iter().rev().take(READ_KEPT).collect(),
+        })
+    });
+}
 
 /// Keeps a message for a harness that cannot take one before a tool call.
 pub fn postpone(notes: Notes, by: &Actor, message: &str) {
@@ -124,15 +157,21 @@ pub fn begin_mail(context: &Context) -> Result<()> {
 }
 
 impl News {
-    /// If this fails the news is told again, which beats losing it.
-    pub fn mark_delivered(&self, notes: Notes) {
+    /// Also leaves out what a call beside this one has delivered meanwhile. If it cannot be marked,
+    /// the news is told again, which beats losing it.
+    pub fn mark_delivered(&mut self, context: &Context) {
+        let notes = context.notes();
         if let Some(lost) = &self.taken_over {
             is_news(notes, &self.id, ToldOfTakeover(lost.seq));
         }
-        if let Some(mail) = &self.mail {
+        if let Some(mail) = &mut self.mail {
+            let mut before = 0;
             let _ = notes.change(&self.id, |heard: Option<Heard>| {
-                Some(Heard(heard.map_or(0, |it| it.0).max(mail.through)))
+                before = heard.map_or(0, |it| it.0);
+                Some(Heard(before.max(mail.through)))
             });
+            mail.said.retain(|it| it.seq > before);
+            note_read(context, 0, mail.said.iter().filter(|it| it.is_whole()).map(|it| it.seq));
         }
         if !self.postponed.is_empty() {
             // More may have been added meanwhile.

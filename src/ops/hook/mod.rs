@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::fleet::edits::{Denied, Notice};
-use super::fleet::messages::News;
+use super::fleet::messages::{self, News};
 use super::fleet::recent_edits::Reminder;
 use super::{Context, Invocation, faults, harness_signs, stores};
 use crate::base::{deadline, panics};
@@ -20,6 +20,7 @@ use crate::domain::project::tracks;
 use crate::domain::steering::stops::Halt;
 use crate::harness::Harness;
 use crate::harness::hook::Payload;
+use crate::log::Seq;
 use crate::ops::project::brief::Brief;
 use crate::workspace::Workspace;
 
@@ -40,10 +41,12 @@ pub struct HookRequest {
     pub began: Instant,
 }
 
-/// The view that cannot wait for the answer.
+/// The views that cannot wait for the answer.
 pub struct Wording {
     /// A notice that is postponed is kept in words.
     pub notice: fn(&Notice) -> String,
+    /// The scope documents for which the brief has room, whole.
+    pub scope_in_brief: fn(&HookAnswer) -> Vec<Seq>,
 }
 
 #[derive(Default)]
@@ -188,14 +191,15 @@ fn handle(
     {
         answer.context.clear();
     }
-    let news = match &answer.denial {
-        Some(HookDenial::Claimed(_, news) | HookDenial::Stopped(_, news)) => news.as_ref(),
+    let news = match &mut answer.denial {
+        Some(HookDenial::Claimed(_, news) | HookDenial::Stopped(_, news)) => news.as_mut(),
         Some(_) => None,
         None => answer
             .context
-            .iter()
-            .find_map(|it| if let ForModel::News(news) = it { Some(&**news) } else { None }),
+            .iter_mut()
+            .find_map(|it| if let ForModel::News(news) = it { Some(&mut **news) } else { None }),
     };
-    news.iter().for_each(|news| news.mark_delivered(context.notes()));
+    news.into_iter().for_each(|news| news.mark_delivered(context));
+    messages::note_read(context, 0, (wording.scope_in_brief)(answer));
     outcome.and(deadline::check())
 }

@@ -165,13 +165,26 @@ fn log_under(path: &Path) -> Option<PathBuf> {
 
 /// Whether the command is nothing but what a stopped agent may still do.
 fn saves_position(command: &str) -> bool {
-    let tokens = command.contains("scope").then(|| lex(command.trim(), None)).flatten();
-    let word = |token| if let Token::Word(word) = token { Some(word) } else { None };
-    let words: Option<Vec<_>> = tokens.and_then(|tokens| tokens.into_iter().map(word).collect());
-    match &Vec::from_iter(words.iter().flatten().map(String::as_str))[..] {
-        [program, "call", "checkpoint", ..] | [program, "status"] => {
-            Path::new(program).file_stem().is_some_and(|it| it == "scope")
+    let Some(tokens) = command.contains("scope").then(|| lex(command, None)).flatten() else {
+        return false;
+    };
+    tokens.split(|it| *it == Token::Then).all(|tokens| {
+        let (mut tokens, mut words) = (tokens.iter(), Vec::new());
+        while let Some(token) = tokens.next() {
+            match token {
+                Token::Word(option) if option == "--track" => _ = tokens.next(),
+                Token::Redirect if matches!(tokens.next(), Some(Token::Word(_))) => {}
+                Token::Word(option) if option.starts_with("--") => {}
+                Token::Word(word) => words.push(word.as_str()),
+                _ => return false,
+            }
         }
-        _ => false,
-    }
+        match words[..] {
+            [] | ["cd", _] => true,
+            [program, "call", "checkpoint", ..] | [program, "status"] => {
+                Path::new(program).file_stem().is_some_and(|it| it == "scope")
+            }
+            _ => false,
+        }
+    })
 }

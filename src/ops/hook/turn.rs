@@ -8,7 +8,7 @@ use crate::domain::fleet::presence::Presence;
 use crate::domain::hook::{HookEvent, Identification, SignOfLife, turn_after};
 use crate::error::Result;
 use crate::ops::fleet::{messages, project_index, recent_edits};
-use crate::ops::project::brief;
+use crate::ops::project::{brief, traces};
 use crate::ops::{signs_of_life, turns};
 use crate::workspace::notes::empty_note;
 use crate::workspace::presence;
@@ -64,7 +64,7 @@ impl HookRun<'_> {
                     .last_words
                     .iter()
                     .filter_map(|it| it.as_str())
-                    .for_each(|words| brief::note_last_words(context, words));
+                    .for_each(|words| traces::note_last_words(context, words));
                 turns::save_position(context, "stop")?
             }
             HookEvent::PreCompact => turns::save_position(context, "pre-compact")?,

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::parts::{self, Excerpt, GoalCard, NextStep, WhereLeft};
+use super::traces::{Traces, traces};
 use crate::domain::fleet::rules;
 use crate::domain::project::TrackView;
 use crate::domain::project::goals::{self, CheckoutState, Wait};
@@ -10,6 +11,8 @@ use crate::domain::project::rows::{Completion, Evidence};
 use crate::domain::steering::mail::{self, Said};
 use crate::domain::{Actor, GoalId};
 use crate::error::Result;
+use crate::log::Seq;
+use crate::ops::fleet::messages;
 use crate::ops::{Context, Tx};
 use crate::tasks::revisions::Present;
 use crate::tasks::settings;
@@ -50,6 +53,11 @@ pub struct Taken {
     pub files: Vec<String>,
     pub position: Option<WhereLeft>,
     pub notes: Vec<Said>,
+    /// Of its last agent's work, if that was another.
+    pub traces: Traces,
+    /// The event that last changed its words.
+    #[serde(skip)]
+    pub rewritten: Option<Seq>,
 }
 
 /// Runs `work` with the state of the checkout, and keeps that for a review if all goes well.
@@ -72,7 +80,7 @@ pub fn write<T>(
     context: &Context,
     mut decide: impl FnMut(&mut Tx) -> Result<(T, Offer)>,
 ) -> Result<(T, Assignment)> {
-    let ((outcome, offer), needs) = context.write(|tx| {
+    let ((outcome, mut offer), needs) = context.write(|tx| {
         let decided = decide(tx)?;
         let (view, plan) = (tx.view(), tx.view().plan());
         let own = view.own_goal().and_then(|goal| plan.0.get(goal));
@@ -80,6 +88,10 @@ pub fn write<T>(
         let needs = needs.filter_map(|id| Some((id.clone(), view.goal(id).evidence.clone()?)));
         Ok((decided, needs.take(10).collect::<Vec<_>>()))
     })?;
+    if let Offer::Taken(taken) = &mut offer {
+        taken.traces.elsewhere.iter_mut().for_each(|place| place.locate(context));
+        messages::note_read(context, 0, taken.rewritten);
+    }
     let unmerged =
         needs.into_iter().filter_map(|(id, it)| Some((id, missing_commit(context, &it)?)));
     Ok((outcome, Assignment { offer, unmerged: unmerged.collect() }))
@@ -101,6 +113,8 @@ pub fn take(
     is_automatic: bool,
 ) -> Result<Offer> {
     let holder = tx.view().track.holds.get(goal).map(|hold| hold.by.clone());
+    let is_anothers = tx.view().goal(goal).worker.as_ref().is_some_and(|(by, _)| *by != tx.by);
+    let traces = is_anothers.then(|| traces(&tx.view(), goal)).flatten().unwrap_or_default();
     let has_moved = tx.emit(goals::start(&tx.view(), goal, checkout, is_automatic)?)?;
     let from = holder.filter(|it| has_moved && !it.is(&tx.by));
     let claims = from.as_ref().and_then(|from| rules::hand_over(&tx.claims(), from, goal));
@@ -111,6 +125,8 @@ pub fn take(
         goal: GoalCard::of(&view, goal),
         from: from.filter(|it| it.session.is_some()),
         files,
+        traces,
+        rewritten: view.goal(goal).rewritten,
         notes: mail::notes(&view, Some(goal), 8),
         position: view
             .position(Some(goal))

@@ -8,8 +8,8 @@ use crate::domain::project::{ProjectEvent, TrackView, completion, intent, rows};
 use crate::error::Result;
 use crate::ops::Context;
 use crate::ops::arguments::{Id, LongText, Text};
+use crate::ops::fleet::messages;
 use crate::ops::operation::{Effect, Operation};
-use crate::ops::steering::scope_changes;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct InitProject {
@@ -159,7 +159,7 @@ impl Operation for GetEffectiveScope {
             })
         })?;
         if let Some(newest) = scope.documents.last().filter(|_| self.include_text != Some(false)) {
-            scope_changes::note_read(context, newest.seq);
+            messages::note_read(context, newest.seq, []);
         }
         Ok(scope)
     }

@@ -8,3 +8,4 @@ pub mod intent;
 pub mod notes;
 pub mod parts;
 pub mod status;
+pub mod traces;

@@ -11,6 +11,7 @@ use crate::domain::project::plan::GoalChange;
 use crate::domain::project::rows::{AFFECTED, Status};
 use crate::domain::project::{Events, TrackView, intent, notes, revising, tracks};
 use crate::domain::steering::events::{Addressee, MessageSent, WorkStopped};
+use crate::domain::steering::rows::Stops;
 use crate::domain::steering::stops;
 use crate::domain::{Event, GoalId, TaskId, refuse};
 use crate::error::Result;
@@ -209,6 +210,7 @@ pub fn amend(context: &Context, title: Option<&str>, text: &str) -> Result<Recor
 }
 
 pub fn close_track(context: &Context, name: &str) -> Result<Recorded> {
+    only_a_person(context, "close a track")?;
     record(context, |tx| {
         tx.track = tracks::chosen(tx.update, name)?;
         tx.emit((!tx.view().track.is_closed).then_some(TrackClosed {})).map(|_| None)
@@ -253,7 +255,9 @@ pub fn stop(context: &Context, reason: &str, of: &Addressee) -> Result<Recorded>
 pub fn resume(context: &Context, of: &Addressee) -> Result<Recorded> {
     only_a_person(context, "resume stopped work")?;
     record(context, |tx| {
-        let of = addressee(&tx.view(), of)?;
+        // The stop of a goal that an agent has dropped is still in force.
+        let is_stop = tx.update.get::<Stops>("").0.iter().any(|it| it.is_of(tx.track, of));
+        let of = if is_stop { of.clone() } else { addressee(&tx.view(), of)? };
         tx.emit_steering(stops::resume(tx.update, tx.track, &of)?).map(|()| of.goal)
     })
 }

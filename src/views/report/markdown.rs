@@ -95,7 +95,7 @@ fn session(session: &Session) -> String {
     );
     let last =
         session.events.shown.last().map(|event| format!("  - Last: {}\n", inert(&event.text)));
-    format!("- **agent** {} — {detail}\n{}", inert(&session.name), last.unwrap_or_default())
+    format!("- **session** {} — {detail}\n{}", inert(&session.name), last.unwrap_or_default())
 }
 
 fn items(part: &Part<Item>, room: usize, if_empty: &str) -> String {

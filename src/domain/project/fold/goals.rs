@@ -23,6 +23,9 @@ impl Folding<'_, '_> {
             }
             let is_by_person = self.event.by.person.is_some();
             let goal = self.goal(&id);
+            if goal.origin.is_some() && (&goal.title, &goal.description) != (&title, &description) {
+                goal.rewritten = Some(seq);
+            }
             (goal.title, goal.description) = (title, description);
             goal.checks = checks.unwrap_or_default();
             if let Some(promise) = &mut goal.promise {
@@ -167,7 +170,10 @@ impl Folding<'_, '_> {
             if goal.origin.is_none() {
                 (goal.origin, goal.inherited) = (Some(origin), inherited);
             }
-            goal.checkout = by.checkout.clone();
+            (goal.checkout, goal.rewritten) = (by.checkout.clone(), None);
+            if !goal.worker.as_ref().is_some_and(|(it, _)| it == by) {
+                goal.worker = Some((by.clone(), since));
+            }
             if goal.promise.is_none() {
                 goal.start_commit = commit;
                 goal.promise = Some(Promise {

@@ -33,7 +33,12 @@ impl Folding<'_, '_> {
         let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_) | E::TrackClosed(_));
         if matches!(
             data,
-            E::ObjectiveSet(_) | E::GoalsSet(_) | E::GoalStarted(_) | E::ProjectReopened(_)
+            E::ObjectiveSet(_)
+                | E::GoalsSet(_)
+                | E::GoalStarted(_)
+                | E::GoalCompleted(_)
+                | E::BlockerRecorded(_)
+                | E::ProjectReopened(_)
         ) {
             self.track().is_closed = false;
         }
