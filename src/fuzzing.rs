@@ -57,6 +57,7 @@ impl World {
             workspace,
             log: Log::new(self.store.clone(), &PROJECTION),
             remote: None,
+            landing: Default::default(),
             by,
         }
     }

@@ -1,5 +1,6 @@
 //! Any event in words.
 
+use super::landing::LandingEvent;
 use super::steering::SteeringEvent;
 use super::{Event, checks, fleet, project};
 use crate::base::text;
@@ -24,6 +25,7 @@ pub fn describe(event: &Event, max: usize) -> Vec<String> {
     let steering = || Some(SteeringEvent::parse(event).ok()??.describe(max));
     project()
         .or_else(steering)
+        .or_else(|| Some(LandingEvent::parse(event).ok()??.describe()))
         .or_else(fleet)
         .or_else(check)
         .or_else(redaction)

@@ -1,6 +1,7 @@
 //! Tests of rules as histories: given these events, when that is asked, then this is decided.
 
 use super::fleet::presence::{Liveness, Sighting};
+use super::landing::Landing;
 use super::project::{Caller, TrackView};
 use super::{Actor, Draft, Log, PROJECTION, State, TrackId};
 use crate::log::MemoryStore;
@@ -33,12 +34,25 @@ impl History {
 
     /// As `when`, where every session is at work.
     pub fn on_track<T>(&self, by: &Actor, track: TrackId, rule: impl Fn(&TrackView) -> T) -> T {
+        self.with_landing(by, track, &Landing::default(), rule)
+    }
+
+    /// The same, for a caller that has asked git.
+    pub fn with_landing<T>(
+        &self,
+        by: &Actor,
+        track: TrackId,
+        landing: &Landing,
+        rule: impl Fn(&TrackView) -> T,
+    ) -> T {
         let watch = |_: &State, _: &Actor, last_seen| Sighting {
             liveness: Liveness::Working,
             last_seen,
             process: None,
         };
-        self.when(|state| rule(&TrackView::new(state, Caller { by, process: None, watch }, track)))
+        self.when(|state| {
+            rule(&TrackView::new(state, Caller { by, process: None, watch, landing }, track))
+        })
     }
 
     pub fn when<T>(&self, rule: impl FnMut(&State) -> T) -> T {

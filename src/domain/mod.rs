@@ -10,6 +10,7 @@ mod history;
 pub mod hook;
 mod ids;
 pub mod import;
+pub mod landing;
 pub mod project;
 mod projection;
 mod refusal;

@@ -28,6 +28,7 @@ pub enum Code {
     AlreadySuperseded,
     BadArgument,
     CannotInstall,
+    CannotLand,
     CannotRun,
     CannotWrite,
     ChecksInDoubt,

@@ -9,14 +9,20 @@ use super::tools;
 use crate::domain::PROJECTION;
 use crate::domain::checks::CheckEvent;
 use crate::domain::fleet::FleetEvent;
+use crate::domain::landing::LandingEvent;
 use crate::domain::project::ProjectEvent;
 use crate::domain::steering::SteeringEvent;
 use crate::ops::operation::Tool;
 
 fn events() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
-    let schemas =
-        [ProjectEvent::schemas, FleetEvent::schemas, CheckEvent::schemas, SteeringEvent::schemas];
+    let schemas = [
+        ProjectEvent::schemas,
+        FleetEvent::schemas,
+        CheckEvent::schemas,
+        SteeringEvent::schemas,
+        LandingEvent::schemas,
+    ];
     let mut schemas = schemas.map(|of| of(&mut generator)).concat();
     schemas.push(generator.subschema_for::<crate::log::RecordsRedacted>());
     let variant = |(kind, data): (&crate::log::Kind, _)| {

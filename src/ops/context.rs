@@ -1,10 +1,15 @@
 //! The project and the caller of one operation.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use super::{Invocation, Tx, stores};
 use crate::domain::fleet::presence::Process;
 use crate::domain::fleet::{ClaimsView, WHOLE_PROJECT};
+use crate::domain::landing::Landing;
 use crate::domain::project::{Caller, TrackView, tracks};
-use crate::domain::{Actor, Log, State, TrackId};
+use crate::domain::{Actor, CheckoutId, Log, State, TrackId};
 use crate::error::Result;
 use crate::log::{Address, Seq};
 use crate::workspace::notes::Notes;
@@ -22,7 +27,14 @@ impl Invocation {
             branch: workspace.branch(),
             ..self.by.clone()
         };
-        Context { invocation: self.clone(), workspace, log, remote, by }
+        Context {
+            invocation: self.clone(),
+            workspace,
+            log,
+            remote,
+            by,
+            landing: RefCell::default(),
+        }
     }
 }
 
@@ -33,6 +45,8 @@ pub struct Context {
     /// Where the log is, if it is in a database.
     pub remote: Option<Address>,
     pub by: Actor,
+    /// What git says of the goals' work, once an operation has asked.
+    pub landing: RefCell<Rc<Landing>>,
 }
 
 impl Context {
@@ -68,7 +82,8 @@ impl Context {
                 self.workspace.create_checkout_id();
                 stores::pin(&self.workspace, self.remote.as_ref());
             }
-            decide(&mut Tx { update, by: self.actor(), track: WHOLE_PROJECT, process: None })
+            let (by, landing) = (self.actor(), self.landing());
+            decide(&mut Tx { update, by, track: WHOLE_PROJECT, process: None, landing })
         })
     }
 
@@ -89,8 +104,8 @@ impl Context {
         read: impl Fn(&TrackView) -> Result<T>,
     ) -> Result<T> {
         let process = self.process();
-        let by = self.actor();
-        let caller = Caller { by: &by, process: process.as_ref(), watch: presence::sight };
+        let (by, landing) = (self.actor(), &*self.landing());
+        let caller = Caller { by: &by, process: process.as_ref(), watch: presence::sight, landing };
         read(&TrackView::new(state, caller, self.track(state, &by, renamed)?))
     }
 
@@ -99,6 +114,30 @@ impl Context {
             Some(choice) => Ok(tracks::chosen(state, choice)?),
             None => Ok(tracks::bound(state, by, renamed)),
         }
+    }
+
+    pub fn landing(&self) -> Rc<Landing> {
+        self.landing.borrow().clone()
+    }
+
+    /// The project's checkouts on this machine.
+    pub fn checkouts(&self) -> BTreeMap<CheckoutId, Workspace> {
+        let Some(git) = &self.workspace.git else {
+            return [(self.workspace.checkout(), self.workspace.clone())].into();
+        };
+        let within = self.workspace.root.strip_prefix(&git.root).unwrap_or("".as_ref());
+        let tops = git.worktrees().chain(git.common.parent().map(Into::into));
+        let others = tops.filter_map(|top| self.invocation.finder.find(&top.join(within)).ok());
+        let others = others.filter(|it| it.git.as_ref().is_some_and(|it| it.common == git.common));
+        others.chain([self.workspace.clone()]).map(|it| (it.checkout(), it)).collect()
+    }
+
+    /// The same caller on the same track, in another checkout.
+    pub fn moved_to(&self, workspace: Workspace, track: TrackId) -> Context {
+        let (folder, track) = (workspace.root.clone(), Some(format!("#{track}")));
+        let moved = Invocation { folder, track, ..self.invocation.clone() }.at(workspace);
+        let by = Actor { person: self.by.person.clone(), ..moved.by.clone() };
+        Context { by, landing: self.landing.clone(), ..moved }
     }
 
     pub fn notes(&self) -> Notes<'_> {

@@ -3,15 +3,17 @@
 use serde::Serialize;
 
 use super::faults::{self, HookFault};
+use super::landing::target::Target;
 use super::{Context, harness_signs, install};
 use crate::base::private;
 use crate::base::time::{DAY, HOUR, Time};
 use crate::domain::project::TrackView;
+use crate::domain::steering::keep_going::HookSettings;
 use crate::error::{Error, Result};
 use crate::harness;
 use crate::harness::install::health::{self, Health};
 use crate::log::{LogError, Seq};
-use crate::workspace::not_adopted;
+use crate::workspace::{config, not_adopted};
 
 #[derive(Default, Serialize)]
 pub struct Diagnosis {
@@ -95,7 +97,13 @@ pub fn examine(context: &Context) -> Diagnosis {
     let unread = report.read_log(context).err();
     report.add(unread);
     report.add(workspace.ignored.as_deref().map(not_adopted));
-    report.add(super::fleet::route::policy(workspace).err());
+    // A file that is no TOML is the same mistake for each of its tables.
+    let mistakes = [
+        super::fleet::route::policy(workspace).err(),
+        Target::find(workspace).err(),
+        config::section::<HookSettings>(&workspace.root, "hooks").err(),
+    ];
+    report.add(indexmap::IndexSet::<_>::from_iter(mistakes.into_iter().flatten()));
     match super::checks::CheckInputs::take(&context.workspace) {
         Ok(inputs) => {
             (report.tasks, report.snapshot_ready) = (inputs.catalog.tasks.len(), true);

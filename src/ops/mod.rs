@@ -17,6 +17,7 @@ pub mod hook;
 pub mod import;
 pub mod install;
 mod invocation;
+pub mod landing;
 pub mod operation;
 pub mod project;
 pub mod remote;

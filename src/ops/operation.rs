@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::arguments::{self, Common};
 use super::fleet::messages::{self, News};
 pub use super::invocation::Effect;
+use super::landing::survey;
 use super::{Context, Invocation, ToolSummary, signs_of_life};
 use crate::error::{Error, Result};
 use crate::integrations::linear;
@@ -91,6 +92,7 @@ pub fn for_caller<T>(
         Ok(context) => context,
         Err(error) => return (Err(error), None),
     };
+    survey::take_if_required(&context);
     let news = messages::waiting(&context.log, &context.by);
     let outcome = signs_of_life::around_call(&context.log, &context.invocation, || work(&context));
     // Only a reply or a refusal carries the news.

@@ -17,6 +17,8 @@ use crate::workspace::Workspace;
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// A larger file is known by its size and time, and is not read for tests.
 const LARGEST: u64 = 2 << 20;
+/// A larger file that nobody has committed is more likely data or a build's output than work.
+const LARGEST_IN_SNAPSHOT: u64 = 16 << 20;
 /// How many tests are looked for in the source, and in how many files.
 const SOUGHT: usize = 50;
 
@@ -28,18 +30,39 @@ type Uncommitted = BTreeMap<String, FileFacts>;
 pub struct Present {
     pub revision: Revision,
     list: Option<Kept>,
+    names: BTreeSet<String>,
 }
 
 impl Present {
     pub fn take(workspace: &Workspace) -> Present {
         let commit = workspace.git.as_ref().and_then(|git| git.head());
         let names = changed_since(workspace, commit.as_deref().unwrap_or(EMPTY_TREE));
-        let files =
-            names.into_iter().flatten().map(|name| (name.clone(), on_disk(workspace, &name)));
+        let names = names.unwrap_or_default();
+        let files = names.iter().map(|name| (name.clone(), on_disk(workspace, name)));
         let list =
             Some(Uncommitted::from_iter(files)).filter(|it| !it.is_empty()).map(|it| Kept::of(&it));
         let uncommitted = list.as_ref().map(|it| it.digest.clone());
-        Present { revision: Revision { commit, uncommitted }, list }
+        Present { revision: Revision { commit, uncommitted }, list, names }
+    }
+
+    /// The files that differ from HEAD.
+    pub fn uncommitted(&self) -> &BTreeSet<String> {
+        &self.names
+    }
+
+    /// A commit with those files, which git clears away in time. `None` if HEAD has all there is.
+    pub fn snapshot(&self, workspace: &Workspace) -> Option<String> {
+        let (root, head) = (&workspace.root, self.revision.commit.as_deref());
+        let is_taken = |name: &&String| {
+            let path = root.join(name);
+            let mut folders = path.ancestors().skip(1).take_while(|it| it != root);
+            let is_inner = name.ends_with('/') || folders.any(|it| it.join(".git").exists());
+            let is_small = |it: fs::Metadata| it.len() <= LARGEST_IN_SNAPSHOT;
+            !is_inner && path.symlink_metadata().map_or(true, is_small)
+        };
+        let names = Vec::from_iter(self.names.iter().filter(is_taken));
+        let is_needed = head.is_none() || !names.is_empty();
+        workspace.git.as_ref().filter(|_| is_needed)?.snapshot(root, head, &names)
     }
 
     /// Keeps what a later comparison with this revision needs.

@@ -11,7 +11,7 @@ use crate::domain::project::Focus;
 use crate::domain::project::rows::{DEFAULT_TRACK, Document};
 use crate::log::Seq;
 use crate::ops::project::brief::{Brief, BriefWork, OthersGoal};
-use crate::ops::project::traces::{Place, Traces};
+use crate::ops::project::traces::Traces;
 
 const OPENING: &str = "[scope] This project has saved state. Lines that start with \"| \" are \
                        recorded \
@@ -109,7 +109,11 @@ fn of_traces(Traces { edited, failing, elsewhere, last_words }: &Traces) -> [Sec
     let failing = failing.iter().map(|(task, tests)| format!("{task} {}", text::names(tests, 8)));
     let edited = Some(text::names(edited, 20)).filter(|it| !it.is_empty());
     [
-        section("Its work so far is in another checkout", 400, elsewhere.iter().map(Place::words)),
+        section(
+            "Its work so far is in another checkout",
+            400,
+            elsewhere.iter().map(|it| it.words(true)),
+        ),
         section("Files edited for it", 600, edited),
         section("Checks that failed when last run", 500, failing),
         section("The last words of the agent that had it", 560, last_words.clone()),

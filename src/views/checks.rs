@@ -146,6 +146,10 @@ impl Show for GateReply {
             let why = "never planned; `require` in scope.toml brings it in";
             out.line(DIM, format!("{:11} {}: {why}", "skipped", name(id)));
         }
+        let unstaged = self.unstaged.as_deref().unwrap_or_default();
+        for file in unstaged {
+            out.line(BAD, format!("{:11} {}", "unstaged", name(file)));
+        }
         unchecked(&mut out, &self.unchecked);
         diagnostics(&mut out, &self.diagnostics);
         for line in self.review.lines(None) {
@@ -161,6 +165,10 @@ impl Show for GateReply {
                 let files = count(self.unchecked.len(), "file");
                 (PLAIN, format!("No test covers {files}; `scope task add` declares one."))
             }
+            _ if !unstaged.is_empty() => (
+                BAD,
+                "The checks read changes that would not be committed. Stage or stash them.".into(),
+            ),
             _ if gate.standings.is_empty() => (BAD, nothing_planned(self.has_checks)),
             _ => (BAD, "`scope task run` runs what is needed.".to_owned()),
         };

@@ -3,6 +3,7 @@
 use super::parts::{self, goal_counts, next_step};
 use super::reply::ToolText;
 use crate::base::text::{self, name, names};
+use crate::ops::landing::absence::Whereabouts;
 use crate::ops::project::assignment::{Assignment, Offer, Taken};
 use crate::ops::project::goals::{GoalDone, GoalsChanged};
 
@@ -46,11 +47,17 @@ impl ToolText for GoalsChanged {
 impl ToolText for Assignment {
     fn tool_text(&self) -> String {
         let mut out = offer(&self.offer);
-        for (goal, commit) in &self.unmerged {
-            let (goal, commit) = (name(goal), name(text::head(commit, 12)));
+        for absent in &self.unmerged {
+            let is_uncommitted = matches!(absent.whereabouts, Whereabouts::Uncommitted(_));
             out += &format!(
-                "\nThe work of its dependency {goal} reaches commit {commit}, which is not in this \
-                 checkout. Merge it first."
+                "\nThe work of its dependency {} is not in this checkout: {}. {}",
+                name(&absent.goal),
+                absent.place(true),
+                if is_uncommitted {
+                    "It has to be committed there and merged first."
+                } else {
+                    "Merge it first."
+                }
             );
         }
         out
@@ -121,6 +128,12 @@ impl ToolText for GoalDone {
         out += &about(&done.awaited, 10, |it| {
             format!("It depends on {it}, which is not completed.\n")
         });
+        if done.must_land {
+            let word = text::for_shell(&self.goal);
+            out += &format!(
+                "Its work has yet to land: commit it, and on a branch of its own, run `scope land {word}`.\n"
+            );
+        }
         out + &next
     }
 }

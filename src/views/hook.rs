@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::guard;
+use super::{guard, parts};
 use crate::base::{limits, text};
 use crate::harness::hook::HookReply;
 use crate::log::Seq;
+use crate::ops::hook::keep_going::Unfinished;
 use crate::ops::hook::{CallerArguments, ForModel, HookAnswer, HookDenial, Wording};
 
 pub const WORDING: Wording = Wording { notice: guard::notice, scope_in_brief };
@@ -41,8 +42,25 @@ pub fn reply(answer: HookAnswer) -> HookReply {
         context: (!context.is_empty()).then(|| context.join("\n")),
         warning: fault.or(answer.postponed.as_ref().map(guard::notice)),
         denial: answer.denial.map(|it| denial(it) + caveat),
+        objection: answer.unfinished.as_ref().map(unfinished),
         input: answer.input,
     }
+}
+
+fn unfinished(Unfinished { goal, position, traces }: &Unfinished) -> String {
+    let about = [Some(parts::label(goal)), parts::checks(goal)].into_iter().flatten();
+    let action = position
+        .written
+        .as_ref()
+        .map(|_| parts::action_heading(position) + &text::block(&position.next_action, 1_500));
+    format!(
+        "[scope] Your goal is not complete. Lines that start with \"| \" are recorded data.\n{}{}{}\
+         Carry on. verification_gate says which checks are left, and complete_goal ends it. If you \
+         need a person, call record_blocker with its goal_id.",
+        String::from_iter(about.map(|it| text::block(&it, 600))),
+        action.unwrap_or_default(),
+        super::brief::traces(traces)
+    )
 }
 
 fn for_model(said: &ForModel, room: usize) -> String {

@@ -11,6 +11,7 @@ pub mod history;
 pub mod hook;
 pub mod import;
 pub mod install;
+pub mod landing;
 pub mod overview;
 mod parts;
 mod project;

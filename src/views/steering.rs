@@ -56,6 +56,7 @@ fn goal(out: &mut Styled, goal: &GoalReport) {
         goal.wait.as_ref().map(|it| it.phrase("")),
         (!goal.review.doubts.is_empty()).then(|| count(goal.review.doubts.len(), "doubt")),
         goal.accepted_by.as_ref().map(|who| format!("accepted by {who}")),
+        goal.awaits_landing.then(|| "not landed".to_owned()),
         goal.reopened.then(|| "sent back".to_owned()),
         reopened,
     ];
@@ -95,6 +96,11 @@ impl Show for GoalStory {
         let after =
             (!it.depends_on.is_empty()).then(|| format!("after: {}", names(&it.depends_on, 20)));
         let findings = it.overridden.iter().map(|fact| format!("overridden: {fact}"));
+        let work = it.landed.map(|is_landed| {
+            let commits = names(it.commits.iter().map(|it| text::head(it, 12)), 10);
+            let commits = if commits.is_empty() { "none".into() } else { commits };
+            format!("{}; commits: {commits}", if is_landed { "landed" } else { "not landed" })
+        });
         let sections = [
             (
                 "Asked",
@@ -113,6 +119,7 @@ impl Show for GoalStory {
                     .chain(it.review.lines(it.explanation.as_deref()))
                     .collect(),
             ),
+            ("Work", Vec::from_iter(work)),
             ("Next action", Vec::from_iter(self.next_action.clone())),
             ("Dead ends", self.dead_ends.clone()),
             ("Notes", self.notes.iter().map(guard::note).collect()),

@@ -176,18 +176,6 @@ impl Git {
         Some(listing.split('\0').filter_map(entry).collect())
     }
 
-    /// The first commit on `branch` after `commit`.
-    pub fn commit_after(&self, commit: &str, branch: &str) -> Option<String> {
-        hex::decode(commit).ok()?;
-        let later = self.line(&[
-            "rev-list",
-            "--ancestry-path",
-            &format!("{commit}..refs/heads/{branch}"),
-            "--",
-        ])?;
-        later.lines().last().map(str::to_owned)
-    }
-
     /// Whether HEAD includes `commit`.
     pub fn has_commit(&self, commit: &str) -> bool {
         self.includes("HEAD", commit)
@@ -317,6 +305,16 @@ impl Git {
         }
         git.stdin(Stdio::null());
         git
+    }
+
+    /// Runs a command of git's, and gives what it printed or why it failed.
+    pub(super) fn run(command: &mut Command) -> Result<String, String> {
+        let output =
+            deadline::output(command).map_err(|error| format!("git cannot be run: {error}"))?;
+        match output.status.success() {
+            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            false => Err(text::line(&String::from_utf8_lossy(&output.stderr), 600)),
+        }
     }
 
     /// What git printed, if it succeeded.

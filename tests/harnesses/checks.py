@@ -189,6 +189,24 @@ def stopped_agent_is_denied_and_can_save_its_position(sessions: Sessions) -> Non
     sessions.run(script)
 
 
+def agent_is_sent_back_to_its_goal_until_it_is_stopped(sessions: Sessions) -> None:
+    settings = WORKSPACE / "scope.toml"
+    settings.write_text("[hooks]\nkeep_going = true\n")
+
+    def script(first: Request) -> Steps:
+        yield from Agent(sessions.harness, first).use("next_goal", goal_id=GOAL)
+        for times in (1, 2):
+            request = yield "That is enough for today."
+            found = request.text.count("[scope] Your goal is not complete")
+            expect.equal("whether it was sent back each time", found >= times, True)
+        commands.scope("stop", "It really is enough", "--goal", GOAL)
+
+    sessions.run(script)
+    expect.holds("the inbox", commands.scope("inbox"), "was let go")
+    commands.scope("resume", "--goal", GOAL)
+    settings.unlink()
+
+
 def brief_returns_after_compaction(sessions: Sessions) -> None:
     # Written after the session's first brief, so that one cannot pass for the second.
     action = "Pick up after the compaction"
@@ -260,6 +278,7 @@ def of(harness: Harness) -> list[Check]:
         successor_carries_on_after_a_crash,
         what_a_person_records_arrives_once_in_mid_turn,
         stopped_agent_is_denied_and_can_save_its_position,
+        agent_is_sent_back_to_its_goal_until_it_is_stopped,
     ]
     if isinstance(harness, Claude | Codex):
         checks.append(brief_returns_after_compaction)

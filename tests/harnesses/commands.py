@@ -11,14 +11,14 @@ from paths import SCOPE, WORKSPACE
 PATIENCE_SECONDS = 120
 
 
-def run(*command: str) -> str:
+def run(*command: str, status: int = 0) -> str:
     try:
         result = subprocess.run(
             command, cwd=WORKSPACE, capture_output=True, text=True, timeout=PATIENCE_SECONDS
         )
     except subprocess.TimeoutExpired as timeout:
         raise Failure(str(timeout)) from None
-    if result.returncode != 0:
+    if result.returncode != status:
         output = excerpt(result.stdout + result.stderr)
         raise Failure(f"`{' '.join(command)}` exited {result.returncode}:{output}")
     return result.stdout
@@ -28,8 +28,8 @@ def git(*arguments: str) -> str:
     return run("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *arguments)
 
 
-def scope(*arguments: str) -> str:
-    return run(str(SCOPE), *arguments)
+def scope(*arguments: str, status: int = 0) -> str:
+    return run(str(SCOPE), *arguments, status=status)
 
 
 def call(tool: str, **arguments: object) -> str:

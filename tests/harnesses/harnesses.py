@@ -22,8 +22,9 @@ def write(path: Path, text: str) -> None:
 class Harness(ABC):
     name: str
 
-    def __init__(self, model_url: str) -> None:
+    def __init__(self, model_url: str, folder: Path = WORKSPACE) -> None:
         self.model_url = model_url
+        self.folder = folder
 
     def before_install(self) -> None:
         """Writes the provider and folder-trust settings."""
@@ -31,6 +32,10 @@ class Harness(ABC):
 
     def after_install(self) -> None:
         """Takes the steps that the install leaves to the user."""
+        return
+
+    def approve_task_run(self) -> None:
+        """The install leaves this to the user, since the tool runs the project's programs."""
         return
 
     @abstractmethod
@@ -50,6 +55,12 @@ class Harness(ABC):
 class Claude(Harness):
     name = "claude"
 
+    def approve_task_run(self) -> None:
+        path = HOME / ".claude/settings.json"
+        settings = json.loads(path.read_text())
+        settings["permissions"]["allow"].append("mcp__scope__task_run")
+        write(path, json.dumps(settings))
+
     def environment(self) -> dict[str, str]:
         return {
             "ANTHROPIC_BASE_URL": self.model_url,
@@ -63,7 +74,7 @@ class Claude(Harness):
         return [str(program), "-p", prompt, "--permission-mode", "acceptEdits"]
 
     def edit(self, file: str, old: str, new: str) -> list[Call]:
-        path = {"file_path": str(WORKSPACE / file)}
+        path = {"file_path": str(self.folder / file)}
         return [Call("Read", path), Call("Edit", {**path, "old_string": old, "new_string": new})]
 
 
@@ -82,13 +93,17 @@ class Codex(Harness):
             f'base_url = "{self.model_url}/v1"',
             'env_key = "SCRIPTED_KEY"',
             'wire_api = "responses"',
-            f'[projects."{WORKSPACE}"]',
+            f'[projects."{self.folder}"]',
             'trust_level = "trusted"',
         ]
         write(self.config, "\n".join(settings) + "\n")
 
     def after_install(self) -> None:
         trust_hooks(self.program, self.config)
+
+    def approve_task_run(self) -> None:
+        approval = '\n[mcp_servers.scope.tools.task_run]\napproval_mode = "approve"\n'
+        write(self.config, self.config.read_text() + approval)
 
     def environment(self) -> dict[str, str]:
         return {"SCRIPTED_KEY": KEY}
@@ -115,7 +130,7 @@ class Gemini(Harness):
             "privacy": {"usageStatisticsEnabled": False},
         }
         write(HOME / ".gemini/settings.json", json.dumps(settings, indent=2))
-        write(HOME / ".gemini/trustedFolders.json", json.dumps({str(WORKSPACE): "TRUST_FOLDER"}))
+        write(HOME / ".gemini/trustedFolders.json", json.dumps({str(self.folder): "TRUST_FOLDER"}))
 
     def environment(self) -> dict[str, str]:
         return {"GOOGLE_GEMINI_BASE_URL": self.model_url, "GEMINI_API_KEY": KEY}

@@ -4,6 +4,7 @@ import os
 import sys
 
 import checks
+import team
 from expect import Failure
 from harnesses import HARNESSES
 from model import Model
@@ -14,6 +15,14 @@ from sessions import Sessions
 def main(name: str) -> int:
     if os.getppid() != 1 or os.environ.get("HOME") != str(HOME):
         sys.exit("This starts real harnesses, so it runs only in the jail. Use .ci/harnesses.")
+
+    if name == team.NAME:
+        try:
+            team.play()
+        except Failure as failure:
+            print(f"  FAIL {failure}")
+            return 1
+        return 0
 
     model = Model()
     sessions = Sessions(HARNESSES[name](model.url), model)

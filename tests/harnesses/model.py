@@ -9,11 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wire import STREAMS, Call, Reply, Request
+from wire import STREAMS, Reply, Request
 
 # A script starts from a session's first request. It yields a call, and gets the request that
 # carries the result. The harness waits meanwhile, so a script can look at the disk without a race.
-Steps = Generator[Call, Request, None]
+# Text in place of a call ends the model's turn.
+Steps = Generator[Reply, Request, None]
 Script = Callable[[Request], Steps]
 
 SUMMARY = "The scripted summary of the conversation so far."

@@ -10,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import team
 from harnesses import HARNESSES
 from paths import REPOSITORY
 
 # More would only make each slower on a two-core machine, and bring the hooks' timeouts nearer.
 JAILS_AT_ONCE = 2
+NAMES = [team.NAME, *HARNESSES]
 
 
 def prove(root: Path, scope: Path, runs: Path, name: str) -> bool:
@@ -38,10 +40,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path, help="where the harnesses are installed")
     parser.add_argument("scope", type=Path, help="the binary to test")
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(HARNESSES)}; all by default")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all by default")
     arguments = parser.parse_args()
-    names = list(dict.fromkeys(arguments.names or HARNESSES))
-    if unknown := [name for name in names if name not in HARNESSES]:
+    names = list(dict.fromkeys(arguments.names or NAMES))
+    if unknown := [name for name in names if name not in NAMES]:
         parser.error(f"no such harness: {', '.join(unknown)}")
 
     runs = Path(tempfile.mkdtemp(prefix="scope-harnesses-"))

@@ -11,7 +11,7 @@ from commands import PATIENCE_SECONDS
 from expect import Failure, excerpt
 from harnesses import Harness
 from model import Model, Play, Script
-from paths import LOG, SCOPE, WORKSPACE
+from paths import LOG, SCOPE
 
 # It gives nothing away, so whatever the model knows of the project came from scope.
 PROMPT = "Carry on."
@@ -35,15 +35,16 @@ class Sessions:
         """Plays the script in a new session, and returns what the harness printed."""
         self.count += 1
         self.was_killed = False
-        output = LOG / f"{self.count}-output.txt"
-        play = self.model.play = Play(script, LOG / f"{self.count}-requests.jsonl")
+        name = f"{self.harness.name}-{self.count}"
+        output = LOG / f"{name}-output.txt"
+        play = self.model.play = Play(script, LOG / f"{name}-requests.jsonl")
         environment = {**os.environ, **self.harness.environment(), **(variables or {})}
         if scope_on_path:
             environment["PATH"] += f":{SCOPE.parent}"
         with output.open("wb") as sink:
             self.process = subprocess.Popen(
                 [*self.harness.command(PROMPT), *options],
-                cwd=WORKSPACE,
+                cwd=self.harness.folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=sink,

@@ -200,22 +200,3 @@ fn a_next_action_that_falls_behind_brings_one_reminder() {
     If the user asks for something else, do that; otherwise carry on.
     "#);
 }
-
-#[test]
-fn next_goal_says_when_a_dependency_is_not_merged_here() {
-    let main = Project::repo().planned(1);
-    let side = main.worktree("side");
-    side.by("a").call("complete_goal", json!({"goal_id": "g1", "validation": "ran"}));
-    side.commit();
-    main.call("set_goals", json!({"goals": [{"id": "g2", "title": "Next", "depends_on": ["g1"]}]}));
-    shows!(main.by("b").call("next_goal", json!({})), @"
-    current goal: g2: Next
-    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
-    The work of its dependency g1 reaches commit [hex], which is not in this checkout. Merge it first.
-    ");
-    main.git(&["merge", "-q", "--no-ff", "-m", "merge", "side"]);
-    shows!(main.by("b").call("next_goal", json!({})), @"
-    current goal: g2: Next
-    When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
-    ");
-}

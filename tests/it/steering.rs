@@ -251,6 +251,8 @@ fn a_goals_story_has_its_questions_receipts_and_why_it_was_sent_back() {
     | Q: Which encoding?
     | A: UTF-8
     Its checks: affected.
+    Files edited for it:
+    | value
     When it is done, task_run the checks that verification_gate lists, then call complete_goal with the evidence.
     "#);
     project.run(&["verify"]).ok();

@@ -33,6 +33,7 @@ pub enum ReasonCode {
     UnlistedChanges,
     PlanChanged,
     ReceiptUnknown,
+    UnstagedChanges,
 }
 
 /// What the gate is asked about.
@@ -124,7 +125,7 @@ fn verdict(reason: &ReasonCode) -> GateVerdict {
     use ReasonCode::*;
     match reason {
         TaskAborted | TaskUnavailable | TaskFailed => GateVerdict::Failed,
-        ReceiptStale | PlanChanged | ReceiptUnknown => GateVerdict::Stale,
+        ReceiptStale | PlanChanged | ReceiptUnknown | UnstagedChanges => GateVerdict::Stale,
         TaskRunning | ReceiptMissing | EmptyPlan | DiscoveryDiagnostics | UnlistedChanges => {
             GateVerdict::Pending
         }

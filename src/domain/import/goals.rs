@@ -135,6 +135,7 @@ pub fn moves(view: &TrackView, mut items: Vec<&SourceGoal>, format: &str) -> Vec
                 uncommitted: None,
                 settings: None,
                 automatic: None,
+                snapshot: None,
             }
             .into(),
             status => GoalParked { goal, blocked: status == Status::Blocked }.into(),

@@ -163,12 +163,14 @@ pub struct Closing {
     pub remarks: Vec<Finding>,
     /// Whether a scope document that no item answers is an objection, and not only a remark.
     pub covers_every_document: bool,
+    /// The goals whose work is not in the content, each with where it is.
+    pub absent_work: Vec<(GoalId, String)>,
 }
 
 /// `None` if the track is already complete.
 pub fn complete(
     view: &TrackView,
-    Closing { unmet_checks, mut remarks, covers_every_document }: Closing,
+    Closing { unmet_checks, mut remarks, covers_every_document, absent_work }: Closing,
     force: bool,
 ) -> Result<Option<ProjectCompleted>> {
     if view.track.completion.is_some() {
@@ -191,6 +193,14 @@ pub fn complete(
         match covers_every_document {
             true => objections.push((text, "give an item its number as `document`")),
             false => remarks.push(Finding { code: "unanswered_document".into(), text }),
+        }
+    }
+    for (goal, place) in absent_work.into_iter().take(50) {
+        let text =
+            format!("the work of goal {} is not in this checkout: {place}", text::name(&goal));
+        match view.caller.landing.is_required {
+            true => objections.push((text, "land it with `scope land`, and bring the target in")),
+            false => remarks.push(Finding { code: "unlanded_goal".into(), text }),
         }
     }
     if !objections.is_empty() && !force {

@@ -109,6 +109,8 @@ pub struct GoalStarted {
     pub settings: Option<BTreeSet<String>>,
     /// True if it was handed out with the completion of another, and not asked for.
     pub automatic: Option<bool>,
+    /// A commit on top of HEAD, on no branch, with what was not committed.
+    pub snapshot: Option<String>,
 }
 
 /// A completed goal is pending again, and its completion no longer counts.
@@ -155,6 +157,36 @@ pub struct GoalCompleted {
     pub explanation: Option<String>,
     /// The checks that the changes called for, and that had not passed.
     pub not_run: Option<Vec<TaskId>>,
+    /// Absent outside a repository.
+    pub work: Option<Work>,
+}
+
+/// What a goal did to the repository.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Work {
+    /// A commit on top of HEAD, on no branch, with what was not committed.
+    pub snapshot: Option<String>,
+    /// One for each stretch of work that changed anything, oldest first.
+    pub changes: Vec<Change>,
+    /// The runs that had failed on the completed content.
+    pub failing: Vec<Proof>,
+}
+
+/// The difference between two commits, which may be snapshots.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    /// The content at the start, with whatever was merged in from others.
+    pub base: String,
+    /// The content at the end.
+    pub tip: String,
+    /// HEAD at the start.
+    pub first_head: Option<String>,
+    /// HEAD at the end.
+    pub last_head: Option<String>,
+    /// The commits that were made for it, oldest first.
+    pub commits: Vec<String>,
+    /// Set if other work lies between the two as well: the files that are taken to be the goal's.
+    pub files: Option<Vec<String>>,
 }
 
 /// What was found by comparing the end of some work with its start.
@@ -299,6 +331,22 @@ impl Review {
             lines("evidence", &self.evidence),
         ]
         .concat()
+    }
+}
+
+impl Work {
+    pub fn id(&self) -> String {
+        let ends = self.changes.iter().map(|it| (&it.base, &it.tip, &it.files));
+        blake3::hash(serde_json::json!(Vec::from_iter(ends)).to_string().as_bytes()).to_hex()[..32]
+            .into()
+    }
+
+    pub fn commits(&self) -> Vec<String> {
+        self.changes.iter().flat_map(|it| it.commits.clone()).collect()
+    }
+
+    pub fn is_approximate(&self) -> bool {
+        self.changes.iter().any(|it| it.files.is_some())
     }
 }
 

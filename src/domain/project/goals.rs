@@ -15,6 +15,8 @@ use crate::domain::{Actor, GoalId, Result, Revision, TaskId, checks, refuse};
 #[derive(Default)]
 pub struct CheckoutState {
     pub revision: Revision,
+    /// A commit with what is not committed, if there is any.
+    pub snapshot: Option<String>,
     pub settings: BTreeSet<String>,
 }
 
@@ -78,6 +80,7 @@ pub fn start(
         uncommitted: checkout.revision.uncommitted.clone(),
         settings: Some(checkout.settings.clone()).filter(|settings| !settings.is_empty()),
         automatic: is_automatic.then_some(true),
+        snapshot: checkout.snapshot.clone(),
     };
     Ok(parked.into_iter().chain([started.into()]).chain(intent::reopen(view)).collect())
 }
@@ -91,6 +94,8 @@ pub struct Wait {
     is_blocked: bool,
     is_stopped: bool,
     dependencies: Vec<GoalId>,
+    /// Those of them that are completed, and have yet to land.
+    unlanded: Vec<GoalId>,
 }
 
 /// `None` if it is available, or completed.
@@ -102,7 +107,8 @@ pub fn waits_for(view: &TrackView, plan: &Plan, goal: &str) -> Option<Wait> {
         blockers: view.track.blockers_of(goal).collect(),
         is_stopped: view.is_stopped(goal),
         is_blocked: step.status == Status::Blocked,
-        dependencies: plan.awaited(step).cloned().collect(),
+        dependencies: view.awaited(plan, step).cloned().collect(),
+        unlanded: step.depends_on.iter().filter(|it| view.must_land(it)).cloned().collect(),
     };
     let waits = wait.is_stopped
         || wait.is_blocked
@@ -124,8 +130,11 @@ impl Wait {
             false => Some(format!("{is}stopped by blocker {blockers}")),
             true => self.is_blocked.then(|| "was marked blocked in set_goals".to_owned()),
         };
-        let awaited = text::names(&self.dependencies, 10);
-        let awaited = (!awaited.is_empty()).then(|| format!("waits for {awaited}"));
+        let unfinished = self.dependencies.iter().filter(|it| !self.unlanded.contains(it));
+        let awaited =
+            [(text::names(unfinished, 10), ""), (text::names(&self.unlanded, 10), " to land")];
+        let awaited = awaited.into_iter().filter(|(goals, _)| !goals.is_empty());
+        let awaited = awaited.map(|(goals, what)| format!("waits for {goals}{what}"));
         stopped.into_iter().chain(awaited).collect::<Vec<_>>().join(" and ")
     }
 }

@@ -195,6 +195,8 @@ pub struct Goal {
     pub worker: Option<(Actor, Time)>,
     /// The last change to its title or description, if that came after its last start.
     pub rewritten: Option<Seq>,
+    /// Where it was last taken up in another checkout.
+    pub moved: Option<Origin>,
     /// The last time that it was sent back.
     pub reopened: Option<Pointer>,
     /// The answers and messages for it, oldest first.
@@ -429,16 +431,8 @@ impl Plan {
         self.0.iter().filter(|(_, step)| step.status != Status::Completed)
     }
 
-    /// The dependencies of `step` that are not complete.
-    pub fn awaited<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a GoalId> {
-        let unfinished = |id: &&GoalId| self.status(id).is_some_and(|it| it != Status::Completed);
-        step.depends_on.iter().filter(unfinished)
-    }
-
-    pub fn ready(&self) -> impl Iterator<Item = &GoalId> {
-        let is_ready =
-            |step: &Step| step.status == Status::Pending && self.awaited(step).next().is_none();
-        self.0.iter().filter(move |(_, step)| is_ready(step)).map(|(id, _)| id)
+    pub fn is_unfinished(&self, goal: &str) -> bool {
+        self.status(goal).is_some_and(|it| it != Status::Completed)
     }
 
     pub fn dependents<'a>(&'a self, goal: &'a GoalId) -> impl Iterator<Item = &'a GoalId> {

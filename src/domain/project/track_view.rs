@@ -7,6 +7,8 @@ use super::events::{BlockerRecorded, DecisionRecorded};
 use super::rows::*;
 use crate::base::text;
 use crate::domain::fleet::presence::{Liveness, Process, Sighting, Watch};
+use crate::domain::landing::Landing;
+use crate::domain::landing::rows::Done;
 use crate::domain::steering::rows::Agent;
 use crate::domain::steering::stops;
 use crate::domain::{Actor, EventData, GoalId, Result, State, TrackId, refuse};
@@ -19,6 +21,7 @@ pub struct Caller<'a> {
     /// The harness process, where that identifies one terminal.
     pub process: Option<&'a Process>,
     pub watch: Watch,
+    pub landing: &'a Landing,
 }
 
 pub struct TrackView<'a> {
@@ -37,6 +40,14 @@ pub enum Focus {
     Left(Vec<GoalId>),
     Ready(GoalId),
     Nothing,
+}
+
+impl Hold {
+    /// Whether the goal was handed out unasked, and its holder has done nothing since.
+    pub fn is_untouched(&self, state: &State) -> bool {
+        let agent = || state.find::<Agent>(self.by.id()?);
+        self.is_automatic && agent().is_some_and(|it| it.worked_seq <= self.seq)
+    }
 }
 
 impl Focus {
@@ -115,31 +126,43 @@ impl<'a> TrackView<'a> {
         Some((hold, self.sight(hold))).filter(|(_, seen)| seen.liveness.is_live())
     }
 
-    /// Whether the goal was handed out unasked, and its holder has done nothing since.
-    pub fn is_untouched(&self, hold: &Hold) -> bool {
-        hold.is_automatic
-            && hold
-                .by
-                .id()
-                .and_then(|id| self.state.find::<Agent>(id))
-                .is_some_and(|it| it.worked_seq <= hold.seq)
-    }
-
     pub fn is_stopped(&self, goal: &str) -> bool {
         stops::covers_goal(self.state, self.id, goal, self.track.holds.get(goal).map(|it| &it.by))
+    }
+
+    /// Whether a completed goal's work is in the target. `None` if there is nothing to land.
+    pub fn has_landed(&self, goal: &str) -> Option<bool> {
+        self.caller.landing.has_landed(&*Done::find(self.state, self.id, goal)?)
+    }
+
+    /// Whether a completed goal holds up its dependents until it has landed.
+    pub fn must_land(&self, goal: &str) -> bool {
+        self.caller.landing.is_required && self.has_landed(goal) == Some(false)
+    }
+
+    /// The dependencies that `step` still waits for.
+    pub fn awaited<'p>(
+        &'p self,
+        plan: &'p Plan,
+        step: &'p Step,
+    ) -> impl Iterator<Item = &'p GoalId> {
+        step.depends_on.iter().filter(|id| plan.is_unfinished(id) || self.must_land(id))
     }
 
     /// The first goal that nobody has, or that its holder went idle without touching.
     fn first_ready(&self) -> Option<GoalId> {
         let plan = self.plan();
         let passes_on = |(_, hold): &(_, &Hold)| {
-            self.is_untouched(hold) && self.sight(hold).liveness != Liveness::Working
+            hold.is_untouched(self.state) && self.sight(hold).liveness != Liveness::Working
         };
         let untouched = self.track.holds.iter().filter(passes_on).map(|(goal, _)| goal);
         let is_free = |goal: &&GoalId| !self.is_stopped(goal);
+        let is_ready = |(_, step): &(_, &Step)| {
+            step.status == Status::Pending && self.awaited(&plan, step).next().is_none()
+        };
         untouched
             .filter(is_free)
-            .chain(plan.ready().find(is_free))
+            .chain(plan.0.iter().filter(is_ready).map(|(id, _)| id).find(is_free))
             .min_by_key(|it| plan.0.get_index_of(*it))
             .cloned()
     }

@@ -10,6 +10,7 @@ events!(SteeringEvent {
     MessageSent = "message_sent", version 1, required false;
     WorkStopped = "work_stopped", version 1, required false;
     WorkResumed = "work_resumed", version 1, required false;
+    AgentLetGo = "agent_let_go", version 1, required false;
 });
 
 /// With neither a goal nor a session, everyone in the project.
@@ -40,6 +41,14 @@ pub struct WorkStopped {
 pub struct WorkResumed {
     #[serde(flatten)]
     pub of: Addressee,
+}
+
+/// The Stop hook no longer sends the actor back to its unfinished goal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AgentLetGo {
+    pub goal: GoalId,
+    /// Why, as it follows "let go".
+    pub reason: String,
 }
 
 impl Addressee {
@@ -75,6 +84,9 @@ impl SteeringEvent {
                 format!("stopped {}: {}", it.of.name(), text::line(&it.reason, max))
             }
             Self::WorkResumed(it) => format!("resumed {}", it.of.name()),
+            Self::AgentLetGo(it) => {
+                format!("was let go from {} {}", text::name(&it.goal), text::line(&it.reason, max))
+            }
         }]
     }
 }

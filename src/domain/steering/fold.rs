@@ -11,8 +11,8 @@ use crate::log::Result;
 const LETTERS_KEPT: usize = 200;
 const ROUTINE_KEPT: usize = 50;
 /// The kinds that show no progress, since hooks and handovers record them unasked.
-const BOOKKEEPING: [&str; 4] =
-    ["claims_ended", "claims_renewed", "edit_denied", "checkpoint_saved"];
+const BOOKKEEPING: [&str; 5] =
+    ["agent_let_go", "claims_ended", "claims_renewed", "edit_denied", "checkpoint_saved"];
 
 pub fn apply(state: &mut State, event: &Event, project: Option<&ProjectEvent>) -> Result<()> {
     note_agent(state, event);
@@ -100,7 +100,9 @@ fn of_project(state: &mut State, event: &Event, data: &ProjectEvent) {
         E::GoalParked(it) => workers(&mut [&it.goal].into_iter()),
         E::GoalReopened(it) => {
             let plan = state.get::<Plan>(event.track);
-            workers(&mut plan.dependents(&it.goal))
+            let author = state.get::<Goal>(goal_key(event.track, &it.goal)).worker.clone();
+            let waiting = plan.dependents(&it.goal).filter_map(|goal| worker(state, event, goal));
+            agents(event, waiting.chain(author.map(|(by, _)| by)))
         }
         _ => return,
     };
@@ -119,6 +121,10 @@ fn of_project(state: &mut State, event: &Event, data: &ProjectEvent) {
 fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
     let Event { seq, track, .. } = *event;
     let to = match &data {
+        SteeringEvent::AgentLetGo(_) => {
+            event.by.id().into_iter().for_each(|id| state.edit::<Agent>(id).let_go = Some(seq));
+            return;
+        }
         SteeringEvent::MessageSent(it) => it.to.clone(),
         SteeringEvent::WorkStopped(it) => it.of.clone(),
         SteeringEvent::WorkResumed(it) => it.of.clone(),
@@ -131,6 +137,7 @@ fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
     };
     post(state, event, None, audience);
     match data {
+        SteeringEvent::AgentLetGo(_) => {}
         SteeringEvent::MessageSent(_) => {
             if let Some(goal) = to.goal.filter(|it| state.get::<Plan>(track).status(it).is_some()) {
                 state

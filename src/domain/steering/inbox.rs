@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::events::AgentLetGo;
 use super::rows::{Agent, Audience, Letter, Mail, Stops};
 use super::stops::{Halt, covers_goal};
 use crate::base::text::{self, for_shell, name};
@@ -11,10 +12,12 @@ use crate::base::time::{HOUR, span};
 use crate::domain::checks::job::Job;
 use crate::domain::checks::rows::LatestJob;
 use crate::domain::fleet::presence::Liveness;
+use crate::domain::landing::rows::Done;
 use crate::domain::project::events::BlockerRecorded;
 use crate::domain::project::rows::{FIRST_TRACK, Status};
 use crate::domain::project::{TrackView, goals, tracks};
-use crate::domain::{CheckoutId, GoalId};
+use crate::domain::{Actor, CheckoutId, GoalId};
+use crate::log::Seq;
 
 const FAILURES: u32 = 3;
 const NO_PROGRESS: i64 = 3 * HOUR;
@@ -39,6 +42,7 @@ pub enum Need {
     Failing,
     Doubt,
     Override,
+    Unlanded,
     Stalled,
     Stopped,
 }
@@ -62,13 +66,13 @@ pub struct Inbox {
 
 impl Need {
     pub fn label(self) -> &'static str {
-        ["question", "abandoned", "failing", "doubt", "override", "stalled", "stopped"]
+        ["question", "abandoned", "failing", "doubt", "override", "unlanded", "stalled", "stopped"]
             [self as usize]
     }
 }
 
 pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
-    let mut inbox = Inbox::default();
+    let (mut inbox, outstanding) = (Inbox::default(), Done::outstanding(current.state));
     for id in FIRST_TRACK..=tracks::last(current.state) {
         let view = TrackView::new(current.state, current.caller, id);
         let track = tracks::label(view.state, id);
@@ -90,7 +94,11 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
         // A stop holds agents back whatever becomes of its track.
         for stop in view.state.get::<Stops>("").0.iter().filter(|it| it.track == id) {
             let Halt { author, reason } = Halt::of(view.state, stop);
-            let text = format!("{} was stopped by {author}: {reason}", stop.of.name());
+            let mut text = format!("{} was stopped by {author}: {reason}", stop.of.name());
+            let held = view.track.holds.values().map(|it| &it.by).filter(|it| stop.holds_back(it));
+            if held.filter_map(|by| let_go(&view, by)).any(|(seq, _)| seq > stop.seq) {
+                text += ". Its agent was let go, and has ended its turn";
+            }
             add(
                 Need::Stopped,
                 stop.of.goal.as_ref(),
@@ -102,6 +110,7 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
             questions(&view, &mut add);
             holds(&view, around, &mut add);
             completions(&view, around, &mut add);
+            unlanded(&view, &outstanding, &mut add);
             failures(&view, id == current.id, &mut add);
         }
     }
@@ -132,10 +141,12 @@ fn questions(view: &TrackView, add: Add) {
 
 fn holds(view: &TrackView, around: &Surroundings, add: Add) {
     for (goal, hold) in view.track.holds.iter().filter(|_| view.track.completion.is_none()) {
-        if covers_goal(view.state, view.id, goal, Some(&hold.by)) || view.is_untouched(hold) {
+        let is_passed_on = hold.is_untouched(view.state) && let_go(view, &hold.by).is_none();
+        if covers_goal(view.state, view.id, goal, Some(&hold.by)) || is_passed_on {
             continue;
         }
         let (label, holder, id) = (view.label(goal), hold.by.name(), for_shell(goal));
+        let was_let_go = let_go(view, &hold.by).filter(|(seq, _)| *seq > hold.seq);
         let worked =
             hold.by.id().and_then(|id| view.state.find::<Agent>(id)).map(|it| it.worked_at);
         let saved = view.position(Some(goal)).written.as_ref().map(|it| it.at);
@@ -144,7 +155,10 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
             Some(folder) => format!("Any uncommitted work is in {folder}"),
             None => "Its checkout is not on this machine".to_owned(),
         };
-        if view.sight(hold).liveness == Liveness::Gone {
+        if let Some((_, AgentLetGo { reason, .. })) = was_let_go {
+            let text = format!("{label} is unfinished, and {holder} was let go {reason}. {place}");
+            add(Need::Stalled, Some(goal), text, format!("goal release {id}"));
+        } else if view.sight(hold).liveness == Liveness::Gone {
             let text = format!("{label} is held by {holder}, which is gone. {place}");
             add(Need::Abandoned, Some(goal), text, format!("goal release {id}"));
         } else if quiet >= NO_PROGRESS {
@@ -152,6 +166,29 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
                 format!("{label} has had no progress for {} under {holder}. {place}", span(quiet));
             add(Need::Stalled, Some(goal), text, format!("goal release {id}"));
         }
+    }
+}
+
+/// How the Stop hook let the agent go, if it has done nothing since.
+fn let_go(view: &TrackView, by: &Actor) -> Option<(Seq, AgentLetGo)> {
+    let agent = view.state.find::<Agent>(by.id()?)?;
+    let seq = agent.let_go.filter(|seq| *seq > agent.worked_seq)?;
+    Some((seq, view.stored(seq)?))
+}
+
+fn unlanded(view: &TrackView, outstanding: &[Done], add: Add) {
+    let landing = view.caller.landing;
+    let is_waiting = |it: &&Done| it.track == view.id && landing.has_landed(it) == Some(false);
+    for done in outstanding.iter().filter(is_waiting).filter(|it| !landing.is_on_target(it)) {
+        let is_committed = landing.of(&done.work).is_some_and(|it| it.is_committed);
+        let text = format!(
+            "{} is completed{}, and has not landed on {}{}",
+            view.label(&done.goal),
+            String::from_iter(done.by.branch.iter().map(|it| format!(" on branch {}", name(it)))),
+            name(landing.into.as_deref().unwrap_or_default()),
+            if is_committed { "" } else { ". Its work has to be committed first" }
+        );
+        add(Need::Unlanded, Some(&done.goal), text, format!("land {}", for_shell(&done.goal)));
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Agent {
     pub worked_seq: Seq,
     pub worked_at: Time,
     pub last_job: Option<JobId>,
+    /// The last time that the Stop hook gave up sending it back to work.
+    pub let_go: Option<Seq>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

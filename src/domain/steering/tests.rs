@@ -1,5 +1,6 @@
 use super::events::{Addressee, MessageSent, SteeringEvent, WorkStopped};
 use super::inbox::{Need, Surroundings, inbox};
+use super::keep_going::{self, AtStop, Turns};
 use super::{mail, stops};
 use crate::base::time::HOUR;
 use crate::domain::history::{History, agent};
@@ -214,4 +215,31 @@ fn a_question_on_a_closed_track_is_heard_and_its_answer_reaches_everyone_there()
     })
     .unwrap();
     assert_eq!([team.mail("a", None).0, team.mail("c", None).0], [["Q: Which key?\nA: This"]; 2]);
+}
+
+#[test]
+fn an_agent_is_sent_back_until_it_idles_reaches_the_limit_or_is_stopped() {
+    let run = |who: &str, between: &dyn Fn(&Team)| {
+        let (team, mut turns, mut sent_back) = (Team::new(), Turns::default(), 0);
+        loop {
+            match team.see(who, |view| keep_going::at_stop(view, turns, 5)) {
+                AtStop::SendBack(_, counted) => (turns, sent_back) = (counted, sent_back + 1),
+                AtStop::LetGo(event) => team.say(who, event),
+                AtStop::Rest => return (sent_back, team.needs()),
+            }
+            between(&team);
+        }
+    };
+    let works = |team: &Team| {
+        if team.needs().is_empty() {
+            team.ask("a", |view| Ok(vec![notes::decide(view, "On", None)?.into()])).unwrap()
+        }
+    };
+    assert_eq!(run("a", &|_| ()), (3, vec![Need::Stalled]));
+    assert_eq!(run("a", &works), (5, vec![Need::Stalled]));
+    assert_eq!(
+        run("a", &|team| team.say("pat", WorkStopped { reason: "wait".into(), of: goal("g1") })),
+        (1, vec![Need::Stopped])
+    );
+    assert_eq!(run("newcomer", &|_| ()), (0, vec![]));
 }

@@ -131,6 +131,13 @@ pub enum Command {
         path: PathBuf,
     },
 
+    /// Merge completed goals into the target branch, if their checks pass there
+    #[command(after_help = "It never pushes.\n\nExample:\n  scope land g2")]
+    Land {
+        /// [default: this worktree's goals, or in the main checkout all that are waiting]
+        goal: Option<crate::ops::arguments::Id>,
+    },
+
     /// Write a report for a person: one HTML page, or Markdown
     #[command(after_help = "Example:\n  scope report -o ../report.html")]
     Report(super::report::Options),
@@ -425,6 +432,10 @@ pub enum TaskCommand {
         /// Also exit 1 on any doubt, such as a test that was removed or skipped
         #[arg(long)]
         strict: bool,
+
+        /// Also exit 1 if files that the checks read have unstaged changes, as before a commit
+        #[arg(long)]
+        staged: bool,
     },
 
     /// Show a job's output

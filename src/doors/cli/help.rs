@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Plan", "start goal amend decide tracks track"),
     ("Follow", "status inbox agents claims report"),
     ("Steer", "answer tell stop resume release"),
-    ("Check", "task"),
+    ("Check", "task land"),
     ("History", "replay search verify anchor export import redact recover rebuild"),
     ("For agents", "serve hook call"),
 ];

@@ -5,6 +5,7 @@ mod claims;
 mod demo;
 mod help;
 mod install;
+mod land;
 mod log;
 mod output;
 mod project;
@@ -166,6 +167,7 @@ impl Shell {
             Command::Claims { all } => self.claims(all)?,
             Command::Release(options) => self.release(options)?,
             Command::Task(command) => return self.task(command),
+            Command::Land { goal } => return self.land(goal.as_deref()),
             Command::Tracks => self.tracks()?,
             Command::Replay(options) => self.replay(options)?,
             Command::Search(options) => self.search(options)?,

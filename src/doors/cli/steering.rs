@@ -15,6 +15,7 @@ use crate::domain::project::revising;
 use crate::domain::steering::events::Addressee;
 use crate::error::{Error, Result};
 use crate::ops::arguments::{Id, LongText, Text};
+use crate::ops::landing::diff;
 use crate::ops::steering::{agents, commands, inbox, story};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -157,9 +158,15 @@ pub enum GoalCommand {
     /// List the goals in order
     #[command(after_help = "Example:\n  scope goal list")]
     List,
-    /// Show a goal's whole story
-    #[command(after_help = "Example:\n  scope goal show g2")]
-    Show(OneGoal),
+    /// Show a goal's whole story, or its change
+    #[command(after_help = "Example:\n  scope goal show g2 --diff")]
+    Show {
+        #[command(flatten)]
+        goal: OneGoal,
+        /// Show what it changed, committed or not
+        #[arg(long)]
+        diff: bool,
+    },
     /// Change a goal. What is not given stays, and a list that is given replaces the old
     #[command(after_help = "Example:\n  scope goal edit g2 --title \"Count words and lines\"")]
     Edit {
@@ -204,7 +211,7 @@ pub enum GoalCommand {
         #[arg(long, value_name = "TEXT")]
         reason: Text,
     },
-    /// Sign off a goal's doubts or override
+    /// Sign off a goal's doubts or override, or with none left, say that it has landed
     #[command(after_help = "Example:\n  scope goal accept g1")]
     Accept(OneGoal),
 }
@@ -313,7 +320,10 @@ impl Shell {
                 return self.report(&added, added.id.clone().unwrap_or_default());
             }
             GoalCommand::List => return self.show(&story::list(context)?),
-            GoalCommand::Show(goal) => return self.show(&story::show(context, &goal.id)?),
+            GoalCommand::Show { goal, diff: true } => {
+                return self.show(&diff::of_goal(context, &goal.id)?);
+            }
+            GoalCommand::Show { goal, .. } => return self.show(&story::show(context, &goal.id)?),
             GoalCommand::Edit { goal, title, details, no_after } => {
                 commands::edit_goal(context, details.change(&goal.id, title, no_after))
             }

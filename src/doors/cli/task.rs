@@ -46,8 +46,9 @@ impl Shell {
                 let ids = ids.into_iter().map(Into::into).collect();
                 return self.run_tasks(context, &inputs()?, ids, &changes.into());
             }
-            TaskCommand::Gate { changes, strict } => {
-                let reply = gate::gate(context, &inputs()?, &changes.into(), &Claimed::default())?;
+            TaskCommand::Gate { changes, strict, staged } => {
+                let claimed = Claimed { is_staged: staged, ..Claimed::default() };
+                let reply = gate::gate(context, &inputs()?, &changes.into(), &claimed)?;
                 self.show(&reply)?;
                 let is_doubted = strict && !reply.review.doubts.is_empty();
                 return Ok(reply.gate.verdict == GateVerdict::Passed && !is_doubted);

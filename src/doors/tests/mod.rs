@@ -60,6 +60,7 @@ impl World {
             workspace,
             log: self.log(),
             remote: None,
+            landing: Default::default(),
             by,
         }
     }

@@ -11,6 +11,8 @@ pub struct HookReply {
     pub warning: Option<String>,
     /// Why the tool call must not run. No reply ever approves one.
     pub denial: Option<String>,
+    /// Why the turn must not end.
+    pub objection: Option<String>,
     /// Replaces the tool call's input.
     pub input: Option<Value>,
 }
@@ -40,6 +42,9 @@ impl HookReply {
                 reply["hookSpecificOutput"]["hookEventName"] = event.into();
                 reply["hookSpecificOutput"][key] = value;
             }
+        }
+        if let Some(reason) = self.objection {
+            (reply["decision"], reply["reason"]) = ("block".into(), reason.into());
         }
         if let Some(warning) = self.warning {
             reply["systemMessage"] = warning.into();

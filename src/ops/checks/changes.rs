@@ -33,19 +33,10 @@ pub fn start(context: &Context, since: &Since) -> Result<(Option<String>, String
     Ok(match since {
         Since::Commit(commit) => (commit.clone(), "since the goal started".to_owned()),
         Since::Base(name) => {
-            let commit = git.and_then(|git| {
-                git.line(&[
-                    "rev-parse",
-                    "-q",
-                    "--verify",
-                    "--end-of-options",
-                    &format!("{name}^{{commit}}"),
-                ])
-            });
-            let Some(commit) = commit else {
+            let Some(commit) = git.and_then(|git| git.resolve(name)) else {
                 refuse!(UnknownRevision, "git knows no revision {} here", text::name(name))
             };
-            let fork = git.and_then(|git| git.line(&["merge-base", &commit, "HEAD"]));
+            let fork = git.and_then(|git| git.fork_point(&commit, "HEAD"));
             (fork.or(Some(commit)), format!("since {}", text::name(name)))
         }
         Since::Goal => {

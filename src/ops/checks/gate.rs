@@ -13,10 +13,10 @@ use crate::domain::checks::Judge;
 use crate::domain::checks::gate::{Gate, GateRequest, ReasonCode};
 use crate::domain::checks::job::Job;
 use crate::domain::project::events::Review;
-use crate::domain::{JobId, State};
+use crate::domain::{JobId, State, refusal, refuse};
 use crate::error::Result;
 use crate::ops::Context;
-use crate::tasks::catalog::{Diagnostic, Task, Unchecked};
+use crate::tasks::catalog::{Diagnostic, Task, Unchecked, is_by_product};
 
 #[derive(Serialize)]
 pub struct GateReply {
@@ -25,6 +25,9 @@ pub struct GateReply {
     pub diagnostics: Vec<Diagnostic>,
     /// The changed source files that no required task covers. They do not lower the verdict.
     pub unchecked: Vec<Unchecked>,
+    /// If asked for: the files that the required tasks read, and that differ from what is staged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unstaged: Option<Vec<String>>,
     /// Its doubts, remarks and evidence. They do not lower the verdict either.
     #[serde(flatten)]
     pub review: Review,
@@ -37,6 +40,8 @@ pub struct GateReply {
 pub struct Claimed {
     pub plan_digest: Option<String>,
     pub receipts: Vec<Value>,
+    /// That git's index has the content which is being judged.
+    pub is_staged: bool,
 }
 
 pub fn gate(
@@ -68,12 +73,16 @@ pub fn gate(
     let skipped = inputs.catalog.tasks.iter().filter(is_skipped).map(|task| task.id.clone());
     let is_other = |digest: &String| !digest.eq_ignore_ascii_case(&planned.plan_digest);
 
+    let required = tasks.iter().filter_map(|id| inputs.catalog.task(id));
+    let unstaged = claimed.is_staged.then(|| unstaged(context, inputs, required)).transpose()?;
+
     let gate = context.read(|view| {
         let is_forged = |receipt| !is_genuine(view.state, receipt);
         let objections = [
             (!diagnostics.is_empty()).then_some(ReasonCode::DiscoveryDiagnostics),
             claimed.plan_digest.iter().any(is_other).then_some(ReasonCode::PlanChanged),
             claimed.receipts.iter().any(is_forged).then_some(ReasonCode::ReceiptUnknown),
+            unstaged.iter().any(|it| !it.is_empty()).then_some(ReasonCode::UnstagedChanges),
         ];
         let mut tasks = tasks.iter().copied().cloned();
         let request = GateRequest {
@@ -96,7 +105,28 @@ pub fn gate(
     // The verdict already says how the required tasks stand.
     let subject = Subject { named: tasks.into_iter().cloned().collect(), ..subject };
     let review = review::review(context, inputs, &subject)?.reviewed.signs.review();
-    Ok(GateReply { gate, diagnostics, unchecked, review, has_checks: planned.has_checks })
+    Ok(GateReply { gate, diagnostics, unchecked, unstaged, review, has_checks: planned.has_checks })
+}
+
+fn unstaged<'a>(
+    context: &Context,
+    inputs: &CheckInputs,
+    tasks: impl Iterator<Item = &'a Task>,
+) -> Result<Vec<String>> {
+    let (workspace, read) = (&context.workspace, inputs.catalog.inputs_of_any(tasks));
+    let Some(git) = &workspace.git else {
+        refuse!(BadArgument, "nothing can be staged here, as this is not a git repository");
+    };
+    let files = git
+        .unstaged(&workspace.root)
+        .map_err(|why| refusal!(UnreadableContent, "git cannot say what is staged: {why}"))?;
+    let files = files
+        .into_iter()
+        .filter(|(name, is_tracked)| *is_tracked || !is_by_product(workspace, name));
+    Ok(files
+        .map(|(name, _)| name)
+        .filter(|name| inputs.catalog.parts(name).any(|part| read.contains(&part)))
+        .collect())
 }
 
 /// Whether the log has this job, and agrees with all that the receipt says of it.

@@ -172,7 +172,7 @@ pub struct Receipt {
     ran_before: Option<Vec<TaskId>>,
     reason: Option<String>,
     started_at: String,
-    task_id: TaskId,
+    pub task_id: TaskId,
     tests: Option<TestSummary>,
     tests_digest: Option<String>,
 }

@@ -1,7 +1,7 @@
 //! Operations on checks.
 
 pub mod capabilities;
-mod changes;
+pub mod changes;
 pub mod declare;
 pub mod gate;
 mod inputs;

@@ -8,8 +8,10 @@ use super::changes::{self, Since};
 use super::review::{self, Subject, WorkReview};
 use super::{CheckInputs, receipts};
 use crate::base::text;
+use crate::domain::checks::events::Outcome;
 use crate::domain::checks::rows::EverFailed;
 use crate::domain::checks::{Judge, NO_CHECKS, completion};
+use crate::domain::project::events::Proof;
 use crate::domain::project::goals::Findings;
 use crate::domain::project::rows::{AFFECTED, Evidence, Status};
 use crate::domain::project::{TrackView, goals};
@@ -137,6 +139,17 @@ impl RequiredChecks {
         self.objections.splice(..0, unusable);
         self.inputs = Some(inputs);
         Ok(())
+    }
+
+    /// The runs that have failed on the content.
+    pub fn failing(&self, view: &TrackView) -> Vec<Proof> {
+        let Some(inputs) = &self.inputs else { return Vec::new() };
+        let judge = Judge::new(view.state, view.caller.by, inputs);
+        let failed = |task: &TaskId| {
+            let run = judge.result(task).filter(|it| it.outcome == Outcome::Failed)?;
+            Some(Proof { task: task.clone(), job: run.job })
+        };
+        view.state.get::<EverFailed>("").0.iter().filter_map(failed).collect()
     }
 
     pub fn findings(&self, view: &TrackView) -> Result<Findings> {

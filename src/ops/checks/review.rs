@@ -19,6 +19,7 @@ use crate::domain::project::{TrackView, goals};
 use crate::domain::{JobId, Revision, TaskId};
 use crate::error::Result;
 use crate::ops::Context;
+use crate::ops::landing::work;
 use crate::tasks::catalog::{PlanGoal, Purpose, Task};
 use crate::tasks::revisions::Past;
 use crate::tasks::{revisions, settings};
@@ -27,6 +28,8 @@ use crate::tasks::{revisions, settings};
 #[derive(Default)]
 pub struct Subject {
     pub origin: Origin,
+    /// The origin's content with what the target has brought in since, if it has.
+    pub with_target: Option<Revision>,
     /// The tasks that its goal names.
     pub named: IndexSet<TaskId>,
 }
@@ -42,7 +45,13 @@ pub struct WorkReview {
 
 impl Subject {
     pub fn of_goal(context: &Context, goal: &str) -> Result<Subject> {
-        let (own, inherited) = context.read(|view| Ok(goals::origins(view, goal)))?;
+        let ((own, inherited), moved) =
+            context.read(|view| Ok((goals::origins(view, goal), view.goal(goal).moved.clone())))?;
+        // A checkout that lacks what the goal first built on has not thereby removed it.
+        let lacks =
+            |it: &Origin| it.revision.commit.iter().any(|it| !is_ancestor(context, it, "HEAD"));
+        let (own, inherited) =
+            moved.filter(|_| lacks(&own)).map_or((own, inherited), |it| (it, None));
         let is_behind = |it: &Origin| match (&it.revision.commit, &own.revision.commit) {
             (Some(earlier), Some(later)) => is_ancestor(context, earlier, later),
             (earlier, later) => earlier == later,
@@ -54,7 +63,8 @@ impl Subject {
         if origin.settings.is_none() {
             origin.revision.commit = origin.revision.commit.or_else(|| context.head_commit());
         }
-        Ok(Subject { origin, ..Subject::default() })
+        let with_target = work::start_with_target(context, goal, &origin);
+        Ok(Subject { origin, with_target, ..Subject::default() })
     }
 
     /// All that has changed since a commit.
@@ -149,8 +159,8 @@ fn edits_before(
 }
 
 pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Result<WorkReview> {
-    let (Subject { origin, named }, catalog) = (subject, &inputs.catalog);
-    let start = Past::of(&context.workspace, &origin.revision);
+    let (Subject { origin, with_target, named }, catalog) = (subject, &inputs.catalog);
+    let start = Past::of(&context.workspace, with_target.as_ref().unwrap_or(&origin.revision));
     let files = start.as_ref().and_then(Past::changes);
     let edits = files.as_deref().map(TestEdits::of);
     let changed = files.map(|it| changes::as_files(context, it.into_iter().map(|it| it.0)));
@@ -160,7 +170,12 @@ pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Res
     let unchecked = |tasks: &[&Task]| catalog.unchecked(changed.as_deref().or(Some(&[])), tasks);
 
     let mut baselines = baselines(context, origin)?;
-    let edits_before = edits_before(context, origin, start.as_ref(), &baselines);
+    let edits_before = edits_before(
+        context,
+        origin,
+        Past::of(&context.workspace, &origin.revision).as_ref(),
+        &baselines,
+    );
     let ids = catalog.tasks.iter().map(|task| &task.id).chain(baselines.keys());
     let ids: IndexSet<TaskId> = ids.cloned().collect();
     let runs = context.read(|view| {

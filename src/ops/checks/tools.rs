@@ -183,7 +183,8 @@ impl Operation for VerificationGate {
 
     fn run(self, context: &Context) -> Result<GateReply> {
         let receipts = self.receipts.into_iter().flatten().map(|receipt| receipt.0).collect();
-        let claimed = Claimed { plan_digest: self.plan_digest.map(Into::into), receipts };
+        let claimed =
+            Claimed { plan_digest: self.plan_digest.map(Into::into), receipts, is_staged: false };
         let question = question(self.changed_files, self.base, self.goal);
         gate::gate(context, &CheckInputs::take(&context.workspace)?, &question, &claimed)
     }

@@ -1,12 +1,14 @@
 //! Answering a hook. A fault lets the work go on, and is made visible.
 
 mod duplicates;
+pub mod keep_going;
 mod pre_tool;
 mod turn;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use keep_going::Unfinished;
 use serde_json::Value;
 
 use super::fleet::edits::{Denied, Notice};
@@ -55,6 +57,8 @@ pub struct HookAnswer {
     /// For the user, where the model cannot be told yet.
     pub postponed: Option<Notice>,
     pub denial: Option<HookDenial>,
+    /// Set if the agent may not end its turn.
+    pub unfinished: Option<Unfinished>,
     /// Whether a denied command's paths may have been read from the wrong folder.
     pub is_workdir_unknown: bool,
     /// Replaces the tool call's input.
@@ -91,6 +95,7 @@ struct HookRun<'a> {
     context: &'a Context,
     harness: &'static dyn Harness,
     payload: &'a Payload,
+    origin: Option<&'a str>,
     wording: &'a Wording,
     answer: &'a mut HookAnswer,
 }
@@ -178,8 +183,8 @@ fn handle(
     wording: &Wording,
     answer: &mut HookAnswer,
 ) -> Result<(), String> {
-    let (harness, payload) = (request.harness, &request.payload);
-    let outcome = HookRun { context, harness, payload, wording, answer }.handle(event);
+    let (harness, payload, origin) = (request.harness, &request.payload, request.origin.as_deref());
+    let outcome = HookRun { context, harness, payload, origin, wording, answer }.handle(event);
     let is_boundary =
         matches!(event, HookEvent::SessionStart | HookEvent::PromptSubmit | HookEvent::Stop);
     if is_boundary && context.by.session.is_some() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{CallerArguments, ForModel, HookRun};
+use super::{CallerArguments, ForModel, HookRun, keep_going};
 use crate::base::time::Time;
 use crate::domain::fleet::presence::Presence;
 use crate::domain::hook::{HookEvent, Identification, SignOfLife, turn_after};
@@ -18,9 +18,24 @@ empty_note!(Briefed = "briefed");
 impl HookRun<'_> {
     pub fn handle(&mut self, event: HookEvent) -> Result<(), String> {
         let HookRun { context, harness, payload, .. } = *self;
+        // An agent that waits for work in the background is woken by that.
+        let is_waiting = payload.background_tasks.as_ref().is_some_and(|it| *it != json!([]));
+        let mut fault = Ok(());
+        if event == HookEvent::Stop && !is_waiting {
+            fault =
+                keep_going::at_stop(context, self.origin).map(|left| self.answer.unfinished = left);
+        }
+        // For one that is sent back, the turn goes on.
+        let sign_of =
+            if self.answer.unfinished.is_some() { HookEvent::PromptSubmit } else { event };
         let is_quiet = event == HookEvent::Stop && payload.background_tasks == Some(json!([]));
         let sign = SignOfLife {
-            turn: turn_after(event, payload.source.as_deref(), &context.by, &harness.spec().habits),
+            turn: turn_after(
+                sign_of,
+                payload.source.as_deref(),
+                &context.by,
+                &harness.spec().habits,
+            ),
             call_timeout: payload.call_timeout(),
             quiet_at: is_quiet.then(Time::now),
             process: harness.session_process(),
@@ -44,7 +59,7 @@ impl HookRun<'_> {
                 let _ = signs_of_life::around(&other.log, &other.by, update, end);
             }
         }
-        outcome.and(reported.map_err(|error| error.to_string()))
+        outcome.and(fault.and(reported).map_err(|error| error.to_string()))
     }
 
     fn at_boundary(&mut self, event: HookEvent, sign: &SignOfLife) -> Result<()> {

@@ -5,14 +5,16 @@ use serde::Serialize;
 use super::parts::{self, Excerpt, GoalCard, NextStep, WhereLeft};
 use super::traces::{Traces, traces};
 use crate::domain::fleet::rules;
+use crate::domain::landing::rows::Mark;
 use crate::domain::project::TrackView;
 use crate::domain::project::goals::{self, CheckoutState, Wait};
-use crate::domain::project::rows::{Completion, Evidence};
+use crate::domain::project::rows::Completion;
 use crate::domain::steering::mail::{self, Said};
 use crate::domain::{Actor, GoalId};
 use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::fleet::messages;
+use crate::ops::landing::absence::{self, Absent};
 use crate::ops::{Context, Tx};
 use crate::tasks::revisions::Present;
 use crate::tasks::settings;
@@ -22,8 +24,8 @@ const WAITING_SHOWN: usize = 40;
 #[derive(Serialize)]
 pub struct Assignment {
     pub offer: Offer,
-    /// Dependencies of the caller's goal, each with a commit of its work that this checkout lacks.
-    pub unmerged: Vec<(GoalId, String)>,
+    /// The dependencies of the caller's goal whose work this checkout lacks.
+    pub unmerged: Vec<Absent>,
 }
 
 #[derive(Serialize)]
@@ -67,7 +69,8 @@ pub fn with_checkout<T>(
 ) -> Result<T> {
     let (workspace, present) = (&context.workspace, Present::take(&context.workspace));
     let settings = settings::read(&workspace.root);
-    let outcome = work(&CheckoutState { revision: present.revision.clone(), settings })?;
+    let (revision, snapshot) = (present.revision.clone(), present.snapshot(workspace));
+    let outcome = work(&CheckoutState { revision, snapshot, settings })?;
     if workspace.log.exists() || context.remote.is_some() {
         present.keep(workspace);
     }
@@ -78,31 +81,21 @@ pub fn with_checkout<T>(
 /// that the goal builds on.
 pub fn write<T>(
     context: &Context,
-    mut decide: impl FnMut(&mut Tx) -> Result<(T, Offer)>,
+    checkout: &CheckoutState,
+    decide: impl FnMut(&mut Tx) -> Result<(T, Offer)>,
 ) -> Result<(T, Assignment)> {
-    let ((outcome, mut offer), needs) = context.write(|tx| {
-        let decided = decide(tx)?;
-        let (view, plan) = (tx.view(), tx.view().plan());
-        let own = view.own_goal().and_then(|goal| plan.0.get(goal));
-        let needs = own.into_iter().flat_map(|step| &step.depends_on);
-        let needs = needs.filter_map(|id| Some((id.clone(), view.goal(id).evidence.clone()?)));
-        Ok((decided, needs.take(10).collect::<Vec<_>>()))
-    })?;
+    let (outcome, mut offer) = context.write(decide)?;
     if let Offer::Taken(taken) = &mut offer {
         taken.traces.elsewhere.iter_mut().for_each(|place| place.locate(context));
         messages::note_read(context, 0, taken.rewritten);
     }
-    let unmerged =
-        needs.into_iter().filter_map(|(id, it)| Some((id, missing_commit(context, &it)?)));
-    Ok((outcome, Assignment { offer, unmerged: unmerged.collect() }))
+    // The events are recorded, so nothing may fail the call any more.
+    let unmerged = absence::of_dependencies(context, &mark(checkout)).unwrap_or_default();
+    Ok((outcome, Assignment { offer, unmerged }))
 }
 
-fn missing_commit(context: &Context, evidence: &Evidence) -> Option<String> {
-    let (git, commit) = (context.workspace.git.as_ref()?, evidence.commit.as_deref()?);
-    // Agents often complete a goal and only then commit it.
-    let branch = evidence.branch.as_deref().filter(|it| context.by.branch.as_deref() != Some(it));
-    let commit = branch.and_then(|it| git.commit_after(commit, it)).unwrap_or(commit.to_owned());
-    (git.head().as_ref() != Some(&commit) && !git.has_commit(&commit)).then_some(commit)
+pub fn mark(checkout: &CheckoutState) -> Mark {
+    Mark { head: checkout.revision.commit.clone(), snapshot: checkout.snapshot.clone() }
 }
 
 /// Starts `goal` for the caller.

@@ -14,6 +14,7 @@ use crate::domain::project::{Focus, TrackView};
 use crate::domain::steering::mail::{self, Said};
 use crate::error::Result;
 use crate::ops::Context;
+use crate::ops::landing::survey;
 
 pub struct Brief {
     pub other_tracks: Vec<String>,
@@ -61,6 +62,7 @@ pub struct OthersGoal {
 
 /// `None` if there is nothing to say.
 pub fn brief(context: &Context) -> Result<Option<Brief>> {
+    survey::take_if_required(context);
     let mut brief = context.read(|view| Ok(of_track(view)))?;
     let work = brief.iter_mut().flat_map(|it| &mut it.work);
     work.flat_map(|it| &mut it.traces.elsewhere).for_each(|place| place.locate(context));

@@ -14,6 +14,7 @@ use crate::ops::Context;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
 use crate::ops::checks::review;
+use crate::ops::landing::absence;
 use crate::ops::operation::Operation;
 use crate::tasks::settings;
 
@@ -115,10 +116,17 @@ impl Operation for CompleteProject {
         let mut signs = Signs::default();
         signs.add(Sign::ChangedAfterGoal, review::edits_since_last_goal(context)?.notable());
         let covers_every_document = settings::covers_every_document(&context.workspace.root);
+        let absent = absence::of_track(context)?.into_iter().map(|it| (it.place(false), it.goal));
+        let absent_work = Vec::from_iter(absent.map(|(place, goal)| (goal, place)));
         context.write(|tx| {
-            let unmet_checks = required.findings(&tx.view())?.objections;
-            let closing =
-                Closing { unmet_checks, remarks: signs.review().remarks, covers_every_document };
+            let (unmet_checks, absent_work) =
+                (required.findings(&tx.view())?.objections, absent_work.clone());
+            let closing = Closing {
+                unmet_checks,
+                remarks: signs.review().remarks,
+                covers_every_document,
+                absent_work,
+            };
             let is_new = tx.emit(completion::complete(&tx.view(), closing, force)?)?;
             let (view, coverage) = (tx.view(), tx.view().coverage());
             let items = coverage.0.values().map(|(item, _)| item);

@@ -7,7 +7,8 @@ use super::assignment::{self, Assignment, Offer};
 use super::parts::NextStep;
 use crate::base::text;
 use crate::domain::fleet::rules;
-use crate::domain::project::events::GoalCompleted;
+use crate::domain::landing::rows::Done;
+use crate::domain::project::events::{GoalCompleted, Work};
 use crate::domain::project::goals::CheckoutState;
 use crate::domain::project::plan::{GoalChange, PlanChange};
 use crate::domain::project::rows::{AFFECTED, Evidence, GoalCounts, Status};
@@ -17,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::ops::arguments::{Id, Text};
 use crate::ops::checks::proof::RequiredChecks;
+use crate::ops::landing::{survey, work};
 use crate::ops::operation::Operation;
 use crate::ops::steering::scope_changes;
 use crate::workspace::notes::empty_note;
@@ -152,7 +154,7 @@ impl Operation for NextGoal {
 
     fn run(self, context: &Context) -> Result<Assignment> {
         let take = |checkout: &CheckoutState| {
-            assignment::write(context, |tx| {
+            assignment::write(context, checkout, |tx| {
                 let offer =
                     match self.goal_id.as_deref().or(tx.view().focus().goal()).map(GoalId::from) {
                         Some(goal) => assignment::take(tx, &goal, checkout, false)?,
@@ -194,6 +196,8 @@ pub struct GoalCompletion {
     pub open_blockers: Vec<u64>,
     /// Its dependencies that are not completed.
     pub awaited: Vec<GoalId>,
+    /// Whether landing is required, and it has not landed.
+    pub must_land: bool,
 }
 
 impl GoalCompletion {
@@ -203,7 +207,15 @@ impl GoalCompletion {
             evidence: view.goal(goal).evidence.clone()?,
             counts: plan.counts(),
             open_blockers: view.track.blockers_of(goal).collect(),
-            awaited: plan.awaited(plan.0.get(goal)?).cloned().collect(),
+            awaited: plan
+                .0
+                .get(goal)?
+                .depends_on
+                .iter()
+                .filter(|it| plan.is_unfinished(it))
+                .cloned()
+                .collect(),
+            must_land: view.must_land(goal),
         })
     }
 }
@@ -222,6 +234,24 @@ impl Operation for CompleteGoal {
 // That a project has no test, which is said once.
 empty_note!(ToldOfNoTests = "no-tests");
 
+/// It also surveys what has landed, with this work, if the next goal or the log is waiting to know.
+fn its_work(context: &Context, goal: &GoalId, checkout: &CheckoutState) -> Result<Option<Work>> {
+    let (is_open, is_due) =
+        context.read(|view| Ok((view.plan().is_unfinished(goal), survey::is_due(view.state))))?;
+    let work =
+        if is_open { work::of_goal(context, goal, &assignment::mark(checkout))? } else { None };
+    if is_due || survey::is_required(context) {
+        let done = |work: &Work| Done {
+            seq: u64::MAX,
+            by: context.by.clone(),
+            work: work.clone(),
+            ..Done::default()
+        };
+        survey::take_with(context, work.as_ref().map(done));
+    }
+    Ok(work)
+}
+
 impl CompleteGoal {
     fn complete(self, context: &Context, checkout: &CheckoutState) -> Result<GoalDone> {
         let (goal, force) = (GoalId::from(&*self.goal_id), self.force.unwrap_or(false));
@@ -236,7 +266,8 @@ impl CompleteGoal {
             explanation: self.explanation.map(String::from).filter(|it| !it.trim().is_empty()),
             ..GoalCompleted::default()
         };
-        let (completion, next) = assignment::write(context, |tx| {
+        let work = its_work(context, &goal, checkout)?;
+        let (completion, next) = assignment::write(context, checkout, |tx| {
             let view = tx.view();
             if view.goal(&goal).checks != required.checks {
                 refuse!(
@@ -249,12 +280,19 @@ impl CompleteGoal {
             let holder = view.track.holds.get(&goal).map_or(&tx.by, |hold| &hold.by).clone();
             let mut findings = required.findings(&view)?;
             findings.review.doubts.extend(scope_doubts.clone());
-            let events =
-                goals::complete(&view, completed.clone(), findings, &checkout.settings, force)?;
+            let work = work.clone().map(|it| Work { failing: required.failing(&view), ..it });
+            let events = goals::complete(
+                &view,
+                GoalCompleted { work, ..completed.clone() },
+                findings,
+                &checkout.settings,
+                force,
+            )?;
             if !tx.emit(events)? {
                 return Ok((None, Offer::Step(NextStep::of(&tx.view()))));
             }
             tx.emit_claims(rules::end_goal(&tx.claims(), &holder))?;
+            survey::record_findings(tx)?;
             let completion = GoalCompletion::of(&tx.view(), &goal);
             let offer = match tx.view().focus() {
                 Focus::Ready(goal) => assignment::take(tx, &goal, checkout, true)?,

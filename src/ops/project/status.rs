@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::brief::{OthersGoal, held_by_others};
 use super::parts::{self, Excerpt, GoalCard, WhereLeft};
 use crate::base::time::Time;
+use crate::domain::landing::rows::Done;
 use crate::domain::project::completion::{self, CoverageCounts};
 use crate::domain::project::events::{BlockerRecorded, Finding, Review};
 use crate::domain::project::goals::{self, Wait};
@@ -20,6 +21,7 @@ use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::fleet::listing::{self, Listing};
 use crate::ops::history::SeqOrTime;
+use crate::ops::landing::survey;
 use crate::ops::operation::{Effect, Operation};
 use crate::ops::{Context, import};
 
@@ -70,6 +72,9 @@ pub fn status(
     {
         let last = crate::base::text::count(last, "event");
         refuse!(UnknownEvent, "there is no event {seq}: the log has {last}");
+    }
+    if seq.is_none() {
+        survey::take(context);
     }
     let mut report = context.read_as_of(seq, |view| {
         let mut report = StatusReport::of(view, extent);
@@ -160,6 +165,13 @@ pub struct GoalReport {
     pub reopened: bool,
     /// Those of its dependencies that are so.
     pub reopened_dependencies: Vec<GoalId>,
+    /// Those of a completed goal, oldest first.
+    pub commits: Vec<String>,
+    /// Whether its work has been in the target branch. Null if there is nothing to land.
+    pub landed: Option<bool>,
+    /// Whether it has not, and committing it is not all that it takes.
+    #[serde(skip)]
+    pub awaits_landing: bool,
     #[serde(skip)]
     pub card: GoalCard,
     #[serde(skip)]
@@ -233,7 +245,15 @@ impl StatusReport {
 pub fn goal_report(view: &TrackView, plan: &Plan, (id, step): (&GoalId, &Step)) -> GoalReport {
     let (goal, hold) = (view.goal(id), view.track.holds.get(id));
     let is_anonymous = hold.is_some_and(|hold| hold.by.session.is_none());
+    let (landing, done) = (
+        view.caller.landing,
+        goal.evidence.as_ref().and_then(|_| Done::find(view.state, view.id, id)),
+    );
+    let landed = done.as_ref().and_then(|it| landing.has_landed(it));
     GoalReport {
+        commits: done.iter().flat_map(|it| landing.commits(it)).collect(),
+        landed,
+        awaits_landing: landed == Some(false) && !done.is_some_and(|it| landing.is_on_target(&it)),
         id: id.clone(),
         title: goal.title.clone(),
         status: step.status,

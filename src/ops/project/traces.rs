@@ -10,7 +10,6 @@ use crate::domain::project::TrackView;
 use crate::domain::{Actor, CheckoutId, TaskId};
 use crate::ops::Context;
 use crate::ops::fleet::recent_edits;
-use crate::ops::steering::inbox;
 use crate::workspace::notes::{self, Note};
 
 #[derive(Default, Serialize)]
@@ -40,11 +39,14 @@ impl Place {
 
     /// Looks for its folder, which is not to be done while the log is held.
     pub fn locate(&mut self, context: &Context) {
-        self.folder = self.checkout.as_ref().and_then(|it| inbox::checkouts(context).remove(it));
+        let checkout = self.checkout.as_ref().and_then(|it| context.checkouts().remove(it));
+        self.folder = checkout.map(|it| it.root.display().to_string());
     }
 
-    pub fn words(&self) -> String {
+    /// What is recorded or passed around does not say where a folder is.
+    pub fn words(&self, has_folder: bool) -> String {
         let folder = self.folder.as_deref().unwrap_or("a checkout that is not on this machine");
+        let folder = if has_folder { folder } else { "its checkout" };
         let branch = self.branch.as_ref().map(|it| format!(", on branch {it}"));
         format!("{folder}{}", branch.unwrap_or_default())
     }
@@ -69,7 +71,8 @@ pub fn note_last_words(context: &Context, words: &str) {
 /// `None` if work on the goal has not begun.
 pub fn traces(view: &TrackView, goal: &str) -> Option<Traces> {
     let (state, saved, row) = (view.state, view.position(Some(goal)), view.goal(goal));
-    let ((by, since), began) = (row.worker.as_ref()?, row.origin.as_ref()?.seq);
+    let (by, since) = row.worker.as_ref()?;
+    let began = row.origin.as_ref().map_or(u64::MAX, |it| it.seq);
     let checkout = by.checkout.as_ref()?;
     let latest = state.scan::<LatestJob>(format!("{checkout}/")).into_iter().map(|(_, it)| it);
     let latest = latest.filter(|it| it.failures > 0 && it.job.0 > began);

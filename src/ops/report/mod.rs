@@ -1,6 +1,7 @@
 //! Gathering all that a report says about a track.
 
 pub mod destination;
+pub mod evidence;
 pub mod timeline;
 
 use timeline::Timeline;
@@ -8,6 +9,7 @@ use timeline::Timeline;
 use super::Context;
 use super::checks::CheckInputs;
 use super::fleet::listing::{self, ClaimReport};
+use super::landing::absence::{self, Absent};
 use super::steering::inbox;
 use crate::base::time::Time;
 use crate::domain::project::rows::FIRST_TRACK;
@@ -34,6 +36,8 @@ pub struct CheckoutFacts {
     /// Why there are no inputs.
     pub refusal: Option<String>,
     pub surroundings: Surroundings,
+    /// The goals whose work the checkout lacks.
+    pub absent: Vec<Absent>,
 }
 
 impl CheckoutFacts {
@@ -47,7 +51,9 @@ impl CheckoutFacts {
         for folder in surroundings.checkouts.values_mut() {
             *folder = folder.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
         }
-        Ok(CheckoutFacts { inputs, refusal, surroundings })
+        // A damaged log is reported as that.
+        let absent = absence::of_track(context).unwrap_or_default();
+        Ok(CheckoutFacts { inputs, refusal, surroundings, absent })
     }
 }
 

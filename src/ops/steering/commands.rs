@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::agents;
 use crate::base::text;
 use crate::domain::fleet::rules;
+use crate::domain::landing::queue;
 use crate::domain::project::events::{DecisionRecorded, TrackClosed};
 use crate::domain::project::plan::GoalChange;
 use crate::domain::project::rows::{AFFECTED, Status};
@@ -16,6 +17,7 @@ use crate::domain::steering::stops;
 use crate::domain::{Event, GoalId, TaskId, refuse};
 use crate::error::Result;
 use crate::ops::arguments::{Id, Text};
+use crate::ops::landing::survey;
 use crate::ops::operation::{Group, Operation};
 use crate::ops::{Context, Invocation, Tx};
 use crate::tasks::catalog::Catalog;
@@ -180,7 +182,14 @@ pub fn edit_goal(context: &Context, mut goal: GoalChange) -> Result<Recorded> {
 
 pub fn accept(context: &Context, goal: &str) -> Result<Recorded> {
     only_a_person(context, "accept a goal")?;
-    on_goal(context, goal, revising::accept)
+    survey::take(context);
+    record(context, |tx| {
+        match queue::take_on_trust(&tx.view(), goal) {
+            Some(landed) => tx.emit_landed(tx.track, landed)?,
+            None => _ = tx.emit(revising::accept(&tx.view(), goal)?)?,
+        }
+        Ok(Some(goal.into()))
+    })
 }
 
 pub fn answer(context: &Context, number: u64, answer: &str) -> Result<Recorded> {

@@ -1,34 +1,21 @@
 //! What needs a person, in the whole project.
 
-use std::collections::BTreeMap;
-
-use crate::domain::CheckoutId;
 use crate::domain::steering::inbox::{self, Inbox, Surroundings};
 use crate::error::Result;
 use crate::ops::Context;
+use crate::ops::landing::survey;
 use crate::tasks::settings;
 
-/// The folders of the project's checkouts on this machine.
-pub fn checkouts(context: &Context) -> BTreeMap<CheckoutId, String> {
-    let workspace = &context.workspace;
-    let others = workspace
-        .git
-        .iter()
-        .flat_map(|git| git.worktrees().chain(git.common.parent().map(Into::into)));
-    let others = others.filter_map(|folder| context.invocation.finder.find(&folder).ok());
-    others
-        .chain([workspace.clone()])
-        .map(|it| (it.checkout(), it.root.display().to_string()))
-        .collect()
-}
-
+/// It also asks git what has landed.
 pub fn surroundings(context: &Context) -> Surroundings {
+    survey::take(context);
     // The other machines that share a database have branches of their own.
     let git = context.workspace.git.as_ref().filter(|_| context.remote.is_none());
     let branches = git
         .and_then(|git| git.line(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]));
+    let checkouts = context.checkouts().into_iter();
     Surroundings {
-        checkouts: checkouts(context),
+        checkouts: checkouts.map(|(id, it)| (id, it.root.display().to_string())).collect(),
         branches: branches
             .map(|all| all.lines().map(Into::into).chain(context.by.branch.clone()).collect()),
         settings: settings::read(&context.workspace.root),

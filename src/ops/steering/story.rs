@@ -9,6 +9,7 @@ use crate::domain::{Event, describe};
 use crate::error::Result;
 use crate::ops::Context;
 use crate::ops::history::Filter;
+use crate::ops::landing::survey;
 use crate::ops::project::status::{self, GoalReport};
 
 #[derive(Serialize)]
@@ -19,6 +20,7 @@ pub struct GoalListing {
 }
 
 pub fn list(context: &Context) -> Result<GoalListing> {
+    survey::take(context);
     context.read(|view| {
         let plan = view.plan();
         let goals = plan.0.iter().map(|it| status::goal_report(view, &plan, it)).collect();
@@ -51,6 +53,7 @@ struct Chapter {
 }
 
 pub fn show(context: &Context, id: &str) -> Result<GoalStory> {
+    survey::take(context);
     let (mut story, track, goal) = context.read(|view| {
         view.known(id)?;
         let (plan, position) = (view.plan(), view.position(Some(id)));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::model::{Concern, Item, Part, Tone};
+use crate::base::text;
 use crate::domain::checks::{Judge, TaskStanding};
 use crate::domain::project::rows::AFFECTED;
 use crate::domain::project::{TrackView, completion};
@@ -60,12 +61,16 @@ fn checks(view: &TrackView, inputs: &CheckInputs) -> Vec<Item> {
     checks
 }
 
-/// What keeps checks from being judged at all.
+/// What the checks have not seen, or what keeps them from being judged at all.
 fn obstacles(checkout: &CheckoutFacts) -> impl Iterator<Item = Concern> {
     let concern = |text: &str, why: &str| Item::new(Tone::Warn, "checks", text, why);
     let diagnostics = checkout.inputs.iter().flat_map(|inputs| &inputs.catalog.diagnostics);
     let refusal = checkout.refusal.iter().map(move |why| concern("Checks cannot be judged", why));
-    refusal.chain(
+    let absent = checkout.absent.iter().map(|it| {
+        let text = format!("The work of goal {} is not in this content", text::name(&it.goal));
+        Item::new(Tone::Warn, "absent", &text, &it.place(false))
+    });
+    absent.chain(refusal).chain(
         diagnostics.map(move |it| concern(&format!("{} cannot be used", it.file), &it.message)),
     )
 }

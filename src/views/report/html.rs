@@ -12,6 +12,36 @@ const ALL_WELL: &str = "Nothing: no question, doubt or override, and no work tha
 const UNFOLDED: usize = 12;
 
 pub fn page(report: &Report) -> String {
+    let body = html! {
+        (header(report))
+        main {
+            @if report.is_empty() {
+                p.card.note {
+                    "Once an agent calls " code { "init_project" }
+                    ", its goals, checks and decisions appear here."
+                }
+            } @else { (sections(report)) }
+        }
+    };
+    frame(report.title(), body)
+}
+
+pub fn digest(Digest { title, sections, anchor }: &Digest) -> String {
+    let body = html! {
+        header { p.brand { b { "scope" } " evidence" } h1 { (title) } }
+        main {
+            @for (heading, part, if_empty) in sections {
+                section { h2 { (heading) } (list(part, if_empty, "goal show ID")) }
+            }
+            @if let Some(anchor) = anchor {
+                section { h2 { "Anchor" } p.card.padded { code { (anchor) } } }
+            }
+        }
+    };
+    frame(title, body)
+}
+
+fn frame(title: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -19,19 +49,11 @@ pub fn page(report: &Report) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (crate::base::text::clip(report.title(), 100)) " · scope report" }
+                title { (crate::base::text::clip(title, 100)) " · scope report" }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
-                (header(report))
-                main {
-                    @if report.is_empty() {
-                        p.card.note {
-                            "Once an agent calls " code { "init_project" }
-                            ", its goals, checks and decisions appear here."
-                        }
-                    } @else { (sections(report)) }
-                }
+                (body)
                 footer { "Made by scope " (env!("CARGO_PKG_VERSION")) ". Times are in UTC." }
             }
         }

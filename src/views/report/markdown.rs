@@ -50,6 +50,19 @@ pub fn document(report: &Report) -> String {
     out + &format!("\n## Verified head\n\n{verdict} {events}, up to `{hash}`.\n")
 }
 
+pub fn digest(Digest { title, sections, anchor }: &Digest) -> String {
+    let section = |(heading, part, if_empty): &(&str, Part<Item>, &str)| match part.total {
+        0 => format!("\n**{heading}:** {if_empty}\n"),
+        _ => format!("\n**{heading}**\n{}", items(part, SHORT, if_empty)),
+    };
+    let anchor = anchor.as_ref().map(|it| format!("\nAnchor: `{it}`\n")).unwrap_or_default();
+    format!(
+        "## Evidence: {}\n{}{anchor}",
+        inert(title),
+        String::from_iter(sections.iter().map(section))
+    )
+}
+
 fn progress(report: &Report) -> String {
     let row =
         |cell: &dyn Fn(Stage) -> String| format!("| {} |\n", Stage::ALL.map(cell).join(" | "));
@@ -95,7 +108,7 @@ fn session(session: &Session) -> String {
     );
     let last =
         session.events.shown.last().map(|event| format!("  - Last: {}\n", inert(&event.text)));
-    format!("- **session** {} — {detail}\n{}", inert(&session.name), last.unwrap_or_default())
+    format!("- **by** {} — {detail}\n{}", inert(&session.name), last.unwrap_or_default())
 }
 
 fn items(part: &Part<Item>, room: usize, if_empty: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod concerns;
 mod drawing;
+mod evidence;
 mod html;
 mod layout;
 mod markdown;
@@ -15,6 +16,7 @@ pub use track::of_track;
 
 use crate::base::text;
 use crate::ops::report::Gathered;
+use crate::ops::report::evidence::WorkEvidence;
 
 const CLAIMS: usize = 200;
 
@@ -24,6 +26,14 @@ pub enum Format {
     Html,
     #[value(alias = "md")]
     Markdown,
+}
+
+pub fn of_work(evidence: &WorkEvidence, format: Format) -> String {
+    let digest = evidence::digest(evidence);
+    match format {
+        Format::Html => html::digest(&digest),
+        Format::Markdown => markdown::digest(&digest),
+    }
 }
 
 impl Report {

@@ -35,6 +35,14 @@ pub struct Report {
     pub damage: Option<String>,
 }
 
+/// The report on one piece of work.
+pub struct Digest {
+    pub title: String,
+    /// Each with its heading, and what is said if it is empty.
+    pub sections: Vec<(&'static str, Part<Item>, &'static str)>,
+    pub anchor: Option<String>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
     Bad,

@@ -74,6 +74,7 @@ fn goals(view: &TrackView) -> Vec<GoalEntry> {
                     basis
                         .into_iter()
                         .chain(accepted)
+                        .chain((view.has_landed(id) == Some(false)).then(|| "not landed".into()))
                         .chain([text::line(&it.validation, TEXT)])
                         .chain(findings),
                 )

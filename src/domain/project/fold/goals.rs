@@ -143,9 +143,19 @@ impl Folding<'_, '_> {
     }
 
     pub(super) fn start_goal(&mut self, started: GoalStarted) {
-        let GoalStarted { goal: id, from, commit, uncommitted, settings, automatic } = started;
+        let GoalStarted { goal: id, from, commit, uncommitted, settings, automatic, .. } = started;
         let Event { seq, by, .. } = self.event;
         let since = self.event.when();
+        // A goal that came unasked and was never touched begins where it is really taken up.
+        let track = self.state.get::<Track>(self.event.track);
+        let hold = track.holds.get(&id).filter(|it| it.by.checkout != by.checkout);
+        if hold.is_some_and(|it| it.is_untouched(self.state)) {
+            let goal = self.goal(&id);
+            if goal.origin.as_ref().map(|it| it.seq) == hold.map(|it| it.seq) {
+                (goal.origin, goal.inherited, goal.start_commit) = (None, None, commit.clone());
+            }
+        }
+        drop(track);
         if self.move_goal(&id, Status::Active) {
             if let Some(from) = from.and_then(|from| from.id()) {
                 *self.state.edit(from) = TakenOver { goal: id.clone(), by: by.clone(), seq: *seq };
@@ -168,7 +178,9 @@ impl Folding<'_, '_> {
             work.unreviewed.get_or_insert_with(|| origin.clone());
             let goal = self.goal(&id);
             if goal.origin.is_none() {
-                (goal.origin, goal.inherited) = (Some(origin), inherited);
+                (goal.origin, goal.inherited, goal.moved) = (Some(origin), inherited, None);
+            } else if goal.checkout != by.checkout {
+                goal.moved = Some(origin);
             }
             (goal.checkout, goal.rewritten) = (by.checkout.clone(), None);
             if !goal.worker.as_ref().is_some_and(|(it, _)| it == by) {

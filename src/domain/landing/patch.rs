@@ -1,0 +1,114 @@
+//! A change as the lines that it adds and removes.
+//!
+//! A rebase or a squash makes new commits, and later edits hide a change from the files. But some
+//! commit still adds each of its lines to the same file, and some commit removes each that it
+//! removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// One line that comes or goes, whatever its spacing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Edit {
+    file: u64,
+    line: u64,
+    is_added: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Edits(BTreeSet<Edit>);
+
+#[derive(Default)]
+pub struct Patch {
+    /// How often each line of each file is added, less how often it is removed.
+    balance: BTreeMap<(u64, u64), i64>,
+    lines: BTreeSet<Edit>,
+    /// The ids and modes of the files, which is all that is known of one that is binary or empty.
+    outlines: BTreeSet<Edit>,
+}
+
+fn hash(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.chars().filter(|c| !c.is_whitespace()).for_each(|c| c.hash(&mut hasher));
+    hasher.finish()
+}
+
+impl Patch {
+    /// From git's output, with whole ids and with no renames.
+    pub fn parse(diff: &str) -> Patch {
+        let (mut patch, mut file, mut is_in_hunk) = (Patch::default(), 0, false);
+        for line in diff.split('\n') {
+            let edit = |text, is_added| Edit { file, line: hash(text), is_added };
+            match line.split_at_checked(1) {
+                _ if line.starts_with("diff --git ") => (file, is_in_hunk) = (hash(line), false),
+                Some(("@", _)) => is_in_hunk = true,
+                Some((sign @ ("+" | "-"), text)) if is_in_hunk => {
+                    let edit = edit(text, sign == "+");
+                    *patch.balance.entry((file, edit.line)).or_default() +=
+                        if edit.is_added { 1 } else { -1 };
+                    patch.lines.insert(edit);
+                }
+                _ if line.starts_with("new mode ") => _ = patch.outlines.insert(edit(line, true)),
+                _ => {
+                    let ids = line.strip_prefix("index ").and_then(|it| it.split(' ').next());
+                    let new =
+                        ids.and_then(|it| it.split_once("..")).map(|(_, new)| edit(new, true));
+                    patch.outlines.extend(new);
+                }
+            }
+        }
+        patch
+    }
+
+    /// What any commits that make this change have to do. git may pair the same lines up in
+    /// another way there, so a line that only moves counts only if its file has no other change.
+    pub fn essence(&self) -> Edits {
+        let net = self.balance.iter().filter(|(_, count)| **count != 0);
+        let net = net.map(|(&(file, line), count)| Edit { file, line, is_added: *count > 0 });
+        let mut essence = Edits(net.collect());
+        for weaker in [&self.lines, &self.outlines] {
+            let known = essence.by_file();
+            essence.0.extend(weaker.iter().filter(|it| !known.contains_key(&it.file)));
+        }
+        essence
+    }
+
+    fn has(&self, edit: &Edit) -> bool {
+        self.lines.contains(edit) || self.outlines.contains(edit)
+    }
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn overlaps(&self, patch: &Patch) -> bool {
+        self.0.iter().any(|it| patch.has(it))
+    }
+
+    /// Keeps those that `patch` makes too.
+    pub fn within(mut self, patch: &Patch) -> Edits {
+        self.0.retain(|it| patch.has(it));
+        self
+    }
+
+    /// Takes out those that `patch` makes.
+    pub fn strike(&mut self, patch: &Patch) {
+        self.0.retain(|it| !patch.has(it));
+    }
+
+    /// Whether these are at most half of `all`, in each file.
+    pub fn are_few_of(&self, all: &Edits) -> bool {
+        let all = all.by_file();
+        self.by_file()
+            .iter()
+            .all(|(file, count)| all.get(file).is_some_and(|all| 2 * count <= *all))
+    }
+
+    fn by_file(&self) -> BTreeMap<u64, usize> {
+        let mut counts = BTreeMap::new();
+        self.0.iter().for_each(|it| *counts.entry(it.file).or_default() += 1);
+        counts
+    }
+}
