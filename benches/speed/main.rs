@@ -1,5 +1,6 @@
 //! Times the release binary beside its baselines, and prints Markdown. See docs/reference/speed.md.
 
+mod board;
 mod bulk;
 mod generate;
 mod hooks;
@@ -37,6 +38,7 @@ enum Part {
     Hooks,
     Bulk,
     Trees,
+    Board,
     /// Needs `psql`, and the URL of a scratch database in SCOPE_BENCH_POSTGRES
     Postgres,
 }
@@ -86,6 +88,9 @@ fn main() {
         if wants(Part::Bulk) {
             bulk::whole_log(home, &narrow[1]);
         }
+    }
+    if wants(Part::Board) {
+        board::run(&project(events + 1, 5_000), &project(100_000, 5_000));
     }
     if wants(Part::Trees) {
         bulk::trees(home);

@@ -4,7 +4,7 @@
 //! that it asks for, and a write stores only those that changed.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 use std::rc::Rc;
@@ -127,11 +127,13 @@ pub struct State<'a, A = Anonymous> {
     prefix: String,
     pub(super) fold: Fold,
     fault: RefCell<Option<LogError>>,
+    is_past: Cell<bool>,
 }
 
 impl<'a, A: Author> State<'a, A> {
     pub(super) fn new(txn: &'a dyn Txn, projection: &'a Projection<A>, fold: Fold) -> Self {
-        State { txn, projection, prefix: projection.prefix(), fold, fault: RefCell::default() }
+        let (fault, is_past) = Default::default();
+        State { txn, projection, prefix: projection.prefix(), fold, fault, is_past }
     }
 
     /// The state at `cached`, or before the first event.
@@ -151,12 +153,17 @@ impl<'a, A: Author> State<'a, A> {
 
     /// The store's clock, which may be behind the last event. The fold must not use it.
     pub fn now(&self) -> Time {
-        self.txn.now()
+        if self.is_past.get() { self.head().at } else { self.txn.now() }
+    }
+
+    /// Stops the clock at the last event, and hides the notes, which speak only of the present.
+    pub(crate) fn see_as_it_was(&self) {
+        self.is_past.set(true);
     }
 
     /// A note from outside the chain. The fold must not use it.
     pub(crate) fn note(&self, key: &str) -> Option<Note> {
-        self.txn.note(key)
+        (!self.is_past.get()).then(|| self.txn.note(key))?
     }
 
     /// As [`super::Store::is_held`]. The fold must not use it.

@@ -140,6 +140,20 @@ impl<A: Author> Log<A> {
         }
     }
 
+    /// Checks the hashes and links after event `after`. It folds nothing, so it needs little memory,
+    /// and `pause` is called for each record while the store is free.
+    pub(crate) fn verify_chain(&self, after: Seq, mut pause: impl FnMut(Seq)) -> Result<Verdict> {
+        let mut audit = Audit::default();
+        let outcome = self.scan(after, Seq::MAX, |record| {
+            pause(record.header.seq);
+            let is_redaction = record.header.kind == RecordsRedacted::KIND.name;
+            let event = is_redaction.then(|| Event::<A>::decode(&record)).transpose()?;
+            audit.account_for(&record, event.map(|it| it.parse()).transpose()?.flatten());
+            Ok(())
+        });
+        audit.finish(outcome.map(drop))
+    }
+
     /// Writers move the cache's head between pages, so the comparison happens in whichever
     /// transaction finds the fold level with it.
     fn audit_page(&self, txn: &dyn Txn, audit: &mut Audit) -> Result<bool> {
@@ -200,18 +214,21 @@ impl Audit {
         event: &Event<A>,
     ) -> Result<()> {
         state.apply(event)?;
-        if let Some(redaction) = event.parse::<RecordsRedacted>()? {
-            for Replacement { seq, digest } in redaction.records {
-                if self.unaccounted.get(&seq).is_some_and(|found| hex::encode(found) == digest) {
-                    self.unaccounted.remove(&seq);
-                    self.redacted.insert(seq, event.seq);
-                }
+        self.account_for(record, event.parse()?);
+        Ok(())
+    }
+
+    fn account_for(&mut self, record: &Record, redaction: Option<RecordsRedacted>) {
+        let own = record.header.seq;
+        for Replacement { seq, digest } in redaction.into_iter().flat_map(|it| it.records) {
+            if self.unaccounted.get(&seq).is_some_and(|found| hex::encode(found) == digest) {
+                self.unaccounted.remove(&seq);
+                self.redacted.insert(seq, own);
             }
         }
-        self.unaccounted.extend(record.replaced.map(|digest| (event.seq, digest)));
-        self.anchored.entry(event.seq).and_modify(|hash| *hash = Some(record.hash));
+        self.unaccounted.extend(record.replaced.map(|digest| (own, digest)));
+        self.anchored.entry(own).and_modify(|hash| *hash = Some(record.hash));
         self.head = record.head();
-        Ok(())
     }
 
     fn finish(self, outcome: Result<()>) -> Result<Verdict> {

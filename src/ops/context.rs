@@ -66,6 +66,21 @@ impl Context {
         self.log.view_at(seq, |state| self.on_track(state, &renamed, &read))?
     }
 
+    /// Reads the caller's present track, as it looked at the moment of event `seq` if there is one.
+    pub fn read_then<T>(
+        &self,
+        seq: Option<Seq>,
+        read: impl Fn(&TrackView) -> Result<T>,
+    ) -> Result<T> {
+        let Some(seq) = seq else { return self.read(read) };
+        let (track, landing) = (self.read(|view| Ok(view.id))?, &Landing::default());
+        let caller = Caller { by: &self.by, process: None, watch: presence::sight, landing };
+        self.log.view_at(seq, |state| {
+            state.see_as_it_was();
+            read(&TrackView::new(state, caller, track))
+        })?
+    }
+
     /// `decide` may run more than once, as [`Log::update`] explains.
     pub fn write<T>(&self, mut decide: impl FnMut(&mut Tx) -> Result<T>) -> Result<T> {
         let (process, renamed) = (self.process(), self.workspace.former_branches());

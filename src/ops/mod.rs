@@ -6,6 +6,7 @@
 
 pub mod arguments;
 pub mod audit;
+pub mod board;
 pub mod checks;
 mod context;
 pub mod doctor;

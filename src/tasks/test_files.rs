@@ -78,6 +78,17 @@ pub fn is_relevant(name: &str) -> bool {
         || name.ends_with(".zig")
 }
 
+/// Whether the file is a test, a snapshot, or the tests' configuration.
+pub fn is_of_tests(name: &str) -> bool {
+    role(name) != FileRole::Other || test_config::is_config(name)
+}
+
+/// Whether a line of source declares, skips or asserts in a test.
+pub fn is_test_line(line: &str) -> bool {
+    let patterns = [&DECLARATION, &CALL, &MARKER, &SKIP_BEFORE, &SKIP_WITHIN, &SKIP_WIDE];
+    patterns.iter().any(|it| it.is_match(line.trim())) || line.trim().starts_with("assert")
+}
+
 fn role(name: &str) -> FileRole {
     match () {
         _ if SNAPSHOT_PATH.is_match(name) => FileRole::Snapshot,

@@ -1,6 +1,7 @@
 //! Typed replies as text, JSON, HTML and Markdown. A view reads neither the log nor the disk.
 
 pub mod audit;
+pub mod board;
 pub mod brief;
 pub mod checks;
 pub mod claims;

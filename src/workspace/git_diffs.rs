@@ -1,5 +1,6 @@
 //! Differences between commits, in one form whatever the user's settings.
 
+use std::collections::HashSet;
 use std::process::Command;
 
 use super::Git;
@@ -64,6 +65,27 @@ impl Git {
                 .filter_map(stat)
                 .collect(),
         )
+    }
+
+    /// The files that `to` has and `from` has not.
+    pub fn added(&self, from: &str, to: &str) -> Vec<String> {
+        let listed = self.compare(&["--name-only", "-z", "--diff-filter=A"], [from, to], None);
+        listed.unwrap_or_default().split_terminator('\0').map(Into::into).collect()
+    }
+
+    /// The files that the commits of `tips` touch, apart from those that `earlier` has too.
+    pub fn touched(&self, tips: &[String], earlier: &[String]) -> Option<HashSet<String>> {
+        let earlier = Vec::from_iter(earlier.iter().map(|it| format!("^{it}")));
+        let revisions = Vec::from_iter(tips.iter().chain(&earlier).map(String::as_str));
+        let log = ["log", "--name-only", "-z", "-c", "--root", "--no-show-signature", "--format="];
+        let listed = self.diffing(&log, &revisions, &[])?;
+        Some(listed.split('\0').map(|it| it.trim_start_matches('\n').into()).collect())
+    }
+
+    /// Whether any branch, stash or earlier state of one has had the file.
+    pub fn has_ever_had(&self, file: &str) -> bool {
+        self.line(&["rev-list", "-n1", "--all", "--reflog", "--full-history", "--", file])
+            .is_none_or(|it| !it.is_empty())
     }
 
     /// The changes to tracked files that are not committed.

@@ -107,6 +107,20 @@ impl Git {
         }
     }
 
+    /// Whether making the change from `base` to `tip` on top of `commit` would do nothing to these
+    /// files, other than conflict. `None` if git cannot tell.
+    pub fn is_redundant(
+        &self,
+        [base, tip]: [&str; 2],
+        commit: &str,
+        files: &[String],
+    ) -> Option<bool> {
+        let [ours, theirs] =
+            [commit, tip].map(|it| self.loose_commit(&format!("{it}^{{tree}}"), &[base]));
+        let Merged { tree, conflicts } = self.merge(&ours?, &theirs?).ok()?;
+        Some(self.stats(commit, &tree, Some(files))?.iter().all(|it| conflicts.contains(&it.path)))
+    }
+
     /// Moves this checkout and its branch on to a later commit, unless that would lose anything.
     ///
     /// git goes on to the end if this process is killed, and holds `lock` until then.

@@ -30,6 +30,14 @@ impl Branches {
             .collect()
     }
 
+    /// It changes whenever a local branch does.
+    pub fn digest(&self) -> String {
+        let local = self.0.iter().filter(|(name, _)| name.starts_with("refs/heads/"));
+        blake3::hash(String::from_iter(local.map(|(_, it)| it.tip.as_str())).as_bytes())
+            .to_hex()
+            .to_string()
+    }
+
     /// The branch of `origin/HEAD`, or else `main` or `master`.
     pub fn default_branch(&self) -> Option<&str> {
         let origin = self.0.get("refs/remotes/origin/HEAD");
@@ -55,6 +63,18 @@ impl Git {
         Branches(all.unwrap_or_default().lines().filter_map(branch).collect())
     }
 
+    /// The branches that this checkout has lately been on, the latest first.
+    pub fn recent_branches(&self) -> Vec<String> {
+        let log =
+            self.line(&["log", "-g", "-n200", "--no-show-signature", "--format=%gs", "HEAD", "--"]);
+        let log = log.unwrap_or_default();
+        let moves = log
+            .lines()
+            .filter_map(|it| it.strip_prefix("checkout: moving from ")?.split_once(" to "));
+        let names = self.branch().into_iter().chain(moves.map(|(from, _)| from.to_owned()));
+        indexmap::IndexSet::<_>::from_iter(names).into_iter().take(4).collect()
+    }
+
     /// The commit that a name stands for.
     pub fn resolve(&self, name: &str) -> Option<String> {
         self.line(&[
@@ -64,6 +84,16 @@ impl Git {
             "--end-of-options",
             &format!("{name}^{{commit}}"),
         ])
+    }
+
+    /// Whether `tip` has each of the commits in its history.
+    pub fn includes_all(&self, tip: &str, commits: &[String]) -> bool {
+        let without = format!("^{tip}");
+        commits.chunks(200).all(|some| {
+            let options = ["rev-list", "-n1", "--end-of-options", &without].into_iter();
+            let ask = options.chain(some.iter().map(String::as_str)).chain(["--"]);
+            self.line(&Vec::from_iter(ask)).is_some_and(|it| it.is_empty())
+        })
     }
 
     pub fn fork_point(&self, a: &str, b: &str) -> Option<String> {

@@ -77,6 +77,10 @@ impl Finder {
         finder
     }
 
+    pub fn with_home(self, home: &Path) -> Finder {
+        Finder { home: Some(home.into()), ..self }
+    }
+
     pub fn named_log(&self) -> Option<&Path> {
         self.db.as_ref().map(|(log, _)| log.as_path())
     }

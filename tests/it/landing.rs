@@ -142,6 +142,92 @@ fn half_of_the_work_is_not_the_work_until_a_person_says_so() {
 }
 
 #[test]
+fn the_same_line_elsewhere_in_the_file_is_other_work() {
+    let main = with_settings("");
+    let (a, b) = (main.working_on("a", "g1"), main.working_on("b", "g2"));
+    let notes = std::fs::read_to_string(main.dir.join("notes")).unwrap();
+    for (agent, goal, line) in [(&a, "g1", "two"), (&b, "g2", "seven")] {
+        agent.save("notes", &notes.replace(line, &format!("@guarded\n{line}")));
+        agent.finish(goal);
+    }
+    has!(main.run(&["land", "g1"]).ok(), "Landed g1 on");
+    assert_eq!(main.goal("g2")["landed"], false);
+    main.git(&["merge", "--squash", "b"]);
+    main.commit();
+    assert_eq!(main.goal("g2")["landed"], true);
+}
+
+#[test]
+fn a_goal_that_is_redone_has_to_land_again() {
+    let main = with_settings("");
+    let a = main.working_on("a", "g1");
+    a.save("new", "unwanted\n");
+    a.finish("g1");
+    main.run(&["land", "g1"]).ok();
+    main.run(&["goal", "reopen", "g1", "--reason", "Take it out"]).ok();
+    a.call("next_goal", json!({"goal_id": "g1"}));
+    a.git(&["rm", "new"]);
+    a.commit();
+    a.finish("g1");
+    assert_eq!(main.goal("g1")["landed"], false);
+    main.run(&["land", "g1"]).ok();
+    assert!(!main.dir.join("new").exists());
+}
+
+#[test]
+fn work_is_followed_to_another_checkout_or_branch() {
+    let main = with_settings("").by("a");
+    main.call("next_goal", json!({}));
+    let moved = main.worktree("a");
+    moved.save("one", "work\n");
+    moved.finish("g1");
+    main.call("next_goal", json!({"goal_id": "g2"}));
+    main.write("two", "work\n");
+    main.finish("g2");
+    main.git(&["switch", "-c", "feature"]);
+    main.commit();
+    main.git(&["switch", "main"]);
+    assert_eq!(main.needs(), "unlanded:g1 unlanded:g2");
+    has!(main.run(&["land", "g2"]).fails(1), "git worktree add FOLDER feature");
+}
+
+#[test]
+fn work_may_be_touched_up_after_its_completion_but_not_thrown_away() {
+    const WORK: &str = "def total(items):\n    return sum(item['price'] for item in items)\n";
+    type Change = fn(&Project);
+    let cases: [(Change, bool); 5] = [
+        (|a| _ = a.save("new", &WORK.replace('\'', "\"")), true),
+        (|a| _ = a.git(&["clean", "-fq", "new"]), true),
+        (
+            |a| {
+                a.write("notes", "first of several new lines\nsecond too\n");
+                a.git(&["add", "-A"]);
+                a.git(&["commit", "--amend", "-m", "amended"]);
+            },
+            true,
+        ),
+        (|a| _ = a.git(&["stash", "-u"]), false),
+        (|a| _ = a.save("new", "def other():\n    return 8\n"), false),
+    ];
+    for (number, (change, lands)) in cases.into_iter().enumerate() {
+        let main = with_settings("");
+        let a = main.working_on("a", "g1");
+        a.save("notes", "first of several new lines\nsecond line\n");
+        a.write("new", WORK);
+        a.finish("g1");
+        main.status();
+        change(&a);
+        let landing = main.run(&["land", "g1"]);
+        assert_eq!(
+            (landing.status == 0, main.goal("g1")["landed"].clone()),
+            (lands, json!(lands)),
+            "{number}: {}",
+            landing.stderr
+        );
+    }
+}
+
+#[test]
 fn a_lone_agents_work_lands_when_it_is_committed() {
     let main = with_settings("").by("a");
     main.call("next_goal", json!({}));
@@ -349,7 +435,7 @@ fn an_agent_that_keeps_going_is_sent_back_until_it_idles() {
         [false, false, true, true]
     );
     has!(main.run(&["inbox"]).ok(), "was let go after 3 turns with no progress");
-    a.call("record_decision", json!({"text": "Try again"}));
+    a.hook("UserPromptSubmit", json!({"prompt": "Try again"}));
     assert!(!stop(&a).is_null());
     a.call("record_blocker", json!({"text": "Which?", "goal_id": "g1"}));
     assert_eq!(stop(&a), Value::Null);
@@ -391,6 +477,7 @@ fn the_evidence_for_a_pull_request_covers_only_its_work() {
     has!(report(&a, "--base", "main"), "**verified** g1: One", "**passed** scope:test"; not "g2", "g3");
     a.write("tests/second", "false\n");
     has!(report(&a, "--base", "main"), "**stale** scope:test"; not "**passed**");
+    has!(report(&a, "--base", "main"), "**active** g3");
     has!(a.run(&["report", "--goal", "g1"]).ok(), "<h1>g1: One</h1>");
     has!(main.run(&["report", "--goal", "g11"]).fails(1), "Did you mean g1?");
 }

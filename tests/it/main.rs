@@ -1,6 +1,7 @@
 //! Tests of the real binary. They are one program, because each would otherwise be linked anew.
 
 mod arguments;
+mod board;
 mod changes;
 #[cfg(unix)]
 mod cheats;

@@ -107,6 +107,18 @@ fn what_is_uncommitted_doubted_or_unfinished_does_not_land() {
 }
 
 #[test]
+fn an_unfinished_goal_does_not_land_with_a_branch_that_has_merged_it() {
+    let main = with_settings("");
+    hold_back_g2(&main).save("half", "of g2\n");
+    let a = main.working_on("a", "g1");
+    a.git(&["merge", "b"]);
+    a.save("new", "work\n");
+    a.finish("g1");
+    main.git(&["worktree", "remove", "../b"]);
+    has!(main.run(&["land", "g1"]).fails(1), "goal g2, which is not completed");
+}
+
+#[test]
 fn a_failure_that_was_accepted_lands_and_a_new_one_does_not() {
     let main = with_settings("");
     let (b, c) = (hold_back_g2(&main), main.worktree("c").by("c"));

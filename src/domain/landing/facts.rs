@@ -25,6 +25,10 @@ pub struct Seen {
     /// Whether they hold all of the work.
     pub is_committed: bool,
     pub is_landed: bool,
+    /// The branch that has them, if that is not the one that the goal was completed on.
+    pub branch: Option<String>,
+    /// The files that it changes, without any that it left lying about and that are gone now.
+    pub files: Vec<String>,
     /// Where its branch and the target were. Nothing can have changed until one of them has moved.
     pub branch_at: Option<String>,
     pub target_at: Vec<String>,
@@ -49,8 +53,12 @@ impl Landing {
         done.landed.clone().or_else(seen).unwrap_or_else(|| done.work.commits())
     }
 
+    pub fn branch(&self, done: &Done) -> Option<String> {
+        self.of(&done.work).and_then(|it| it.branch.clone()).or(done.by.branch.clone())
+    }
+
     /// Whether it was done on the target, where committing it is all that landing takes.
     pub fn is_on_target(&self, done: &Done) -> bool {
-        self.into.is_some() && self.into == done.by.branch
+        self.into.is_some() && self.into == self.branch(done)
     }
 }

@@ -88,7 +88,9 @@ fn start(state: &mut State, event: &Event, started: &GoalStarted) {
 
     // With nothing in between, the last stretch goes on.
     let last = last_here(state, event, event.track, goal);
-    if let Some(stretch) = last.filter(|it| it.to.as_ref().is_none_or(|to| *to == mark)) {
+    if let Some(stretch) =
+        last.filter(|it| !it.is_completed && it.to.as_ref().is_none_or(|to| *to == mark))
+    {
         stretch.workers.retain(|it| !it.is(by));
         stretch.workers.push(by.clone());
         (stretch.to, stretch.is_shared) = (None, stretch.is_shared || is_shared);
@@ -96,7 +98,14 @@ fn start(state: &mut State, event: &Event, started: &GoalStarted) {
     }
     let all = &mut state.edit::<Stretches>(goal_key(event.track, goal)).0;
     let (seq, since) = (event.seq, event.when());
-    all.push(Stretch { workers: vec![by.clone()], seq, since, from: mark, to: None, is_shared });
+    all.push(Stretch {
+        workers: vec![by.clone()],
+        seq,
+        since,
+        from: mark,
+        is_shared,
+        ..Stretch::default()
+    });
     all.drain(..all.len().saturating_sub(STRETCHES_KEPT));
 }
 
@@ -107,12 +116,14 @@ fn complete(state: &mut State, event: &Event, completed: &GoalCompleted) {
     let mark = Mark { head: completed.commit.clone(), snapshot: work.snapshot.clone() };
     if let Some(stretch) = last_here(state, event, *track, goal) {
         stretch.to.get_or_insert(mark.clone());
+        stretch.is_completed = true;
     }
     state.edit::<Underway>(by.checkout.as_deref().unwrap_or_default()).last = Some((*seq, mark));
     if !work.changes.is_empty() {
         state.edit::<Outstanding>(&key);
     }
     let (track, seq, at) = (*track, *seq, event.when());
+    let by = work.done_by.as_ref().unwrap_or(by);
     *state.edit(key) =
         Done { track, goal: goal.clone(), seq, at, by: by.clone(), work, landed: None };
 }

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// One line that comes or goes, whatever its spacing.
+/// One line that comes or goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Edit {
     file: u64,
@@ -25,11 +25,13 @@ pub struct Patch {
     lines: BTreeSet<Edit>,
     /// The ids and modes of the files, which is all that is known of one that is binary or empty.
     outlines: BTreeSet<Edit>,
+    /// The words of its lines, which a formatter leaves as they are.
+    words: BTreeSet<Edit>,
 }
 
 fn hash(text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
-    text.chars().filter(|c| !c.is_whitespace()).for_each(|c| c.hash(&mut hasher));
+    text.trim_end().hash(&mut hasher);
     hasher.finish()
 }
 
@@ -43,6 +45,10 @@ impl Patch {
                 _ if line.starts_with("diff --git ") => (file, is_in_hunk) = (hash(line), false),
                 Some(("@", _)) => is_in_hunk = true,
                 Some((sign @ ("+" | "-"), text)) if is_in_hunk => {
+                    let words = text
+                        .split(|c: char| !c.is_alphanumeric() && c != '_')
+                        .filter(|it| !it.is_empty());
+                    patch.words.extend(words.map(|word| edit(word, sign == "+")));
                     let edit = edit(text, sign == "+");
                     *patch.balance.entry((file, edit.line)).or_default() +=
                         if edit.is_added { 1 } else { -1 };
@@ -73,6 +79,12 @@ impl Patch {
         essence
     }
 
+    /// The words that it brings into each file, or takes out.
+    pub fn gist(&self) -> Edits {
+        let is_net = |it: &&Edit| !self.words.contains(&Edit { is_added: !it.is_added, ..**it });
+        Edits(self.words.iter().filter(is_net).copied().collect())
+    }
+
     fn has(&self, edit: &Edit) -> bool {
         self.lines.contains(edit) || self.outlines.contains(edit)
     }
@@ -84,7 +96,10 @@ impl Edits {
     }
 
     pub fn overlaps(&self, patch: &Patch) -> bool {
-        self.0.iter().any(|it| patch.has(it))
+        let blank = hash("");
+        self.0.iter().any(|it| {
+            patch.has(it) && (it.line != blank || self.0.iter().all(|it| it.line == blank))
+        })
     }
 
     /// Keeps those that `patch` makes too.
@@ -93,17 +108,29 @@ impl Edits {
         self
     }
 
+    pub fn among(&self, others: &Edits) -> Edits {
+        Edits(&self.0 & &others.0)
+    }
+
     /// Takes out those that `patch` makes.
     pub fn strike(&mut self, patch: &Patch) {
         self.0.retain(|it| !patch.has(it));
     }
 
-    /// Whether these are at most half of `all`, in each file.
-    pub fn are_few_of(&self, all: &Edits) -> bool {
-        let all = all.by_file();
-        self.by_file()
-            .iter()
-            .all(|(file, count)| all.get(file).is_some_and(|all| 2 * count <= *all))
+    /// Takes out the words that `patch` brings or takes. Returns whether there were any.
+    pub fn strike_words(&mut self, patch: &Patch) -> bool {
+        let before = self.0.len();
+        self.0.retain(|it| !patch.words.contains(it));
+        self.0.len() < before
+    }
+
+    /// Whether these words are at most a quarter of `all`, in each file that has any of `lines`.
+    pub fn are_few_of(&self, all: &Edits, lines: &Edits) -> bool {
+        let (left, all) = (self.by_file(), all.by_file());
+        lines
+            .by_file()
+            .keys()
+            .all(|file| all.get(file).is_some_and(|all| 4 * left.get(file).unwrap_or(&0) <= *all))
     }
 
     fn by_file(&self) -> BTreeMap<u64, usize> {

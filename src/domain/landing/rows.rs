@@ -31,6 +31,8 @@ pub struct Stretch {
     pub to: Option<Mark>,
     /// Whether another goal was being worked on there meanwhile.
     pub is_shared: bool,
+    /// Whether a completion ended it. What follows may have to land apart from it.
+    pub is_completed: bool,
 }
 
 /// By [`goal_key`].
@@ -53,6 +55,7 @@ pub struct Done {
     pub goal: GoalId,
     pub seq: Seq,
     pub at: Time,
+    /// With the checkout and the branch of the work.
     pub by: Actor,
     pub work: Work,
     /// Its commits, once the log says that it has landed.

@@ -73,7 +73,7 @@ fn what_is_done_for_another_goal_in_between_is_no_part_of_a_goal() {
     assert_eq!([stretches(&history, "g1"), stretches(&history, "g2")], ["c0..c1 c2..c3", "c1..c2"]);
     ask(&history, &a, |view| revising::reopen(view, "g1", "Again"));
     start(&history, &agent("b", "one"), "g1", "c3");
-    assert_eq!(stretches(&history, "g1"), "c0..c1 c2..");
+    assert_eq!(stretches(&history, "g1"), "c0..c1 c2..c3 c3..");
 }
 
 #[test]
@@ -158,8 +158,9 @@ fn a_change_is_known_by_its_lines_in_its_files() {
         left.is_empty()
     };
     let change = patch("f", "-old\n+new\n+++ more\n-moved\n+moved\n");
-    assert!(is_in(&change, &[patch("f", "+  new\r\n"), patch("f", "-old\n+++ more\n-new\n")]));
+    assert!(is_in(&change, &[patch("f", "+new\r\n"), patch("f", "-old\n+++ more\n-new\n")]));
     assert!(!is_in(&change, &[patch("f", "-old\n+new\n")]));
+    assert!(!is_in(&change, &[patch("f", "-old\n+  new\n+++ more\n")]));
     assert!(!is_in(&change, &[patch("g", "-old\n+new\n+++ more\n")]));
     assert!(!is_in(&patch("f", "-moved\n+moved\n"), &[patch("f", "+other\n")]));
     let binary = |id| {

@@ -170,6 +170,8 @@ pub struct Work {
     pub changes: Vec<Change>,
     /// The runs that had failed on the completed content.
     pub failing: Vec<Proof>,
+    /// Set if it was done in another checkout than the one that it was completed from.
+    pub done_by: Option<Actor>,
 }
 
 /// The difference between two commits, which may be snapshots.

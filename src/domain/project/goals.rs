@@ -92,7 +92,7 @@ pub struct Wait {
     holder: Option<(Actor, &'static str)>,
     blockers: Vec<u64>,
     is_blocked: bool,
-    is_stopped: bool,
+    pub is_stopped: bool,
     dependencies: Vec<GoalId>,
     /// Those of them that are completed, and have yet to land.
     unlanded: Vec<GoalId>,

@@ -15,6 +15,31 @@ pub fn unused_id(view: &TrackView) -> GoalId {
     ids.into_iter().find(|id| plan.status(id).is_none() && !is_dropped(id)).unwrap_or_default()
 }
 
+/// Changes with the goal's words, dependencies and checks, with each completion, and with its holder.
+pub fn stamp(view: &TrackView, goal: &str) -> String {
+    let completed = view.goal(goal).evidence.as_ref().map(|it| it.at);
+    let facts = serde_json::json!([
+        plan::current_spec(view, &view.plan(), goal),
+        completed,
+        view.track.holds.get(goal).map(|it| it.seq)
+    ]);
+    blake3::hash(facts.to_string().as_bytes()).to_hex()[..16].into()
+}
+
+/// Refuses to act on a goal that is no longer as somebody saw it.
+pub fn guard_stamp(view: &TrackView, goal: &str, seen: Option<&str>) -> Result<()> {
+    view.known(goal)?;
+    if seen.is_some_and(|it| it != stamp(view, goal)) {
+        refuse!(
+            Outdated,
+            "goal {} has changed since you saw it",
+            name(goal),
+            hint = "Look at it again, and repeat this if you still mean it"
+        );
+    }
+    Ok(())
+}
+
 /// `commit` is the checkout's HEAD.
 pub fn add(view: &TrackView, goal: GoalChange, commit: Option<String>) -> Result<Events> {
     if view.plan().status(&goal.id).is_some() {

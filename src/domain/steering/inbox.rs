@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::events::AgentLetGo;
+use super::events::{Addressee, AgentLetGo};
 use super::rows::{Agent, Audience, Letter, Mail, Stops};
 use super::stops::{Halt, covers_goal};
 use crate::base::text::{self, for_shell, name};
@@ -16,7 +16,7 @@ use crate::domain::landing::rows::Done;
 use crate::domain::project::events::BlockerRecorded;
 use crate::domain::project::rows::{FIRST_TRACK, Status};
 use crate::domain::project::{TrackView, goals, tracks};
-use crate::domain::{Actor, CheckoutId, GoalId};
+use crate::domain::{Actor, CheckoutId, GoalId, TaskId, TrackId};
 use crate::log::Seq;
 
 const FAILURES: u32 = 3;
@@ -55,6 +55,43 @@ pub struct InboxItem {
     /// The one that settles it.
     pub command: String,
     pub track: String,
+    #[serde(skip)]
+    pub track_id: TrackId,
+    #[serde(skip)]
+    pub remedy: Remedy,
+}
+
+/// What settles an item. Those that name nothing are for its goal.
+#[derive(Clone, Debug)]
+pub enum Remedy {
+    Answer(u64),
+    Accept,
+    Land,
+    Release,
+    Tell(Addressee),
+    Resume(Addressee),
+    RunTask(TaskId),
+    CloseTrack,
+}
+
+impl Remedy {
+    fn command(&self, goal: Option<&GoalId>, track: &str) -> String {
+        let goal = for_shell(goal.map_or("", |it| it));
+        match self {
+            Remedy::Answer(number) => format!("answer {number} TEXT"),
+            Remedy::Accept => format!("goal accept {goal}"),
+            Remedy::Land => format!("land {goal}"),
+            Remedy::Release => format!("goal release {goal}"),
+            Remedy::Tell(to) => format!("tell TEXT {}", to.options()),
+            Remedy::Resume(of) => format!("resume {}", of.options()),
+            Remedy::RunTask(task) => format!("task run {}", for_shell(task)),
+            Remedy::CloseTrack => format!("track close {}", for_shell(track)),
+        }
+    }
+
+    fn tell(goal: &GoalId) -> Remedy {
+        Remedy::Tell(Addressee { goal: Some(goal.clone()), session: None })
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -81,11 +118,13 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
             inbox.closable_tracks.push(track.clone());
         }
         let choice = if id == current.id { String::new() } else { tracks::option(view.state, id) };
-        let mut add = |kind, goal: Option<&GoalId>, text: String, command: String| {
-            let (text, command) = (text::line(&text, 1_500), format!("scope{choice} {command}"));
+        let mut add = |kind, goal: Option<&GoalId>, text: String, remedy: Remedy| {
+            let command = format!("scope{choice} {}", remedy.command(goal, &track));
             inbox.items.push(InboxItem {
+                track_id: id,
+                remedy,
                 kind,
-                text,
+                text: text::line(&text, 1_500),
                 goal: goal.cloned(),
                 command,
                 track: track.clone(),
@@ -99,12 +138,7 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
             if held.filter_map(|by| let_go(&view, by)).any(|(seq, _)| seq > stop.seq) {
                 text += ". Its agent was let go, and has ended its turn";
             }
-            add(
-                Need::Stopped,
-                stop.of.goal.as_ref(),
-                text,
-                format!("resume {}", stop.of.options()),
-            );
+            add(Need::Stopped, stop.of.goal.as_ref(), text, Remedy::Resume(stop.of.clone()));
         }
         if !is_lost && !view.track.is_closed {
             questions(&view, &mut add);
@@ -118,7 +152,7 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
     inbox
 }
 
-type Add<'a> = &'a mut dyn FnMut(Need, Option<&GoalId>, String, String);
+type Add<'a> = &'a mut dyn FnMut(Need, Option<&GoalId>, String, Remedy);
 
 fn has_lost_its_branch(view: &TrackView, around: &Surroundings) -> bool {
     let Some(branches) = around.branches.as_ref().filter(|_| view.id != FIRST_TRACK) else {
@@ -135,7 +169,7 @@ fn questions(view: &TrackView, add: Add) {
     for (number, blocker) in &view.track.open_blockers {
         let Some(BlockerRecorded { text, .. }) = view.stored(blocker.seq) else { continue };
         let text = format!("#{number} from {}: {text}", blocker.by.name());
-        add(Need::Question, blocker.goal.as_ref(), text, format!("answer {number} TEXT"));
+        add(Need::Question, blocker.goal.as_ref(), text, Remedy::Answer(*number));
     }
 }
 
@@ -145,7 +179,7 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
         if covers_goal(view.state, view.id, goal, Some(&hold.by)) || is_passed_on {
             continue;
         }
-        let (label, holder, id) = (view.label(goal), hold.by.name(), for_shell(goal));
+        let (label, holder) = (view.label(goal), hold.by.name());
         let was_let_go = let_go(view, &hold.by).filter(|(seq, _)| *seq > hold.seq);
         let worked =
             hold.by.id().and_then(|id| view.state.find::<Agent>(id)).map(|it| it.worked_at);
@@ -157,14 +191,14 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
         };
         if let Some((_, AgentLetGo { reason, .. })) = was_let_go {
             let text = format!("{label} is unfinished, and {holder} was let go {reason}. {place}");
-            add(Need::Stalled, Some(goal), text, format!("goal release {id}"));
+            add(Need::Stalled, Some(goal), text, Remedy::Release);
         } else if view.sight(hold).liveness == Liveness::Gone {
             let text = format!("{label} is held by {holder}, which is gone. {place}");
-            add(Need::Abandoned, Some(goal), text, format!("goal release {id}"));
+            add(Need::Abandoned, Some(goal), text, Remedy::Release);
         } else if quiet >= NO_PROGRESS {
             let text =
                 format!("{label} has had no progress for {} under {holder}. {place}", span(quiet));
-            add(Need::Stalled, Some(goal), text, format!("goal release {id}"));
+            add(Need::Stalled, Some(goal), text, Remedy::Release);
         }
     }
 }
@@ -184,11 +218,13 @@ fn unlanded(view: &TrackView, outstanding: &[Done], add: Add) {
         let text = format!(
             "{} is completed{}, and has not landed on {}{}",
             view.label(&done.goal),
-            String::from_iter(done.by.branch.iter().map(|it| format!(" on branch {}", name(it)))),
+            String::from_iter(
+                landing.branch(done).iter().map(|it| format!(" on branch {}", name(it)))
+            ),
             name(landing.into.as_deref().unwrap_or_default()),
             if is_committed { "" } else { ". Its work has to be committed first" }
         );
-        add(Need::Unlanded, Some(&done.goal), text, format!("land {}", for_shell(&done.goal)));
+        add(Need::Unlanded, Some(&done.goal), text, Remedy::Land);
     }
 }
 
@@ -196,7 +232,7 @@ fn completions(view: &TrackView, around: &Surroundings, add: Add) {
     let plan = view.plan();
     for (id, step) in plan.0.iter().filter(|(_, it)| it.needs_review || it.status == Status::Active)
     {
-        let (goal, label, word) = (view.goal(id), view.label(id), for_shell(id));
+        let (goal, label) = (view.goal(id), view.label(id));
         if let Some(evidence) = goal.evidence.as_ref().filter(|_| step.needs_review) {
             let doubts = evidence.review.doubts.iter().map(|it| it.text.clone());
             let facts = Vec::from_iter(evidence.overridden.iter().cloned().chain(doubts));
@@ -210,7 +246,7 @@ fn completions(view: &TrackView, around: &Surroundings, add: Add) {
                 answer.unwrap_or_default()
             );
             let kind = if evidence.overridden.is_empty() { Need::Doubt } else { Need::Override };
-            add(kind, Some(id), text, format!("goal accept {word}"));
+            add(kind, Some(id), text, Remedy::Accept);
         } else if let Some(promise) = goal.promise.as_ref().filter(|it| !it.checks.is_empty()) {
             let is_here = goal.checkout == view.caller.by.checkout;
             let mut facts = goals::weakenings(
@@ -221,14 +257,13 @@ fn completions(view: &TrackView, around: &Surroundings, add: Add) {
             if !facts.is_empty() {
                 let text =
                     format!("{label} is under way with weakened checks: {}", facts.join("; "));
-                add(Need::Override, Some(id), text, format!("tell TEXT --goal={word}"));
+                add(Need::Override, Some(id), text, Remedy::tell(id));
             }
         }
     }
     if let Some(forced) = view.track.completion.as_ref().filter(|it| !it.overridden.is_empty()) {
         let text = format!("The project was completed by force: {}", forced.overridden.join("; "));
-        let track = for_shell(&tracks::label(view.state, view.id));
-        add(Need::Override, None, text, format!("track close {track}"));
+        add(Need::Override, None, text, Remedy::CloseTrack);
     }
 }
 
@@ -250,22 +285,22 @@ fn failures(view: &TrackView, is_current: bool, add: Add) {
         };
         let mail = view.state.get::<Mail>("");
         let mut words = notes.chain(mail.letters.iter().filter(is_for_it).map(|it| it.event));
-        let command = match (&started.goal, by.id()) {
+        let remedy = match (&started.goal, by.id()) {
             _ if words.any(|it| it.seq > id.0) => continue,
-            (Some(goal), _) if is_there(goal) => format!("tell TEXT --goal={}", for_shell(goal)),
+            (Some(goal), _) if is_there(goal) => Remedy::tell(goal),
             (None, Some(session))
                 if is_current
                     && (view.caller.watch)(view.state, &by, at).liveness != Liveness::Gone =>
             {
-                format!("tell TEXT --session={}", for_shell(&session))
+                Remedy::Tell(Addressee { goal: None, session: Some(session) })
             }
-            (None, None) if is_current => format!("task run {}", for_shell(&started.task)),
+            (None, None) if is_current => Remedy::RunTask(started.task.clone()),
             _ => continue,
         };
         let (task, times, who) = (name(&started.task), latest.failures, by.name());
         let text = format!(
             "{task} has failed {times} times running for {who}. `scope task output {id}` shows why"
         );
-        add(Need::Failing, started.goal.as_ref(), text, command);
+        add(Need::Failing, started.goal.as_ref(), text, remedy);
     }
 }

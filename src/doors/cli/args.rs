@@ -191,8 +191,21 @@ pub enum Command {
     },
 
     /// Run a small project from start to finish in a temporary folder
-    #[command(after_help = "Example:\n  scope demo")]
-    Demo,
+    #[command(after_help = "Example:\n  scope demo --board")]
+    Demo {
+        /// Show a busy project on the board instead
+        #[arg(long)]
+        board: bool,
+        #[command(flatten)]
+        options: super::board::BoardOptions,
+    },
+
+    /// Follow and steer the work in a browser, live
+    #[command(
+        after_help = "It runs until you end it. The address that it prints is its key: keep \
+        that to yourself.\n\nExample:\n  scope board --port 7000 --no-open"
+    )]
+    Board(super::board::BoardOptions),
 }
 
 // The commands that agents run all day. On their own they parse several times faster than the

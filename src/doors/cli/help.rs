@@ -9,7 +9,7 @@ use crate::ops::operation::Tool;
 const GROUPS: [(&str, &str); 7] = [
     ("Set up", "install uninstall init doctor off on remote completions demo"),
     ("Plan", "start goal amend decide tracks track"),
-    ("Follow", "status inbox agents claims report"),
+    ("Follow", "board status inbox agents claims report"),
     ("Steer", "answer tell stop resume release"),
     ("Check", "task land"),
     ("History", "replay search verify anchor export import redact recover rebuild"),

@@ -1,6 +1,7 @@
 //! The command line: parse, call an operation, print.
 
 mod args;
+mod board;
 mod claims;
 mod demo;
 mod help;
@@ -183,7 +184,13 @@ impl Shell {
             Command::Doctor => return self.doctor(),
             Command::Off => self.switch_hooks(false)?,
             Command::On => self.switch_hooks(true)?,
-            Command::Demo => demo::run(&mut self.out)?,
+            Command::Board(options) => self.board(options)?,
+            Command::Demo { board: false, .. } => demo::run(&mut self.out)?,
+            Command::Demo { options, .. } => {
+                let (_folder, invocation) = demo::busy::project(&mut self.out)?;
+                self.invocation = invocation;
+                self.board(options)?
+            }
         }
         Ok(true)
     }

@@ -289,7 +289,7 @@ impl Shell {
             Steering::Goal(command) => return self.goal(context, command),
             Steering::Inbox { follow: true } => return self.follow_inbox(context),
             Steering::Inbox { .. } => return self.show(&inbox::inbox(context)?),
-            Steering::Agents => return self.show(&agents::roster(context)?),
+            Steering::Agents => return self.show(&context.read(|view| Ok(agents::roster(view)))?),
             Steering::Answer { number, text } => commands::answer(context, number, &text),
             Steering::Decide { text, project, supersedes } => {
                 commands::decide(context, &text, supersedes, project)
@@ -325,7 +325,7 @@ impl Shell {
             }
             GoalCommand::Show { goal, .. } => return self.show(&story::show(context, &goal.id)?),
             GoalCommand::Edit { goal, title, details, no_after } => {
-                commands::edit_goal(context, details.change(&goal.id, title, no_after))
+                commands::edit_goal(context, details.change(&goal.id, title, no_after), None)
             }
             GoalCommand::Move { goal, before, .. } => {
                 commands::on_goal(context, &goal.id, |view, id| {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::project_index;
 use crate::base::time::Time;
 use crate::domain::fleet::presence::Liveness;
-use crate::domain::fleet::{Claim, ClaimStanding, DenialCount};
+use crate::domain::fleet::{Claim, ClaimStanding, ClaimsView, DenialCount};
 use crate::error::Result;
 use crate::ops::Context;
 
@@ -69,6 +69,19 @@ impl ClaimReport {
     }
 }
 
+pub fn live(
+    view: &ClaimsView,
+    project: Option<&Path>,
+    wanted: impl Fn(&Claim) -> bool,
+) -> Vec<ClaimReport> {
+    let live = view.live().into_iter().filter(|(claim, _)| wanted(claim));
+    let reports = live.map(|(claim, standing)| ClaimReport {
+        project: project.map(|root| root.display().to_string()),
+        ..ClaimReport::new(&claim, &standing, view.is_here(&claim))
+    });
+    reports.collect()
+}
+
 impl Listing {
     fn add(
         &mut self,
@@ -77,12 +90,7 @@ impl Listing {
         wanted: impl Fn(&Claim) -> bool,
     ) -> Result<()> {
         let (claims, denials) = context.claims(|view| {
-            let live = view.live().into_iter().filter(|(claim, _)| wanted(claim));
-            let reports = live.map(|(claim, standing)| ClaimReport {
-                project: project.map(|root| root.display().to_string()),
-                ..ClaimReport::new(&claim, &standing, view.is_here(&claim))
-            });
-            (reports.collect::<Vec<_>>(), view.state.get::<DenialCount>("").denials)
+            (live(view, project, &wanted), view.state.get::<DenialCount>("").denials)
         })?;
         self.claims.extend(claims);
         self.denials += denials;

@@ -21,6 +21,12 @@ pub struct Unfinished {
     pub traces: Traces,
 }
 
+/// After a word from the user, an agent has all its turns again.
+pub fn begin_anew(context: &Context) {
+    let id = context.by.id().unwrap_or_default();
+    let _ = context.notes().change(&id, |turns: Option<Turns>| turns.map(|_| Turns::default()));
+}
+
 /// `origin` is the install that the hook belongs to.
 pub fn at_stop(context: &Context, origin: Option<&str>) -> Result<Option<Unfinished>> {
     // `scope doctor` reports a mistake in the settings.

@@ -95,6 +95,10 @@ impl HookRun<'_> {
         if habits.echoes_context && prompt.trim_start().starts_with("[scope]") {
             return Ok(());
         }
+        // Some harnesses give the reason for sending an agent back as a prompt.
+        if !prompt.contains("[scope]") {
+            keep_going::begin_anew(context);
+        }
         // A compaction can drop it without notice, so it is repeated.
         let id = context.by.id().filter(|_| habits.identification == Identification::Model);
         let identity = id.map(|session_id| {

@@ -125,7 +125,7 @@ fn among(context: &Context, sought: Vec<Sought>, now: impl Fn() -> Mark) -> Resu
                     place.locate(context);
                     Whereabouts::Uncommitted(place)
                 }
-                _ => Whereabouts::Committed(done.by.branch.clone()),
+                _ => Whereabouts::Committed(landing.branch(&done)),
             };
             Some(Absent {
                 commit: landing.commits(&done).pop(),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::search::{self, Search};
 use super::target::Target;
 use super::work;
-use crate::base::text::{name, names};
+use crate::base::text::{for_shell, name, names};
 use crate::domain::fleet::events::File;
 use crate::domain::landing::queue::{self, Unfinished};
 use crate::domain::landing::rows::{Done, Mark, Stretches};
@@ -25,18 +25,18 @@ pub fn checkout_of(context: &Context, branch: &str) -> Option<Workspace> {
 /// Where a goal's branch is merged and checked: the checkout that has it, which is its own unless
 /// it has been moved.
 pub fn site(context: &Context, done: &Done) -> Result<(Context, Git)> {
+    let branch = context.landing().branch(done);
+    let is_gone = |git: &Git| branch.as_ref().is_none_or(|it| git.branches().tip(it).is_none());
+    // Its branch may have been renamed.
     let own = || {
-        context
-            .checkouts()
-            .remove(done.by.checkout.as_ref()?)
-            .filter(|it| it.branch() != context.landing().into)
+        let own = context.checkouts().remove(done.by.checkout.as_ref()?)?;
+        (own.git.iter().all(is_gone) && own.branch() != context.landing().into).then_some(own)
     };
-    let found = done.by.branch.as_ref().and_then(|it| checkout_of(context, it)).or_else(own);
+    let found = branch.as_ref().and_then(|it| checkout_of(context, it)).or_else(own);
     match found.and_then(|it| Some((it.git.clone()?, it))) {
         Some((git, workspace)) => Ok((context.moved_to(workspace, done.track), git)),
         None => {
-            let branch =
-                crate::base::text::for_shell(done.by.branch.as_deref().unwrap_or("BRANCH"));
+            let branch = for_shell(branch.as_deref().unwrap_or("BRANCH"));
             refuse!(
                 CannotLand,
                 "no checkout here has the branch of goal {}, and its checks need one",
@@ -75,38 +75,21 @@ pub fn carried(
 ) -> Result<Vec<Done>> {
     let (landing, goals) = (site.landing(), site.log.view(Done::outstanding)?);
     let search = Search::new(git, head, &target.branches, &landing, &goals);
-    let is_carried = |it: &&Done| {
-        // What became of its uncommitted lines is the branch's own affair.
-        let is_behind = || {
-            let mut heads = it.work.changes.iter().flat_map(|it| &it.last_head);
-            it.by.branch == site.by.branch
-                && heads.all(|it| git.includes(head, it))
-                && has_its_files(git, it, head)
-        };
-        landing.has_landed(it) == Some(false) && (search.finds(it) || is_behind())
-    };
+    let is_carried = |it: &&Done| landing.has_landed(it) == Some(false) && search.finds(it);
     let carried = Vec::from_iter(goals.iter().filter(is_carried).cloned());
     if !carried.iter().any(|it| it.seq == done.seq) {
-        let (folder, word) =
-            (site.workspace.root.display(), crate::base::text::for_shell(&done.goal));
+        let (folder, word) = (site.workspace.root.display(), for_shell(&done.goal));
         refuse!(
             CannotLand,
-            "the work of goal {} is not in what is committed in {folder}",
+            "not all of the work of goal {} is in what is committed in {folder}",
             name(&done.goal),
-            hint = "Commit it there. If it has landed in a form that cannot be recognised, say so \
-                with `scope goal accept {word}`"
+            hint = "`scope goal show {word} --diff` shows it. Commit it there, or if it was changed \
+                on purpose, merge the branch with git and then run `scope goal accept {word}`"
         );
     }
     let unfinished = unfinished(site, git, old, head, &goals)?;
     site.read(|view| Ok(queue::admit(view, &carried, &unfinished)?))?;
     Ok(carried)
-}
-
-fn has_its_files(git: &Git, done: &Done, head: &str) -> bool {
-    done.work.changes.iter().all(|change| {
-        git.stats(&change.base, head, Some(&search::paths(git, change)))
-            .is_some_and(|it| !it.is_empty())
-    })
 }
 
 /// The unfinished goals that have commits between the target and `head`.
@@ -121,39 +104,31 @@ fn unfinished(
         let mut begun = Vec::new();
         for track in FIRST_TRACK..=tracks::last(state) {
             for (goal, _) in state.get::<Plan>(track).unfinished() {
-                let stretches = state.get::<Stretches>(goal_key(track, goal));
-                let places =
-                    stretches.0.iter().filter_map(|it| it.workers.last()?.checkout.clone());
                 begun.extend(
-                    HashSet::<_>::from_iter(places).into_iter().map(|it| (track, goal.clone(), it)),
+                    state.find::<Stretches>(goal_key(track, goal)).map(|_| (track, goal.clone())),
                 );
             }
         }
         begun
     })?;
-    let (checkouts, landing) = (site.checkouts(), site.landing());
+    let (landing, now) = (site.landing(), Mark { head: Some(head.into()), snapshot: None });
     let on_branch =
         HashSet::<_>::from_iter(git.commits(head, Some(old)).into_iter().map(|it| it.0));
     let of_completed = HashSet::<_>::from_iter(completed.iter().flat_map(|it| landing.commits(it)));
     let changes = completed
         .iter()
-        .filter(|it| it.by.branch == site.by.branch)
+        .filter(|it| landing.branch(it) == site.by.branch)
         .flat_map(|it| &it.work.changes);
     let their_files = std::cell::LazyCell::new(|| {
         HashSet::<_>::from_iter(changes.flat_map(|it| search::paths(git, it)))
     });
     let mut found = Vec::new();
-    for (track, goal, checkout) in begun {
-        let Some(there) = checkouts.get(&checkout).map(|it| site.moved_to(it.clone(), track))
-        else {
-            continue;
-        };
-        let now = Mark { head: there.head_commit(), snapshot: None };
-        let Some(work) = work::of_goal(&there, &goal, &now)? else { continue };
-        let mut commits = work.commits();
+    for (track, goal) in begun {
+        let changes = work::here(&site.moved_to(site.workspace.clone(), track), &goal, &now)?;
+        let mut commits = Vec::from_iter(changes.iter().flat_map(|it| it.commits.clone()));
         commits.retain(|it| on_branch.contains(it));
         // A commit that takes up a completed goal's work is that goal's, unless it has more.
-        let mut files = work.changes.iter().flat_map(|it| search::paths(git, it));
+        let mut files = changes.iter().flat_map(|it| search::paths(git, it));
         if !commits.is_empty()
             && (commits.iter().any(|it| !of_completed.contains(it))
                 || files.any(|it| !their_files.contains(&it)))

@@ -14,42 +14,16 @@ use crate::workspace::git_refs::Branches;
 /// How many of the goals that followed in a checkout may have overwritten one's lines.
 const FOLLOWERS: usize = 10;
 
-fn patch(git: &Git, from: &str, to: &str, files: Option<&[String]>) -> Option<Patch> {
+/// How many commits are tried as the one that brought a change in.
+const CANDIDATES: usize = 10;
+
+pub fn patch(git: &Git, from: &str, to: &str, files: Option<&[String]>) -> Option<Patch> {
     Some(Patch::parse(&git.diff(from, to, files)?))
 }
 
 pub fn paths(git: &Git, change: &Change) -> Vec<String> {
     let stats = git.stats(&change.base, &change.tip, change.files.as_deref());
     stats.into_iter().flatten().map(|it| it.path).collect()
-}
-
-/// The commits of a change, with those on the way to `later` that have taken up what was not yet
-/// committed, and whether they have all of it. `checkout` is where it was made.
-pub fn commits(
-    git: &Git,
-    change: &Change,
-    later: Option<&str>,
-    checkout: impl Fn() -> Option<Git>,
-) -> (Vec<String>, bool) {
-    let (mut commits, files) = (change.commits.clone(), change.files.as_deref());
-    if change.last_head.as_ref() == Some(&change.tip) {
-        return (commits, true);
-    }
-    let Some(whole) = patch(git, &change.base, &change.tip, files) else { return (commits, false) };
-    let loose = change.last_head.as_ref().and_then(|head| patch(git, head, &change.tip, files));
-    let all = loose.map_or(whole.essence(), |it| it.essence().within(&whole));
-    let mut left = all.clone();
-    let later = later.filter(|it| !all.is_empty() && change.last_head.as_deref() != Some(it));
-    let diffs = later.map(|tip| git.diffs(tip, change.last_head.as_deref(), &paths(git, change)));
-    for (commit, diff) in diffs.into_iter().flatten() {
-        let patch = Patch::parse(&diff);
-        commits.extend(left.overlaps(&patch).then_some(commit));
-        left.strike(&patch);
-    }
-    // A formatter or a last look may have changed some lines before they were committed.
-    let is_waiting =
-        |it: Git| it.uncommitted_diff().is_none_or(|it| left.overlaps(&Patch::parse(&it)));
-    (commits, left.is_empty() || (left.are_few_of(&all) && !checkout().is_some_and(is_waiting)))
 }
 
 pub struct Search<'a> {
@@ -86,34 +60,56 @@ impl<'a> Search<'a> {
     }
 
     fn has_commits(&self, done: &Done) -> bool {
-        let is_whole = |it: &Change| it.last_head.as_ref() == Some(&it.tip);
+        let is_whole = |it: &&Change| it.last_head.as_ref() == Some(&it.tip);
         let is_committed = match self.landing.of(&done.work) {
             Some(seen) => seen.is_committed,
-            None => done.work.changes.iter().all(is_whole),
+            None => done.work.changes.iter().all(|it| is_whole(&it)),
         };
-        let commits = self.landing.commits(done);
-        let ends =
-            done.work.changes.iter().filter_map(|it| it.commits.last()).chain(commits.last());
-        is_committed
-            && !commits.is_empty()
-            && ends.into_iter().all(|it| self.git.includes(self.tip, it))
+        // A change with no commit of its own is in how a merge was settled.
+        let merges = done.work.changes.iter().filter(|it| it.commits.is_empty()).filter(is_whole);
+        let commits = Vec::from_iter(
+            self.landing.commits(done).into_iter().chain(merges.map(|it| it.tip.clone())),
+        );
+        is_committed && !commits.is_empty() && self.git.includes_all(self.tip, &commits)
     }
 
-    /// Which of the edits no commit since `start` makes.
-    fn lacking(&self, mut edits: Edits, start: Option<&str>, files: &[String]) -> Option<Edits> {
-        let diffs = self.git.diffs(self.tip, start, files);
-        diffs.iter().for_each(|(_, diff)| edits.strike(&Patch::parse(diff)));
-        (!diffs.is_empty()).then_some(edits)
+    /// Which of the lines of the change between `ends` no commit since `start` has, and whether
+    /// some commit then had the change itself. `None` if no commit touches its files.
+    fn lacking(
+        &self,
+        ends: [&str; 2],
+        start: Option<&str>,
+        files: &[String],
+    ) -> Option<(Edits, bool)> {
+        let diffs = (start != Some(self.tip) && !files.is_empty())
+            .then(|| self.git.diffs(self.tip, start, files));
+        let diffs = diffs.filter(|it| !it.is_empty())?;
+        let all = patch(self.git, ends[0], ends[1], Some(files))?.essence();
+        let (mut left, mut candidates) = (all.clone(), Vec::new());
+        for (commit, diff) in &diffs {
+            let patch = Patch::parse(diff);
+            left.strike(&patch);
+            candidates.extend((left.is_empty() && all.overlaps(&patch)).then_some(commit.as_str()));
+        }
+        // The same lines may have been added to another part of the file, by other work.
+        let is_there = |commit: &&str| self.git.is_redundant(ends, commit, files) != Some(false);
+        let is_found =
+            left.is_empty() && candidates.iter().take(CANDIDATES).chain([&self.tip]).any(is_there);
+        Some((left, is_found))
     }
 
     fn has_lines(&self, done: &Done, at: usize) -> bool {
         let (git, change) = (self.git, &done.work.changes[at]);
-        let start = change.first_head.as_deref();
-        let left = (start != Some(self.tip))
-            .then(|| patch(git, &change.base, &change.tip, change.files.as_deref()));
-        let left =
-            left.flatten().and_then(|it| self.lacking(it.essence(), start, &paths(git, change)));
-        let Some(mut left) = left else { return false };
+        let mut files = paths(git, change);
+        files.retain(|file| self.landing.of(&done.work).is_none_or(|it| it.files.contains(file)));
+        let Some((mut left, is_found)) =
+            self.lacking([&change.base, &change.tip], change.first_head.as_deref(), &files)
+        else {
+            return false;
+        };
+        if is_found || left.is_empty() {
+            return is_found || self.has_whole_branch(done) == Some(true);
+        }
         // A line that later work took back need never have been committed.
         let undo = |left: &mut Edits, later: &Change| {
             patch(git, &later.tip, &later.base, later.files.as_deref())
@@ -132,15 +128,12 @@ impl<'a> Search<'a> {
 
     /// Whether the branch went on from the goal's commits, as after a review, and was then squashed.
     fn has_whole_branch(&self, done: &Done) -> Option<bool> {
-        let (git, branch) = (self.git, self.branches.tip(done.by.branch.as_ref()?)?);
+        let (git, branch) = (self.git, self.branches.tip(&self.landing.branch(done)?)?);
         let commits = self.landing.commits(done);
         let is_committed = self.landing.of(&done.work).is_some_and(|it| it.is_committed);
-        commits
-            .last()
-            .filter(|last| is_committed && *last != branch && git.includes(branch, last))?;
+        commits.last().filter(|last| is_committed && git.includes(branch, last))?;
         let fork = git.fork_point(branch, self.tip)?;
         let files = Vec::from_iter(git.stats(&fork, branch, None)?.into_iter().map(|it| it.path));
-        let whole = patch(git, &fork, branch, None)?.essence();
-        Some(!whole.is_empty() && self.lacking(whole, Some(&fork), &files)?.is_empty())
+        Some(self.lacking([&fork, branch], Some(&fork), &files)?.1)
     }
 }

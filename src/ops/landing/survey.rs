@@ -1,12 +1,13 @@
 //! Asking git which goals have landed. The answers are kept until a branch moves, and for good once
 //! a goal has landed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::search::{self, Search};
+use super::commits;
+use super::search::Search;
 use super::target::{LandSettings, Target};
 use crate::base::time::DAY;
 use crate::domain::State;
@@ -61,19 +62,44 @@ pub fn take_with(context: &Context, completing: Option<Done>) {
         None => (Vec::new(), git.branches()),
     };
     let mut landing = Landing { into, is_required, seen: BTreeMap::new() };
+    let all_branches = branches.digest();
     for done in &goals {
         let mut seen = last.1.get(&done.work.id()).cloned();
-        let branch = done.by.branch.as_ref().and_then(|it| branches.tip(it));
-        let branch_at = branch.map(String::from).or_else(|| head_of(context, done));
-        if seen.as_ref().is_none_or(|it| !it.is_landed && it.branch_at != branch_at) {
-            let is_settled = seen.as_ref().is_some_and(|it| it.is_committed);
-            let known = seen.filter(|_| is_settled);
-            // Once its branch is gone, only the target can show what became of the work.
-            let later = branch_at.as_deref().or(tips.first().map(String::as_str));
-            let known = known.unwrap_or_else(|| committed(context, git, done, later));
-            seen = Some(Seen { branch_at, ..known });
+        let position = |seen: &Seen| match seen.branch.as_ref().or(done.by.branch.as_ref()) {
+            Some(branch) if seen.is_committed => branches.tip(branch).map(String::from),
+            Some(_) => Some(all_branches.clone()),
+            None => checkout_of(context, done)?.head(),
+        };
+        // The rest of what is partly committed may be a scratch file, which goes with no commit.
+        let is_outdated = |it: &Seen| match position(it) {
+            _ if it.is_landed => false,
+            _ if !it.is_committed && !it.commits.is_empty() => true,
+            now if now == it.branch_at => false,
+            now => !it.is_committed || now.is_some_and(|tip| !git.includes_all(&tip, &it.commits)),
+        };
+        if seen.as_ref().is_none_or(is_outdated) {
+            seen =
+                Some(commits::of(git, done, &branches, tips.first().map(String::as_str), || {
+                    checkout_of(context, done)
+                }));
         }
-        landing.seen.extend(seen.map(|it| (done.work.id(), it)));
+        landing
+            .seen
+            .extend(seen.map(|it| (done.work.id(), Seen { branch_at: position(&it), ..it })));
+    }
+    // Only commits that touch a goal's files can have brought it in.
+    let mut touched = HashMap::new();
+    for seen in
+        landing.seen.values_mut().filter(|it| !it.target_at.is_empty() && it.target_at != tips)
+    {
+        let touched = touched
+            .entry(seen.target_at.clone())
+            .or_insert_with(|| git.touched(&tips, &seen.target_at));
+        if touched.as_ref().is_some_and(|all| {
+            !seen.files.is_empty() && !seen.files.iter().any(|it| all.contains(it))
+        }) {
+            seen.target_at = tips.clone();
+        }
     }
     let is_open =
         |it: &&Done| landing.of(&it.work).is_some_and(|it| !it.is_landed && it.target_at != tips);
@@ -95,23 +121,6 @@ pub fn take_with(context: &Context, completing: Option<Done>) {
 
 fn checkout_of(context: &Context, done: &Done) -> Option<Git> {
     context.checkouts().remove(done.by.checkout.as_ref()?)?.git
-}
-
-/// For work that was done on no branch.
-fn head_of(context: &Context, done: &Done) -> Option<String> {
-    done.by.branch.is_none().then(|| checkout_of(context, done)?.head())?
-}
-
-fn committed(context: &Context, git: &Git, done: &Done, later: Option<&str>) -> Seen {
-    let mut seen = Seen { is_committed: true, ..Seen::default() };
-    for change in &done.work.changes {
-        let (commits, is_whole) =
-            search::commits(git, change, later, || checkout_of(context, done));
-        let new = Vec::from_iter(commits.into_iter().filter(|it| !seen.commits.contains(it)));
-        seen.commits.extend(new);
-        seen.is_committed &= is_whole;
-    }
-    seen
 }
 
 /// A landing that was only found is not recorded at once, or a lone agent's history would be strewn

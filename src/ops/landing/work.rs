@@ -65,58 +65,82 @@ pub fn mark(context: &Context) -> Mark {
     Mark { snapshot: present.snapshot(&context.workspace), head: present.revision.commit }
 }
 
-/// The goal's stretches. One that was never started has what was done since it was added, or since
-/// the last completion here.
-fn stretches(view: &TrackView, goal: &str, now: &Mark) -> Vec<Stretch> {
+/// For a goal that was not started in the caller's checkout: what has been done there since it was
+/// added or started, or since the last completion.
+fn implied_stretch(view: &TrackView, goal: &str, now: &Mark) -> Stretch {
     let (by, row) = (view.caller.by, view.goal(goal));
-    let known = view.state.get::<Stretches>(goal_key(view.id, goal)).0.clone();
-    if !known.is_empty() {
-        return known;
-    }
+    let began = row.origin.as_ref().map_or(row.added, |it| it.seq);
     let underway = view.state.get::<Underway>(by.checkout.as_deref().unwrap_or_default());
-    let last =
-        underway.last.clone().filter(|(seq, _)| *seq > row.added && row.start_commit.is_none());
+    let last = underway.last.clone().filter(|(seq, _)| *seq > began);
     let head = row.start_commit.clone().or(row.added_at.clone()).or(now.head.clone());
     let from = last.map_or(Mark { head, snapshot: None }, |(_, mark)| mark);
-    let is_other = |(id, hold): (&crate::domain::GoalId, &crate::domain::project::rows::Hold)| {
-        id != goal && hold.by.checkout == by.checkout && !hold.by.works_with(by)
-    };
-    let is_shared = view.track.holds.iter().any(is_other);
-    let since = view.state.event(row.added).map(|it| it.when()).unwrap_or_default();
-    vec![Stretch { workers: vec![by.clone()], since, from, is_shared, ..Stretch::default() }]
+    let mut holds = view.track.holds.iter().filter(|(id, _)| *id != goal).map(|(_, hold)| &hold.by);
+    let is_shared = holds.any(|it| it.checkout == by.checkout && !it.works_with(by));
+    let since = view.state.event(began).map(|it| it.when()).unwrap_or_default();
+    Stretch { workers: vec![by.clone()], since, from, is_shared, ..Stretch::default() }
 }
 
 /// The goal's work, if it ended with the caller's checkout at `now`. `None` outside a repository.
 pub fn of_goal(context: &Context, goal: &str, now: &Mark) -> Result<Option<Work>> {
-    let Some(git) = context.workspace.git.as_ref().filter(|_| now.content().is_some()) else {
+    if context.workspace.git.is_none() || now.content().is_none() {
         return Ok(None);
-    };
-    let (stretches, by) =
-        context.read(|view| Ok((stretches(view, goal, now), view.caller.by.clone())))?;
-    // A person may complete a goal from a checkout that never saw its work.
-    let is_elsewhere = !stretches.iter().any(|it| it.is_at(&by));
-    let mut changes = Vec::new();
-    for stretch in &stretches {
-        let Some(worker) = stretch.workers.last() else { continue };
-        let moved = || context.checkouts().remove(worker.checkout.as_ref()?);
-        let change = if stretch.is_at(&by) {
-            own_change(context, stretch, stretch.to.as_ref().unwrap_or(now))?
-        } else if let Some(there) = is_elsewhere.then(moved).flatten() {
-            let there = context.invocation.at(there);
-            own_change(&there, stretch, &stretch.to.clone().unwrap_or_else(|| mark(&there)))?
-        } else {
-            // Of a predecessor's work elsewhere, only what has been merged here is part of it.
-            let branch = worker.branch.as_ref().map(|it| format!("refs/heads/{it}"));
-            let end = stretch.to.as_ref().and_then(|it| it.head.clone()).or(branch);
-            let head =
-                end.zip(now.head.as_ref()).and_then(|(end, here)| git.fork_point(&end, here));
-            let from = Mark { snapshot: None, ..stretch.from.clone() };
-            change(git, &from, &Mark { head, snapshot: None }, worker.branch.as_deref(), None)
-                .filter(|it| !it.commits.is_empty())
-        };
-        changes.extend(change);
     }
-    Ok(Some(Work { snapshot: now.snapshot.clone(), changes, failing: Vec::new() }))
+    let mut work = Work {
+        snapshot: now.snapshot.clone(),
+        changes: here(context, goal, now)?,
+        ..Work::default()
+    };
+    let (stretches, implied, by) = context.read(|view| {
+        let stretches = view.state.get::<Stretches>(goal_key(view.id, goal));
+        Ok((stretches, implied_stretch(view, goal, now), view.caller.by.clone()))
+    })?;
+    if stretches.0.iter().any(|it| it.is_at(&by)) {
+        return Ok(Some(work));
+    }
+    // Its agent may have moved to another checkout, or somebody else may be completing it from afar.
+    let worker = stretches.0.last().and_then(|it| it.workers.last());
+    let moved = own_change(context, &implied, now)?;
+    let there = worker.filter(|it| moved.is_none() || !it.works_with(&by));
+    if let Some(there) = there.and_then(|it| context.checkouts().remove(it.checkout.as_ref()?)) {
+        let there = context.moved_to(there, context.read(|view| Ok(view.id))?);
+        let changes = here(&there, goal, &mark(&there))?;
+        if !changes.is_empty() {
+            let done_by = worker.map(|it| Actor { branch: there.by.branch.clone(), ..it.clone() });
+            return Ok(Some(Work { changes, done_by, ..work }));
+        }
+    }
+    work.changes.extend(moved);
+    Ok(Some(work))
+}
+
+/// The changes that the goal's stretches have made to the caller's checkout, which is at `now`.
+pub fn here(context: &Context, goal: &str, now: &Mark) -> Result<Vec<Change>> {
+    let (stretches, by) = context.read(|view| {
+        Ok((view.state.get::<Stretches>(goal_key(view.id, goal)), view.caller.by.clone()))
+    })?;
+    let mut changes = Vec::new();
+    for stretch in &stretches.0 {
+        changes.extend(match stretch.is_at(&by) {
+            true => own_change(context, stretch, stretch.to.as_ref().unwrap_or(now))?,
+            false => {
+                context.workspace.git.as_ref().and_then(|git| merged_change(git, stretch, now))
+            }
+        });
+    }
+    Ok(changes)
+}
+
+/// Of work in another checkout, only what has been merged into this one.
+fn merged_change(git: &Git, stretch: &Stretch, now: &Mark) -> Option<Change> {
+    let branch = stretch.workers.last()?.branch.as_deref();
+    let end = stretch
+        .to
+        .as_ref()
+        .and_then(|it| it.head.clone())
+        .or(branch.map(|it| format!("refs/heads/{it}")))?;
+    let from = Mark { snapshot: None, ..stretch.from.clone() };
+    let to = Mark { head: git.fork_point(&end, now.head.as_ref()?), snapshot: None };
+    change(git, &from, &to, branch, None).filter(|it| !it.commits.is_empty())
 }
 
 fn own_change(context: &Context, stretch: &Stretch, to: &Mark) -> Result<Option<Change>> {

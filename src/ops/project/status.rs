@@ -148,7 +148,7 @@ pub struct GoalReport {
     pub status: Status,
     pub depends_on: Vec<GoalId>,
     description: Option<String>,
-    held_by: Option<String>,
+    pub held_by: Option<String>,
     pub validation: Option<String>,
     checks: Vec<TaskId>,
     /// Null until it is completed.

@@ -7,7 +7,7 @@ use crate::domain::checks::events::TestSummary;
 use crate::domain::checks::job::Job;
 use crate::domain::checks::{Judge, TaskStanding};
 use crate::domain::landing::rows::Done;
-use crate::domain::project::events::{DecisionRecorded, Review};
+use crate::domain::project::events::{Change, DecisionRecorded, Review};
 use crate::domain::project::{TrackView, goals};
 use crate::domain::{GoalId, TaskId, refuse};
 use crate::error::{self, Result};
@@ -95,16 +95,20 @@ fn of_branch(context: &Context, base: &str) -> Result<WorkEvidence> {
         refuse!(UnknownRevision, "git knows no revision {} here", text::name(base));
     };
     let new = absence::gained_since(context, &fork, tip)?;
-    let goals = context.read(|view| {
-        let is_in = |id: &&GoalId| {
-            let is_held_here = view.track.holds.get(*id).is_some_and(|it| {
-                it.by.checkout == view.caller.by.checkout && !it.is_untouched(view.state)
-            });
-            is_held_here
-                || Done::find(view.state, view.id, id).is_some_and(|it| new.contains(&it.seq))
-        };
-        Ok(Vec::from_iter(view.plan().0.keys().filter(is_in).cloned()))
+    let all = context.read(|view| {
+        let plan = view.plan();
+        let is_new =
+            |id| Done::find(view.state, view.id, id).is_some_and(|it| new.contains(&it.seq));
+        let is_begun = |id| plan.is_unfinished(id) && view.goal(id).worker.is_some();
+        Ok(Vec::from_iter(plan.0.keys().map(|id| (id.clone(), is_new(id), is_begun(id)))))
     })?;
+    let mut goals = Vec::new();
+    for (id, is_new, is_begun) in all {
+        let is_in_base = |it: &Change| git.includes(&fork, &it.tip);
+        if is_new || (is_begun && !work::here(context, &id, &now)?.iter().all(is_in_base)) {
+            goals.push(id);
+        }
+    }
     let subject = Subject::since(Some(fork.clone()));
     let evidence = judged(context, &goals, git.stats(&fork, tip, None), Some(subject))?;
     Ok(WorkEvidence { base: Some(base.into()), ..evidence })

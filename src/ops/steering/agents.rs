@@ -17,12 +17,13 @@ use crate::domain::steering::stops;
 use crate::domain::{Actor, GoalId, State, TaskId, refuse};
 use crate::error::Result;
 use crate::log::Seq;
-use crate::ops::Context;
 use crate::ops::fleet::messages;
 use crate::workspace::{notes, presence};
 
 /// An agent that holds nothing is listed for this long after it was last seen.
 const LISTED: i64 = DAY;
+/// Of those that hold nothing, only this many of the latest are.
+const MOST: usize = 200;
 /// How far back the log is searched for agents that may have been seen since.
 const SEARCHED: i64 = 30 * DAY;
 
@@ -35,13 +36,13 @@ pub struct Roster {
 
 #[derive(Serialize)]
 pub struct AgentReport {
-    session_id: Option<String>,
+    pub session_id: Option<String>,
     pub name: String,
     harness: Option<String>,
     /// working, idle, gone or stopped.
     pub state: &'static str,
     pub goal: Option<GoalId>,
-    track: Option<String>,
+    pub track: Option<String>,
     branch: Option<String>,
     pub last_check: Option<LastCheck>,
     last_seen_at: String,
@@ -109,15 +110,19 @@ pub fn whole_id(state: &State, name: &str) -> Result<String> {
     }
 }
 
-pub fn roster(context: &Context) -> Result<Roster> {
-    context.read(|view| {
-        let now = view.state.now();
-        let agents = recent(view.state).map(|agent| report(view, &agent));
-        let mut agents =
-            Vec::from_iter(agents.filter(|it| it.goal.is_some() || it.last_seen.age(now) < LISTED));
-        agents.sort_by_key(|it| (it.state == "gone", it.last_seen.age(now)));
-        Ok(Roster { agents, now })
-    })
+pub fn roster(view: &TrackView) -> Roster {
+    let (now, mut all) = (view.state.now(), Vec::from_iter(recent(view.state)));
+    all.sort_by_key(|it| std::cmp::Reverse(it.last_at));
+    let holds_goal = |agent: &Agent| {
+        let track = agent.track.map(|id| view.state.get::<Track>(id));
+        track.is_some_and(|it| it.holds.values().any(|hold| hold.by.is(&agent.by)))
+    };
+    let agents = all.iter().enumerate().filter(|(at, it)| *at < MOST || holds_goal(it));
+    let agents = agents.map(|(_, agent)| report(view, agent));
+    let mut agents =
+        Vec::from_iter(agents.filter(|it| it.goal.is_some() || it.last_seen.age(now) < LISTED));
+    agents.sort_by_key(|it| (it.state == "gone", it.last_seen.age(now)));
+    Roster { agents, now }
 }
 
 fn report(view: &TrackView, Agent { by, last_at, track, last_job, .. }: &Agent) -> AgentReport {

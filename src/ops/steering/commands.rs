@@ -47,7 +47,7 @@ pub fn open(invocation: &Invocation) -> Result<Context> {
     Ok(context)
 }
 
-fn only_a_person(context: &Context, act: &str) -> Result<()> {
+pub fn only_a_person(context: &Context, act: &str) -> Result<()> {
     if context.by.person.is_none() {
         refuse!(
             ForPeople,
@@ -175,9 +175,13 @@ pub fn add_goal(context: &Context, mut goal: GoalChange, is_first: bool) -> Resu
     })
 }
 
-pub fn edit_goal(context: &Context, mut goal: GoalChange) -> Result<Recorded> {
+/// `seen` is the goal's stamp, from when the edit was begun.
+pub fn edit_goal(context: &Context, mut goal: GoalChange, seen: Option<&str>) -> Result<Recorded> {
     known_checks(context, &mut goal)?;
-    on_goal(context, &goal.id, |view, _| revising::edit(view, goal.clone()))
+    on_goal(context, &goal.id, |view, id| {
+        revising::guard_stamp(view, id, seen)?;
+        revising::edit(view, goal.clone())
+    })
 }
 
 pub fn accept(context: &Context, goal: &str) -> Result<Recorded> {

@@ -49,7 +49,7 @@ fn drawing(goals: &[GoalEntry], class: &str, columns: usize, width: i32) -> Mark
                     path.edge d=(path) marker-end=[arrives.then(|| format!("url(#{class})"))] {}
                 }
                 @for (at, (group, (x, y))) in goals.chunks(size).zip(&layout.corners).enumerate() {
-                    a href={ "#goal-" (at * size) } {
+                    a href=(group[0].link.clone().unwrap_or(format!("#goal-{}", at * size))) {
                         g transform={ "translate(" (x) " " (y) ")" } {
                             @if size == 1 { (goal(&group[0], width, letters)) }
                             @else { (summary(at * size, group, width)) }
@@ -63,12 +63,18 @@ fn drawing(goals: &[GoalEntry], class: &str, columns: usize, width: i32) -> Mark
 
 fn goal(goal: &GoalEntry, width: i32, letters: usize) -> Markup {
     let (first, rest) = split(&goal.title, letters);
-    let label = goal.stage.label();
+    let class = goal.stage.label();
+    let label = match (goal.is_doubted && goal.stage == Stage::Asserted, goal.landed) {
+        (true, Some(true)) => "doubted, landed".to_owned(),
+        (true, _) => "doubted".to_owned(),
+        (_, Some(true)) => format!("{class}, landed"),
+        _ => class.to_owned(),
+    };
     html! {
         title { (goal.id) ": " (goal.title) }
-        rect.node.(label) width=(width) height=(HEIGHT) rx="8" {}
-        text.id x="10" y="18" { (fit(&goal.id, letters - label.len())) }
-        text.state.(label) x=(width - 10) y="18" text-anchor="end" { (label) }
+        rect.node.(class).doubted[goal.is_doubted] width=(width) height=(HEIGHT) rx="8" {}
+        text.id x="10" y="18" { (fit(&goal.id, letters.saturating_sub(label.len()))) }
+        text.state.(class).doubted[goal.is_doubted] x=(width - 10) y="18" text-anchor="end" { (label) }
         text x="10" y="37" { (first) }
         text x="10" y="54" { (fit(rest, letters)) }
     }

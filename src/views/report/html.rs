@@ -50,7 +50,7 @@ fn frame(title: &str, body: Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (crate::base::text::clip(title, 100)) " · scope report" }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (PreEscaped(super::STYLE)) }
             }
             body {
                 (body)

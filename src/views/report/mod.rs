@@ -1,14 +1,14 @@
 //! The report, as a page or as Markdown.
 
 mod concerns;
-mod drawing;
+pub(super) mod drawing;
 mod evidence;
 mod html;
-mod layout;
+pub(super) mod layout;
 mod markdown;
-mod model;
+pub(super) mod model;
 mod sessions;
-mod track;
+pub(super) mod track;
 
 pub use model::Report;
 use model::{Item, NAME, Part, Tone};
@@ -18,6 +18,8 @@ use crate::base::text;
 use crate::ops::report::Gathered;
 use crate::ops::report::evidence::WorkEvidence;
 
+/// The board builds on it.
+pub(super) const STYLE: &str = include_str!("page.css");
 const CLAIMS: usize = 200;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]

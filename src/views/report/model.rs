@@ -63,12 +63,18 @@ pub struct Item {
 /// Something that needs the person.
 pub type Concern = Item;
 
+#[derive(Clone)]
 pub struct GoalEntry {
     pub id: String,
     pub title: String,
     pub stage: Stage,
     /// Places in [`Report::goals`].
     pub after: Vec<usize>,
+    /// Whether it has a doubt or an override that nobody has accepted.
+    pub is_doubted: bool,
+    pub landed: Option<bool>,
+    /// Its own page, if it has one.
+    pub link: Option<String>,
     pub detail: String,
 }
 

@@ -29,7 +29,7 @@ pub fn of_track(view: &TrackView, checkout: &CheckoutFacts) -> Report {
         next_action: (track.has_work() && track.completion.is_none())
             .then(|| text::line(&view.next_action(goal.as_deref()).0, TEXT)),
         concerns,
-        goals: goals(view),
+        goals: goals(view, |_| true),
         checks,
         documents: documents(view),
         fulfilled: coverage.iter().filter(|item| item.tone == Tone::Good).count(),
@@ -48,11 +48,12 @@ fn order(plan: &Plan) -> Vec<usize> {
     crate::base::graph::in_turn(&needs.collect::<Vec<_>>())
 }
 
-fn goals(view: &TrackView) -> Vec<GoalEntry> {
+/// Those at the places of the plan that are `wanted`.
+pub fn goals(view: &TrackView, wanted: impl Fn(&usize) -> bool) -> Vec<GoalEntry> {
     let plan = view.plan();
-    let order = order(&plan);
-    let mut places = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(place, at)| places[*at] = place);
+    let order = Vec::from_iter(order(&plan).into_iter().filter(wanted));
+    let mut places = vec![None; plan.0.len()];
+    order.iter().enumerate().for_each(|(place, at)| places[*at] = Some(place));
     let room = if order.len() > DETAILED_GOALS { 100 } else { 4 * TEXT };
     let goal = |(id, step): (&GoalId, &crate::domain::project::rows::Step)| {
         let goal = view.goal(id);
@@ -90,7 +91,10 @@ fn goals(view: &TrackView) -> Vec<GoalEntry> {
             id: text::line(id, NAME),
             title: text::line(&goal.title, NAME),
             stage,
-            after: after.map(|at| places[at]).collect(),
+            after: after.filter_map(|at| places[at]).collect(),
+            is_doubted: step.needs_review,
+            landed: view.has_landed(id),
+            link: None,
             detail: text::line(&detail, room),
         }
     };

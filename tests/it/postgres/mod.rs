@@ -49,6 +49,9 @@ fn the_same_suite_passes() {
         "proof::",
         "resume::",
         "scope::",
+        "board::",
+        "landing::a_dependent",
+        "queue::several",
         "search::",
         "tracks::",
         "trust::an_export",
@@ -56,6 +59,7 @@ fn the_same_suite_passes() {
         "waits::hooks_of_one",
     ];
     let about_files = [
+        "board::a_log_that",
         "claims::a_clean_that",
         "claims::a_fault_lets",
         "claims::a_hook_that_cannot_write",

@@ -1,5 +1,6 @@
 //! `scope demo`: a small project from start to finish, through the real server and hooks.
 
+pub mod busy;
 mod scene;
 
 use serde_json::json;
@@ -12,7 +13,7 @@ use crate::error::Result;
 const NEXT_ACTION: &str = "Make count() in count.rs treat a hyphenated word as one word";
 
 pub fn run(out: &mut Output) -> Result<()> {
-    let mut scene = Scene::new(out)?;
+    let mut scene = Scene::new(out, "wordcount")?;
     begin(&mut scene)?;
     resume(&mut scene)?;
     scene.scene("A person reads the history and checks it")?;

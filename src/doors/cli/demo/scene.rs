@@ -1,7 +1,7 @@
 //! The demo's temporary project, and the child processes that work in it.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -13,8 +13,11 @@ use crate::error::{Error, Result};
 
 pub struct Scene<'a> {
     out: &'a mut Output,
-    home: TempDir,
-    workspace: PathBuf,
+    pub home: TempDir,
+    /// The checkout in which things happen.
+    pub workspace: PathBuf,
+    /// The variable by which a harness's shell names its session, and that session.
+    pub shell_of: Option<(&'static str, &'static str)>,
 }
 
 pub struct DemoAgent {
@@ -26,14 +29,14 @@ pub struct DemoAgent {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(out: &'a mut Output) -> Result<Scene<'a>> {
+    pub fn new(out: &'a mut Output, project: &str) -> Result<Scene<'a>> {
         let home = tempfile::Builder::new()
             .prefix("scope-demo-")
             .tempdir()
             .map_err(Error::io("create a temporary folder for the demo"))?;
-        let workspace = home.path().join("wordcount");
+        let workspace = home.path().join(project);
         std::fs::create_dir(&workspace).map_err(Error::io("create the demo's project"))?;
-        Ok(Scene { out, home, workspace })
+        Ok(Scene { out, home, workspace, shell_of: None })
     }
 
     pub fn scene(&mut self, title: &str) -> Result<()> {
@@ -54,18 +57,34 @@ impl<'a> Scene<'a> {
         Ok(self.out.flush()?)
     }
 
-    /// This program, kept away from the user's own logs and sessions.
     fn scope(&self, arguments: &[&str]) -> io::Result<Child> {
-        let mut command = Command::new(std::env::current_exe()?);
+        self.spawn(&std::env::current_exe()?, arguments)
+    }
+
+    /// A program that is kept away from the user's own logs, sessions and settings.
+    fn spawn(&self, program: &Path, arguments: &[&str]) -> io::Result<Child> {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.workspace).env_clear();
         command.envs(std::env::vars_os().filter(|(name, _)| {
             ["PATH", "SYSTEMROOT"].iter().any(|kept| name.eq_ignore_ascii_case(kept))
         }));
-        command.env("HOME", self.home.path()).env("USERPROFILE", self.home.path());
+        command
+            .env("HOME", self.home.path())
+            .env("USERPROFILE", self.home.path())
+            .envs(self.shell_of);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
     }
 
-    fn finish(&self, arguments: &[&str], input: &str) -> Result<String> {
+    pub fn git(&self, arguments: &[&str]) -> Result<()> {
+        let output = self.spawn("git".as_ref(), arguments).and_then(Child::wait_with_output);
+        if !output.map_err(Error::io("run git"))?.status.success() {
+            refuse!(DemoFailed, "the demo went wrong: `git {}` failed", arguments.join(" "));
+        }
+        Ok(())
+    }
+
+    /// Runs a command, and shows nothing of it.
+    pub fn finish(&self, arguments: &[&str], input: &str) -> Result<String> {
         let run = || {
             let mut child = self.scope(arguments)?;
             child.stdin.take().ok_or(io::ErrorKind::NotConnected)?.write_all(input.as_bytes())?;
