@@ -8,6 +8,7 @@ mod gate;
 mod memo;
 mod pages;
 mod routes;
+mod workers;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
@@ -16,12 +17,13 @@ use std::time::Duration;
 
 use self::gate::Gate;
 use self::pages::Pages;
+use self::workers::Workers;
 use super::signals::told_to_stop;
 use crate::error::{Error, Result};
 use crate::ops::Invocation;
 
-/// More would only wait for the log, and each has memory of its own.
-const WORKERS: usize = 6;
+/// For actions, and for reading the head. More would only wait for the log.
+const SPARE_THREADS: usize = 3;
 
 pub struct BoardServer {
     listener: TcpListener,
@@ -49,11 +51,13 @@ impl BoardServer {
         let verifier = pages.clone();
         std::thread::Builder::new().spawn(move || verifier.keep_verifying())?;
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.max_blocking_threads(WORKERS).enable_all().build()?;
+        let runtime = runtime.max_blocking_threads(SPARE_THREADS).enable_all().build()?;
         listener.set_nonblocking(true)?;
         let outcome = runtime.block_on(async {
-            let (listener, routes) =
-                (tokio::net::TcpListener::from_std(listener)?, routes::all(gate, pages));
+            let (listener, routes) = (
+                tokio::net::TcpListener::from_std(listener)?,
+                routes::all(gate, pages, &Workers::start()?),
+            );
             tokio::select! {
                 outcome = axum::serve(listener, routes).into_future() => outcome,
                 outcome = told_to_stop() => outcome,

@@ -37,7 +37,7 @@ const GOALS_IN_A_COLUMN: usize = 30;
 #[serde(default)]
 pub struct Asked {
     track: Option<TrackId>,
-    at: Option<Seq>,
+    pub at: Option<Seq>,
     q: String,
     most: Option<usize>,
     /// Of a goal or a job.
@@ -51,8 +51,7 @@ pub struct Pages {
     /// With when it was read.
     head: Mutex<Option<(Head, Instant)>>,
     integrity: Mutex<Integrity>,
-    /// A view of the past folds the log in memory, so only one is made at a time.
-    folding: Mutex<()>,
+
     boards: Memo<(Track, BoardQuery), Option<Head>, Board>,
     graphs: Memo<(Track, String), Head, Drawn>,
     stories: Memo<(Track, String, Option<Seq>), Option<Head>, GoalStory>,
@@ -66,7 +65,7 @@ impl Pages {
             invocation: Invocation { patience: READ_PATIENCE, ..invocation },
             head: Mutex::default(),
             integrity: Mutex::default(),
-            folding: Mutex::default(),
+
             boards: Memo::default(),
             graphs: Memo::default(),
             stories: Memo::default(),
@@ -106,12 +105,6 @@ impl Pages {
         }
     }
 
-    /// Runs `make` for the present, or in turn for the past.
-    fn as_of<T>(&self, at: Option<Seq>, make: impl FnOnce() -> T) -> T {
-        let _turn = at.map(|_| lock(&self.folding));
-        make()
-    }
-
     /// `words` narrow the columns, which only some pages show.
     fn page(
         &self,
@@ -125,7 +118,7 @@ impl Pages {
             asked.most.unwrap_or(GOALS_IN_A_COLUMN).clamp(1, 5_000),
         );
         let query = BoardQuery { words: words.into(), at, most };
-        let gather = || self.as_of(at, || board::gather(&self.open(asked.track)?, &query));
+        let gather = || board::gather(&self.open(asked.track)?, &query);
         let board: Arc<Board> =
             self.boards.get((asked.track, query.clone()), at.is_none().then_some(head), gather)?;
         let (integrity, links) = (
@@ -160,14 +153,12 @@ impl Pages {
                 (&self.open(asked.track)?, &asked.id, page.board.track, page.links.at);
             let tell = || {
                 survey::take(context);
-                self.as_of(at, || {
-                    story::tell(
-                        context,
-                        id,
-                        at,
-                        &mut lock(&self.readings.slot((track, id.clone(), at))),
-                    )
-                })
+                story::tell(
+                    context,
+                    id,
+                    at,
+                    &mut lock(&self.readings.slot((track, id.clone(), at))),
+                )
             };
             let story = self.stories.get(
                 (asked.track, id.clone(), at),

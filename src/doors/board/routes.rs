@@ -13,6 +13,7 @@ use axum::{Router, middleware};
 
 use super::gate::{self, Gate};
 use super::pages::{Asked, Pages};
+use super::workers::{Worker, Workers};
 use crate::base::{panics, text};
 use crate::domain::Code;
 use crate::error::{Error, Result};
@@ -27,17 +28,19 @@ const QUIET: Duration = Duration::from_millis(700);
 
 type Maker = fn(&Pages, &Asked) -> Result<String>;
 
-pub fn all(gate: Arc<Gate>, pages: Arc<Pages>) -> Router {
+pub fn all(gate: Arc<Gate>, pages: Arc<Pages>, workers: &Workers) -> Router {
+    let Workers { live, review, past } = workers;
+    let page = |make, worker: &Worker| page(make, worker.clone(), past.clone());
     let file = |kind: &'static str, content: String| {
         get(async move || ([(header::CONTENT_TYPE, kind)], content))
     };
     let routes = [
-        ("", page(Pages::overview)),
-        ("history", page(Pages::history)),
-        ("graph", page(Pages::graph)),
-        ("goal", page(Pages::goal)),
-        ("output", plain(Pages::output)),
-        ("diff", plain(Pages::diff)),
+        ("", page(Pages::overview, live)),
+        ("history", page(Pages::history, past)),
+        ("graph", page(Pages::graph, live)),
+        ("goal", page(Pages::goal, review)),
+        ("output", plain(Pages::output, review.clone())),
+        ("diff", plain(Pages::diff, review.clone())),
         ("events", get(events)),
         ("act", post(act)),
         ("board.css", file("text/css; charset=utf-8", board::style())),
@@ -58,10 +61,15 @@ pub fn all(gate: Arc<Gate>, pages: Arc<Pages>) -> Router {
 
 /// Runs an operation off the server's thread. A failure comes with its status and its words.
 async fn call<T: Send + 'static>(
+    worker: Option<&Worker>,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T, (StatusCode, String)> {
-    let outcome = tokio::task::spawn_blocking(|| panics::catch(work)).await;
-    let error = match outcome.unwrap_or_else(|error| Err(error.to_string())) {
+    let work = || panics::catch(work);
+    let outcome = match worker {
+        Some(worker) => worker.run(work).await,
+        None => tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string()),
+    };
+    let error = match outcome.flatten() {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error,
         Err(panic) => {
@@ -79,12 +87,13 @@ async fn call<T: Send + 'static>(
     Err((status, text::printable(&why).into_owned()))
 }
 
-fn page(make: Maker) -> MethodRouter<Arc<Pages>> {
+fn page(make: Maker, present: Worker, past: Worker) -> MethodRouter<Arc<Pages>> {
     get(
         async move |State(pages): State<Arc<Pages>>,
                     Query(asked): Query<Asked>,
                     headers: HeaderMap| {
-            let html = match call(move || make(&pages, &asked)).await {
+            let worker = if asked.at.is_some() { &past } else { &present };
+            let html = match call(Some(worker), move || make(&pages, &asked)).await {
                 Ok(html) => html,
                 Err((status, why)) => {
                     return (status, Html(board::trouble(&why, &[]))).into_response();
@@ -99,9 +108,12 @@ fn page(make: Maker) -> MethodRouter<Arc<Pages>> {
     )
 }
 
-fn plain(make: Maker) -> MethodRouter<Arc<Pages>> {
+fn plain(make: Maker, worker: Worker) -> MethodRouter<Arc<Pages>> {
     get(async move |State(pages): State<Arc<Pages>>, Query(asked): Query<Asked>| {
-        call(move || make(&pages, &asked).map(|it| text::printable(&it).into_owned())).await
+        call(Some(&worker), move || {
+            make(&pages, &asked).map(|it| text::printable(&it).into_owned())
+        })
+        .await
     })
 }
 
@@ -111,7 +123,7 @@ async fn events(State(pages): State<Arc<Pages>>) -> impl IntoResponse {
         let began = Instant::now();
         loop {
             let asked = pages.clone();
-            let head = call(move || asked.head()).await.ok();
+            let head = call(None, move || asked.head()).await.ok();
             if head != told || began.elapsed() >= QUIET {
                 let event = Event::default().data(head.map_or(0, |it| it.seq).to_string());
                 return Some((
@@ -131,7 +143,7 @@ async fn act(
     Form(action): Form<Action>,
 ) -> Response {
     let action = Arc::new(action);
-    let outcome = call({
+    let outcome = call(None, {
         let action = action.clone();
         move || pages.act(&action)
     });

@@ -54,7 +54,7 @@ impl Absent {
 }
 
 /// A completion, or for one that does not say which work is its, the commit that it was made at.
-enum Sought {
+pub enum Sought {
     Work(Rc<Done>),
     Commit(GoalId, String, Option<String>),
 }
@@ -69,18 +69,12 @@ fn sought(view: &TrackView, goal: &GoalId) -> Option<Sought> {
     }
 }
 
-/// Of the dependencies of the caller's goal. `now` is the caller's checkout.
-pub fn of_dependencies(context: &Context, now: &Mark) -> Result<Vec<Absent>> {
-    let sought = context.read(|view| {
-        let plan = view.plan();
-        let needs = view
-            .own_goal()
-            .and_then(|goal| plan.0.get(goal))
-            .into_iter()
-            .flat_map(|it| &it.depends_on);
-        Ok(Vec::from_iter(needs.filter_map(|goal| sought(view, goal)).take(20)))
-    })?;
-    among(context, sought, || now.clone())
+/// The work that the caller's goal builds on.
+pub fn dependencies(view: &TrackView) -> Vec<Sought> {
+    let plan = view.plan();
+    let needs =
+        view.own_goal().and_then(|goal| plan.0.get(goal)).into_iter().flat_map(|it| &it.depends_on);
+    Vec::from_iter(needs.filter_map(|goal| sought(view, goal)).take(20))
 }
 
 /// Of all the track's goals that say which work is theirs.
@@ -92,7 +86,12 @@ pub fn of_track(context: &Context) -> Result<Vec<Absent>> {
     among(context, sought, || work::mark(context))
 }
 
-fn among(context: &Context, sought: Vec<Sought>, now: impl Fn() -> Mark) -> Result<Vec<Absent>> {
+/// What this checkout lacks of the work that is sought. `now` gives the checkout's state.
+pub fn among(
+    context: &Context,
+    sought: Vec<Sought>,
+    now: impl Fn() -> Mark,
+) -> Result<Vec<Absent>> {
     let Some(git) = context.workspace.git.as_ref().filter(|_| !sought.is_empty()) else {
         return Ok(Vec::new());
     };

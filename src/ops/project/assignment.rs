@@ -82,15 +82,17 @@ pub fn with_checkout<T>(
 pub fn write<T>(
     context: &Context,
     checkout: &CheckoutState,
-    decide: impl FnMut(&mut Tx) -> Result<(T, Offer)>,
+    mut decide: impl FnMut(&mut Tx) -> Result<(T, Offer)>,
 ) -> Result<(T, Assignment)> {
-    let (outcome, mut offer) = context.write(decide)?;
+    // In the same transaction, which has already decoded the plan.
+    let ((outcome, mut offer), sought) =
+        context.write(|tx| Ok((decide(tx)?, absence::dependencies(&tx.view()))))?;
     if let Offer::Taken(taken) = &mut offer {
         taken.traces.elsewhere.iter_mut().for_each(|place| place.locate(context));
         messages::note_read(context, 0, taken.rewritten);
     }
     // The events are recorded, so nothing may fail the call any more.
-    let unmerged = absence::of_dependencies(context, &mark(checkout)).unwrap_or_default();
+    let unmerged = absence::among(context, sought, || mark(checkout)).unwrap_or_default();
     Ok((outcome, Assignment { offer, unmerged }))
 }
 
