@@ -16,7 +16,7 @@ jobs:
       - name: Install scope
         env:
           SOURCE: ${{ vars.SCOPE_SOURCE }}
-        run: cargo install --locked --git "$SOURCE" scope
+        run: cargo install --locked --git "$SOURCE" scope-agents
       - name: Run what the changes call for
         run: |
           base="origin/$GITHUB_BASE_REF"

@@ -198,7 +198,9 @@ pub fn hook(data: &[u8]) {
         // This only looks paths up, and runs nothing.
         if !may_leave(command) {
             let folder = tempfile::tempdir().unwrap();
-            shell::effects(command, folder.path(), Some(folder.path()));
+            for dialect in [shell::Dialect::Posix, shell::Dialect::PowerShell] {
+                shell::effects(command, dialect, folder.path(), Some(folder.path()));
+            }
         }
     };
     let Ok(payload) = Payload::parse(&input) else {

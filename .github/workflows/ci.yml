@@ -21,6 +21,7 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
       - run: rustup default 1.95
       - run: cargo fmt --check
+      - run: cargo clippy -- -D warnings
       - run: cargo clippy --all-targets -- -D warnings
         if: runner.os == 'Linux'
       - run: cargo test --locked

@@ -39,6 +39,35 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// As [`replace`], but synced, and the file is read-only from the moment that it has its name.
+pub fn replace_read_only(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut draft = draft(path)?;
+    draft.write_all(content)?;
+    draft.as_file().sync_data()?;
+    // On Windows, `persist` would clear the mark.
+    let (file, name) = draft.keep()?;
+    drop(file);
+    set_read_only(&name, true)
+        .and_then(|()| let_go(path))
+        .and_then(|()| fs::rename(&name, path))
+        .inspect_err(|_| _ = remove_read_only(&name))
+}
+
+pub fn remove_read_only(path: &Path) -> io::Result<()> {
+    let_go(path).and_then(|()| fs::remove_file(path))
+}
+
+/// Windows neither replaces nor removes a read-only file.
+fn let_go(path: &Path) -> io::Result<()> {
+    if cfg!(windows) && path.is_file() { set_read_only(path, false) } else { Ok(()) }
+}
+
+fn set_read_only(path: &Path, is_read_only: bool) -> io::Result<()> {
+    let mut permissions = fs::metadata(path)?.permissions();
+    permissions.set_readonly(is_read_only);
+    fs::set_permissions(path, permissions)
+}
+
 /// Creates a file whole, unless it exists. Of several racing processes, one wins.
 pub fn create_once(path: &Path, content: &[u8]) -> io::Result<()> {
     if fs::symlink_metadata(path).is_ok() {
@@ -63,4 +92,22 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_only_file_keeps_its_mark_and_can_be_replaced_and_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        for content in [b"one", b"two"] {
+            replace_read_only(&path, content).unwrap();
+            assert!(fs::metadata(&path).unwrap().permissions().readonly());
+            assert_eq!(fs::read(&path).unwrap(), content);
+        }
+        remove_read_only(&path).unwrap();
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
 }

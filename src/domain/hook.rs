@@ -32,6 +32,13 @@ pub struct HookHabits {
     pub has_subagent_sessions: bool,
     /// Whether a shell command may run in a folder that the hook is not told.
     pub hides_workdir: bool,
+    /// Whether each tool's result also fires the prompt hook, with an empty prompt.
+    pub prompts_after_tools: bool,
+    /// Whether the model may not be told what a hook says at a prompt.
+    pub may_drop_prompt_context: bool,
+    /// Whether it announces a compaction but not its end, so that the next hook owes the brief.
+    pub ends_compaction_silently: bool,
+    pub can_be_sent_back: bool,
 }
 
 impl HookHabits {
@@ -42,6 +49,10 @@ impl HookHabits {
         echoes_context: false,
         has_subagent_sessions: false,
         hides_workdir: false,
+        prompts_after_tools: false,
+        may_drop_prompt_context: false,
+        ends_compaction_silently: false,
+        can_be_sent_back: true,
     };
 }
 
@@ -52,6 +63,8 @@ pub enum Identification {
     Hook,
     /// The call's `_meta` says enough, unless the model has made up an id.
     Meta,
+    /// The server is told of the session that it starts under, and of no later one.
+    Launch,
     /// The model has to pass the arguments.
     Model,
 }
@@ -62,7 +75,7 @@ impl Identification {
         let is_own = id.is_some() && (id == by.id().as_deref() || id == by.session.as_deref());
         match self {
             Identification::Hook => false,
-            Identification::Meta => id.is_some() && !is_own,
+            Identification::Meta | Identification::Launch => id.is_some() && !is_own,
             Identification::Model => !is_own || workspace.is_none(),
         }
     }

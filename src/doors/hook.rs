@@ -8,7 +8,7 @@ use crate::domain::hook::HookEvent;
 use crate::harness::Harness;
 use crate::harness::hook::{Payload, event_named, payload, sender};
 use crate::ops::Invocation;
-use crate::ops::hook::{self, HookRequest};
+use crate::ops::hook::{self, HookAnswer, HookRequest};
 use crate::views;
 
 #[derive(Default)]
@@ -25,14 +25,18 @@ pub fn run(invocation: Invocation, arguments: HookArguments) {
     let (began, named) = (Instant::now(), arguments.event.as_deref());
     let payload = panics::catch(|| read(named)).unwrap_or_else(hook::internal_error);
     let off = std::env::var("SCOPE_OFF").unwrap_or_default().to_lowercase();
-    if !["", "0", "false"].contains(&&*off) {
-        return;
-    }
+
     let event = payload.as_ref().map_err(String::clone).and_then(|it| event(named, it));
     let (event, payload) = (arguments.misuse.map_or(event, Err), payload.unwrap_or_default());
-    let harness = arguments.harness.unwrap_or_else(|| sender(&payload));
-    let request = HookRequest { harness, event, payload, origin: arguments.origin, began };
-    let answer = hook::run(invocation, &request, &views::hook::WORDING);
+    let harness = sender(&payload, arguments.harness);
+    // A harness that runs another's hooks beside its own has two installs.
+    let lender = arguments.harness.filter(|named| *named != harness);
+    let origin = arguments.origin.map(|origin| origin + lender.map_or("", Harness::name));
+    let request = HookRequest { harness, event, payload, origin, began };
+    let answer = match &*off {
+        "" | "0" | "false" => hook::run(invocation, &request, &views::hook::WORDING),
+        _ => HookAnswer::default(),
+    };
     // A harness that has stopped listening cannot be told anything else either.
     if let Some(fault) = &answer.fault {
         let _ = writeln!(io::stderr(), "scope hook: {}", text::line(fault, 1_000));

@@ -1,14 +1,20 @@
 //! The agent programs that `scope` attaches to.
 //!
-//! Each has a folder that implements [`Harness`], and a place in [`ALL`]. What they have in common
+//! Each has a module that implements [`Harness`], and a place in [`ALL`]. What they have in common
 //! is in [`hook`] and [`install`], which name none of them.
 
+mod agents_md;
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
 mod dsh;
 mod gemini;
 pub mod hook;
 pub mod install;
+mod opencode;
+mod qwen;
+mod vscode;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -16,6 +22,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use self::hook::{HookReply, Likeness, Payload, ToolCall};
+use self::install::server::ServerForm;
 use self::install::{Machine, Piece, Program, Role, Site, json};
 use crate::base::{limits, text};
 use crate::domain::Actor;
@@ -24,15 +31,36 @@ use crate::domain::hook::{HookEvent, HookHabits};
 use crate::workspace::notes::Notes;
 
 /// Claude Code is first, and a new harness goes last: that order breaks ties in telling who calls.
-pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex, &gemini::Gemini, &dsh::Dsh];
+pub const ALL: &[&dyn Harness] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &dsh::Dsh,
+    &qwen::Qwen,
+    &opencode::Opencode,
+    &copilot::Copilot,
+    &vscode::VsCode,
+    &cursor::Cursor,
+    &agents_md::AgentsMd,
+];
+
+const NOT_RUN: &str = "scope has not been run in this program, and follows its documentation. Try \
+    an edit of a claimed file before you rely on it.";
 
 /// The plain facts about a harness.
 pub struct Spec {
-    /// In commands and in the log. Its program has this name, and its MCP client's starts with it.
+    /// In commands and in the log. Its program has this name.
     pub name: &'static str,
+    /// Its MCP client's name starts with this, or with `name`.
     pub title: &'static str,
     /// Its folder, in a project and in the user's home.
     pub folder: &'static str,
+    /// Its folder in a project, where that is another.
+    pub project_folder: Option<&'static str>,
+    pub offer: Offer,
+    pub server: ServerForm,
+    /// The harnesses whose hooks it runs too.
+    pub borrows_hooks_of: &'static [&'static str],
     /// The variable that moves the user's folder.
     pub home_variable: &'static str,
     /// The events that are hooked, by its names for them.
@@ -51,8 +79,20 @@ pub struct Spec {
     pub reads_shared_skills: bool,
     /// Whether its hooks can write nowhere but in the project.
     pub confines_hooks: bool,
-    /// Whether it runs hooks in PowerShell on Windows.
-    pub uses_powershell: bool,
+    /// Whether on Windows it runs hooks in Git Bash if there is one, and only else in PowerShell.
+    pub may_use_git_bash: bool,
+    /// Whether a hook that prints nothing may be taken for a denial.
+    pub needs_json_reply: bool,
+}
+
+/// When `scope install` attaches a harness.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Offer {
+    WhenFound,
+    /// For one that `scope` has never been run in.
+    WhenNamed,
+    /// When it is named, and always in the project.
+    InProject,
 }
 
 impl Spec {
@@ -60,6 +100,10 @@ impl Spec {
         name: "",
         title: "",
         folder: "",
+        project_folder: None,
+        offer: Offer::WhenFound,
+        server: ServerForm::USUAL,
+        borrows_hooks_of: &[],
         home_variable: "",
         events: &[],
         hooked_tools: "",
@@ -70,7 +114,8 @@ impl Spec {
         has_profiles: false,
         reads_shared_skills: true,
         confines_hooks: false,
-        uses_powershell: true,
+        may_use_git_bash: false,
+        needs_json_reply: false,
     };
 }
 
@@ -85,7 +130,12 @@ pub trait Harness: Sync {
     /// The session and subagent, if its shell tool started this process.
     fn shell_caller(&self) -> Option<Actor>;
 
-    /// For a hook that was not told its harness.
+    /// The session, if it started this process as its server and tells it that.
+    fn launch_session(&self) -> Option<String> {
+        None
+    }
+
+    /// For telling who runs a hook.
     fn likeness(&self, payload: &Payload) -> Likeness;
 
     /// `None` if it has no tool of that name which matters.
@@ -124,6 +174,11 @@ pub trait Harness: Sync {
     /// Its own folder for this user.
     fn home(&self, machine: &Machine) -> PathBuf {
         machine.moved(self.spec().home_variable).unwrap_or(machine.home.join(self.spec().folder))
+    }
+
+    /// The folder that has its `skills`.
+    fn skills_parent(&self, site: &Site) -> PathBuf {
+        site.folder()
     }
 
     /// What an install writes, besides the skills.
@@ -176,7 +231,8 @@ impl PartialEq for dyn Harness {
 
 /// From the name that an MCP client gives for itself.
 pub fn of_client(client: &str) -> Option<&'static dyn Harness> {
-    ALL.iter().copied().find(|harness| client.starts_with(harness.name()))
+    let is_its = |spec: &Spec| client.starts_with(spec.name) || client.starts_with(spec.title);
+    ALL.iter().copied().find(|harness| is_its(harness.spec()))
 }
 
 /// The agent whose shell tool started this process, or else a person.
@@ -187,6 +243,13 @@ pub fn shell_caller() -> Actor {
     });
     let named_first = callers.min_by_key(|caller| caller.session.is_none());
     named_first.unwrap_or(Actor { harness: Some(Actor::SHELL.into()), ..Actor::default() })
+}
+
+/// The process that runs this hook, where the variable shows that it is the harness.
+fn hook_runner(variable: &str) -> Option<Process> {
+    const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "cmd", "pwsh", "powershell"];
+    env::var_os(variable)?;
+    Process::ancestor(|name| !SHELLS.contains(&name))
 }
 
 fn id_in(variable: &str) -> Option<String> {

@@ -9,8 +9,10 @@ use super::Invocation;
 use super::operation::Effect;
 use crate::domain::{refusal, refuse};
 use crate::error::{Error, Result};
-use crate::harness::install::{self, Direction, Machine, Program, Site, SiteChanges, ToolNames};
-use crate::harness::{ALL, Harness};
+use crate::harness::install::{
+    self, Direction, Machine, Program, Site, SiteChanges, ToolNames, lasting,
+};
+use crate::harness::{ALL, Harness, Offer};
 
 pub struct Install {
     pub direction: Direction,
@@ -27,6 +29,9 @@ pub struct Installation {
     pub direction: Direction,
     pub dry_run: bool,
     pub harnesses: Vec<SiteChanges>,
+    /// Where the binary is kept, if it was run from a package manager's cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copied_to: Option<String>,
 }
 
 impl Installation {
@@ -37,10 +42,12 @@ impl Installation {
 
 impl Install {
     pub fn run(mut self, invocation: &Invocation) -> Result<Installation> {
-        let (program, direction, dry_run) = (this_program()?, self.direction, self.dry_run);
+        let (mut program, direction, dry_run) = (this_program()?, self.direction, self.dry_run);
         let root = match invocation.open() {
             Ok(context) => Some(context.workspace.root),
-            Err(error) if self.in_project => return Err(error),
+            Err(error) if self.in_project || self.harnesses.iter().any(is_only_in_project) => {
+                return Err(error);
+            }
             // An install for the user works from anywhere.
             Err(_) => None,
         };
@@ -54,15 +61,26 @@ impl Install {
         }
         let machine = machine(invocation, root)?;
         let sites = self.sites(&machine)?;
+        let names_path =
+            direction == Direction::Install && sites.iter().any(|it| it.project.is_none());
+        let place = lasting::place_for(&program, &machine).filter(|_| names_path);
+        if let Some(place) = &place {
+            if !dry_run && let Err(error) = lasting::copy(&program, place) {
+                refuse!(CannotInstall, "cannot copy this program to {}: {error}", place.display());
+            }
+            program = Program(place.display().to_string());
+        }
         let harnesses = install::apply(&machine, &sites, &program, direction, dry_run);
-        Ok(Installation { direction, dry_run, harnesses })
+        Ok(Installation { direction, dry_run, harnesses, copied_to: place.map(|_| program.0) })
     }
 
     fn sites<'a>(&self, machine: &'a Machine) -> Result<Vec<Site<'a>>> {
         let (named, mut sites) = (&self.harnesses, Vec::new());
-        let project = machine.root.as_deref().filter(|_| self.in_project);
+
         for &harness in ALL.iter().filter(|harness| named.is_empty() || named.contains(harness)) {
-            let site = machine.site(harness).in_project(project);
+            let in_project = self.in_project || (!named.is_empty() && is_only_in_project(&harness));
+            let site =
+                machine.site(harness).in_project(machine.root.as_deref().filter(|_| in_project));
             if site.overlaps_user() {
                 refuse!(
                     CannotInstall,
@@ -72,7 +90,7 @@ impl Install {
                 );
             } else if harness.spec().has_profiles && !self.profiles.is_empty() {
                 sites.extend(site.layers_for(&self.profiles, self.direction)?);
-            } else if !named.is_empty() || site.is_found() {
+            } else if !named.is_empty() || site.is_offered() {
                 sites.push(site);
             }
         }
@@ -86,6 +104,10 @@ impl Install {
         }
         Ok(sites)
     }
+}
+
+fn is_only_in_project(harness: &&dyn Harness) -> bool {
+    harness.spec().offer == Offer::InProject
 }
 
 /// The entry for any other MCP client.

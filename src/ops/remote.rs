@@ -1,8 +1,8 @@
 //! Moving a project's log to PostgreSQL and back.
 
+use std::env;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use serde::Serialize;
 
@@ -142,7 +142,7 @@ pub fn disconnect(invocation: &Invocation) -> Result<Moved> {
     local.verify()?.damage.map_or(Ok(()), Err)?;
     let marker = workspace.beside_log(REMOTE);
     if saved.is_some() {
-        fs::remove_file(&marker).map_err(LogError::io("remove", &marker))?;
+        crate::base::private::remove_read_only(&marker).map_err(LogError::io("remove", &marker))?;
     }
     let (remote, events, head) = (address.to_string(), head.seq, hex::encode(head.hash));
     Ok(Moved { remote, copied, events, head, archived: None, connected: false })

@@ -73,7 +73,18 @@ impl Execution<'_> {
             return Err(io::ErrorKind::NotFound.into());
         };
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(folder).stdin(Stdio::null());
+        match &words[..] {
+            // cmd does not read the usual quoting. With /S it only drops the outer quotes.
+            #[cfg(windows)]
+            [cmd, flag, script] if cmd == "cmd" && flag.eq_ignore_ascii_case("/C") => {
+                std::os::windows::process::CommandExt::raw_arg(
+                    &mut command,
+                    format!("/S /C \"{script}\""),
+                )
+            }
+            _ => command.args(arguments),
+        };
+        command.current_dir(folder).stdin(Stdio::null());
         environment::leave_git_hook(&mut command, self.variables);
         self.capture.iter().for_each(|capture| capture.request(&mut command));
         Ok(command)

@@ -9,6 +9,7 @@ pub fn level(level: Option<Level>) -> &'static str {
         Some(Level::A) => "level A (hooks, skills and MCP)",
         Some(Level::B) => "level B (skills and MCP)",
         Some(Level::C) => "level C (MCP only)",
+        Some(Level::D) => "level D (instructions for the shell)",
         None => "not attached",
     }
 }
@@ -20,6 +21,10 @@ impl Show for Installation {
             out.line(BOLD, format!("{}: {}", site.harness, level(site.level)));
             site.files.iter().for_each(|file| show_file(&mut out, file, self.dry_run));
             site.steps.iter().for_each(|step| _ = out.line(PLAIN, format!("  - {step}")));
+        }
+        if let Some(copy) = &self.copied_to {
+            let why = "This scope is in a package manager's cache, so the hooks get a copy";
+            out.line(PLAIN, format!("{why}: {copy}. After an upgrade, run `scope install` again."));
         }
         let last = match self.direction {
             _ if self.dry_run => "Nothing was written: this was a dry run.",

@@ -38,9 +38,5 @@ pub fn adopt(dir: &Path) -> io::Result<()> {
     if dir.is_symlink() {
         links += &format!("{}\n", dir.display());
     }
-    let path = dir.join(MARKER);
-    private::replace(&path, links.as_bytes())?;
-    let mut permissions = fs::metadata(&path)?.permissions();
-    permissions.set_readonly(true);
-    fs::set_permissions(path, permissions)
+    private::replace_read_only(&dir.join(MARKER), links.as_bytes())
 }

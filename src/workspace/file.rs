@@ -15,6 +15,20 @@ pub struct Target {
     pub is_folder: bool,
 }
 
+/// The path as this system writes it. On Windows, agents also use the forms of Git Bash
+/// (`/c/a`), Cygwin (`/cygdrive/c/a`) and file URLs (`/c:/a`).
+pub fn native(path: &Path) -> PathBuf {
+    path.to_str().filter(|_| cfg!(windows)).and_then(with_drive).unwrap_or(path.to_owned())
+}
+
+fn with_drive(path: &str) -> Option<PathBuf> {
+    let path = path.strip_prefix("/cygdrive").unwrap_or(path).strip_prefix('/')?;
+    let (drive, rest) = path.split_once('/').unwrap_or((path, ""));
+    let letter =
+        drive.strip_suffix(':').unwrap_or(drive).parse().ok().filter(char::is_ascii_alphabetic)?;
+    Some(format!("{}:/{rest}", letter.to_ascii_uppercase()).into())
+}
+
 /// Resolves an absolute path as the system would on creating it: symlinks first, dangling ones
 /// too, and then `..`.
 pub fn resolve(path: &Path) -> PathBuf {

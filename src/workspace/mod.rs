@@ -89,7 +89,7 @@ impl Finder {
     pub fn expand(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix("~"), &self.home) {
             (Ok(rest), Some(home)) => home.join(rest),
-            _ => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+            _ => std::path::absolute(file::native(path)).unwrap_or_else(|_| path.to_owned()),
         }
     }
 
@@ -98,7 +98,7 @@ impl Finder {
         if path.starts_with("~") {
             self.expand(path)
         } else {
-            self.expand(&self.expand(folder).join(path))
+            self.expand(&self.expand(folder).join(file::native(path)))
         }
     }
 

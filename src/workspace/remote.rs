@@ -34,13 +34,7 @@ impl Workspace {
     pub fn save_connection(&self, address: &Address) -> Result<(), LogError> {
         let path = self.beside_log(REMOTE);
         let save = || -> io::Result<()> {
-            let draft = private::draft(&path)?;
-            serde_json::to_writer(draft.as_file(), address)?;
-            draft.as_file().sync_data()?;
-            let mut permissions = draft.as_file().metadata()?.permissions();
-            permissions.set_readonly(true);
-            draft.as_file().set_permissions(permissions)?;
-            Ok(draft.persist(&path).map(drop)?)
+            private::replace_read_only(&path, &serde_json::to_vec(address)?)
         };
         save().map_err(LogError::io("write", &path))
     }

@@ -1,6 +1,7 @@
 """What has to hold in each harness. The checks run in order, on one project."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 
@@ -9,9 +10,9 @@ import expect
 import linear
 from agent import Agent
 from expect import Failure
-from harnesses import Claude, Codex, Gemini, Harness
+from harnesses import Claude, Codex, Copilot, Dsh, Gemini, Harness, Opencode
 from model import SUMMARY, Steps
-from paths import REPOSITORY, WORKSPACE
+from paths import REPOSITORY, SCOPE, WORKSPACE
 from sessions import Sessions
 from wire import Request
 
@@ -242,6 +243,44 @@ def plugin_beside_the_install_gives_one_brief(sessions: Sessions) -> None:
     expect.equal("how the SessionStart hooks ended", outcomes, ["success", "success"])
 
 
+def brief_and_claims_work(sessions: Sessions, file: str) -> None:
+    """In one session: the brief, the skills, the server with its caller, and the guard."""
+    action = commands.status()["next_action"]
+
+    def script(first: Request) -> Steps:
+        expect_one_brief(first, action)
+        expect.holds("the first request", json.dumps(first.body), "resume-work")
+        agent = Agent(sessions.harness, first)
+        yield from agent.use("claim", issue_id="MINE-2", file_paths=[file])
+        claim = commands.claim_on(file)
+        expect.equal("whether the claim names a session", bool(claim.get("session_id")), True)
+        result = yield from agent.edit("theirs.txt", ORIGINAL, "overwritten")
+        expect_content("theirs.txt", ORIGINAL, result)
+        expect.holds("the denial", result, "THEIRS-1")
+
+    sessions.run(script)
+    commands.scope("doctor")
+
+
+def project_install_works_alone(sessions: Sessions) -> None:
+    commands.scope("uninstall", sessions.harness.name)
+    # A project's files call scope by name.
+    os.environ["PATH"] += f":{SCOPE.parent}"
+    commands.scope("install", sessions.harness.name, "--project")
+    sessions.harness.after_install()
+    brief_and_claims_work(sessions, "project.txt")
+
+
+def install_for_claude_beside_its_own_gives_one_brief(sessions: Sessions) -> None:
+    commands.scope("install", "claude", "--project")
+    brief_and_claims_work(sessions, "beside.txt")
+
+
+def install_for_claude_is_enough(sessions: Sessions) -> None:
+    commands.scope("uninstall", sessions.harness.name, "--project")
+    brief_and_claims_work(sessions, "borrowed.txt")
+
+
 def claim_and_release_post_to_linear_unasked(sessions: Sessions) -> None:
     def script(first: Request) -> Steps:
         agent = Agent(sessions.harness, first)
@@ -278,12 +317,19 @@ def of(harness: Harness) -> list[Check]:
         successor_carries_on_after_a_crash,
         what_a_person_records_arrives_once_in_mid_turn,
         stopped_agent_is_denied_and_can_save_its_position,
-        agent_is_sent_back_to_its_goal_until_it_is_stopped,
     ]
-    if isinstance(harness, Claude | Codex):
+    if not isinstance(harness, Opencode):
+        checks.append(agent_is_sent_back_to_its_goal_until_it_is_stopped)
+    if isinstance(harness, Claude | Codex | Opencode):
         checks.append(brief_returns_after_compaction)
     if isinstance(harness, Codex | Gemini):
         checks.append(claim_and_release_post_to_linear_unasked)
     if isinstance(harness, Claude):
         checks.append(plugin_beside_the_install_gives_one_brief)
-    return [*checks, doctor_finds_no_problem, log_verifies]
+    checks.append(doctor_finds_no_problem)
+    # dsh reads neither servers nor hooks from a project.
+    if not isinstance(harness, Dsh):
+        checks.append(project_install_works_alone)
+    if isinstance(harness, Copilot):
+        checks += [install_for_claude_beside_its_own_gives_one_brief, install_for_claude_is_enough]
+    return [*checks, log_verifies]

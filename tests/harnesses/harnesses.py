@@ -174,9 +174,90 @@ class Dsh(Harness):
         return [Call("read", path), Call("edit", {**path, "old_string": old, "new_string": new})]
 
 
+class Copilot(Harness):
+    name = "copilot"
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model_url}/v1",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+        }
+
+    def command(self, prompt: str) -> list[str]:
+        program = PACKAGES / "copilot/node_modules/@github/copilot-linux-x64/copilot"
+        allowed = ["--allow-tool", "scope", "--allow-tool", "write"]
+        return [str(program), "--trust-folder", *allowed, "-p", prompt]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        return [Call("edit", {"path": str(self.folder / file), "old_str": old, "new_str": new})]
+
+    def scope_tool(self, tool: str, arguments: Json) -> Call:
+        return Call(f"scope-{tool}", arguments)
+
+
+class Opencode(Harness):
+    name = "opencode"
+
+    def before_install(self) -> None:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model_url}/v1", "apiKey": KEY},
+            "models": {"m": {"limit": {"context": 100_000, "output": 4_000}}},
+        }
+        settings = {"model": "scripted/m", "share": "disabled", "provider": {"scripted": provider}}
+        write(HOME / ".config/opencode/opencode.json", json.dumps(settings, indent=2))
+
+    def environment(self) -> dict[str, str]:
+        online = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        # At every start it tries to install its plugin API, and would wait for the registry.
+        npm = {"npm_config_offline": "true", "npm_config_fetch_retries": "0"}
+        return {f"OPENCODE_DISABLE_{it}": "1" for it in online} | npm
+
+    def command(self, prompt: str) -> list[str]:
+        program = PACKAGES / "opencode/node_modules/opencode-linux-x64/bin/opencode"
+        return [str(program), "run", prompt]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        return [Call("edit", {"filePath": file, "oldString": old, "newString": new})]
+
+    def scope_tool(self, tool: str, arguments: Json) -> Call:
+        return Call(f"scope_{tool}", arguments)
+
+
+class Qwen(Harness):
+    name = "qwen"
+
+    def before_install(self) -> None:
+        settings = {
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            # These would ask the model things of their own after each turn.
+            "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+        }
+        write(HOME / ".qwen/settings.json", json.dumps(settings, indent=2))
+
+    def environment(self) -> dict[str, str]:
+        url = f"{self.model_url}/v1"
+        return {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "scripted"}
+
+    def command(self, prompt: str) -> list[str]:
+        program = PACKAGES / "qwen/node_modules/.bin/qwen"
+        return [str(program), "--auth-type", "openai", "--approval-mode", "yolo", "-p", prompt]
+
+    def edit(self, file: str, old: str, new: str) -> list[Call]:
+        path = {"file_path": str(self.folder / file)}
+        change = {"old_string": old, "new_string": new}
+        return [Call("read_file", path), Call("edit", {**path, **change})]
+
+
 # The slowest come first, so that the jails that run side by side finish together.
 HARNESSES: dict[str, type[Harness]] = {
+    Qwen.name: Qwen,
+    Opencode.name: Opencode,
     Gemini.name: Gemini,
+    Copilot.name: Copilot,
     Dsh.name: Dsh,
     Claude.name: Claude,
     Codex.name: Codex,

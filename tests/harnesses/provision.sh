@@ -17,7 +17,7 @@ from_conda() { # FOLDER PACKAGE VERSION
     micromamba create -q -y -p "$root/$1" -c conda-forge "$2=$3"
 }
 
-from_npm() { # FOLDER PACKAGE VERSION
+from_npm() { # FOLDER PACKAGE VERSION [OPTION]
     local folder=$root/pkg/$1
     # npm writes its lock file last.
     [ -f "$folder/package-lock.json" ] &&
@@ -25,7 +25,7 @@ from_npm() { # FOLDER PACKAGE VERSION
     rm -rf "$folder"
     mkdir "$folder"
     echo '{"private": true}' >"$folder/package.json"
-    (cd "$folder" && PATH=$root/node24/bin:$PATH npm install --no-audit --no-fund "$2@$3")
+    (cd "$folder" && PATH=$root/node24/bin:$PATH npm install --no-audit --no-fund "${@:4}" "$2@$3")
 }
 
 from_pypi() { # FOLDER PACKAGE VERSION
@@ -46,4 +46,7 @@ from_conda tools bubblewrap 0.11
 from_npm claude @anthropic-ai/claude-code 2.1.358
 from_npm codex @openai/codex 0.177.3
 from_npm gemini @google/gemini-cli 0.72.0
+from_npm copilot @github/copilot 1.0.102 --ignore-scripts
+from_npm opencode opencode-ai 1.19.5 --ignore-scripts
+from_npm qwen @qwen-code/qwen-code 0.24.4 --ignore-scripts
 from_pypi dshpy015 deepseek-harness-runtime-bin 0.1.5rc1

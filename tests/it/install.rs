@@ -34,13 +34,13 @@ const HAND_FORMATTED: [(&str, &str); 6] = [
 ];
 
 /// Everything under the home but `scope`'s own state.
-fn contents(project: &Project) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+pub fn contents(project: &Project) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
     let files =
         project.files().into_iter().filter(|path| !path.starts_with(project.home.join(".local")));
     files.map(|path| (path.clone(), fs::read(path).ok())).collect()
 }
 
-fn read(project: &Project, path: &str) -> String {
+pub fn read(project: &Project, path: &str) -> String {
     fs::read_to_string(project.home.join(path)).unwrap()
 }
 
@@ -488,6 +488,12 @@ fn doctor_repeats_why_an_install_failed_and_gives_a_fault_its_fix() {
     codex      not found (its home would be [tmp]/home/.codex)
     gemini     not found (its home would be [tmp]/home/.gemini)
     dsh        not found (its home would be [tmp]/home/.dsh)
+    qwen       not found (its home would be [tmp]/home/.qwen)
+    opencode   not found (its home would be [tmp]/home/.config/opencode)
+    copilot    not found (its home would be [tmp]/home/.copilot)
+    vscode     not found (its home would be [tmp]/home/.config/Code/User)
+    cursor     not found (its home would be [tmp]/home/.cursor)
+    agents-md  not found (its home would be [tmp]/home/.agents)
     Problem: [tmp]/home/.claude/settings.json: it is not valid JSON: Expected comma on line 1 column 7. Once that is mended, run `scope install claude`
     ");
     put(&project, SETTINGS, "{}");
@@ -582,6 +588,12 @@ fn doctor_catches_hooks_that_never_fire() {
       hook fired never
     gemini     not found (its home would be [tmp]/home/.gemini)
     dsh        not found (its home would be [tmp]/home/.dsh)
+    qwen       not found (its home would be [tmp]/home/.qwen)
+    opencode   not found (its home would be [tmp]/home/.config/opencode)
+    copilot    not found (its home would be [tmp]/home/.copilot)
+    vscode     not found (its home would be [tmp]/home/.config/Code/User)
+    cursor     not found (its home would be [tmp]/home/.cursor)
+    agents-md  not found (its home would be [tmp]/home/.agents)
     Problem: codex has used the server, but its hooks have never fired. Trust them with /hooks in Codex
     ");
     run_hook(&project, &parse(&read(&project, ".codex/hooks.json")), "Stop");
@@ -621,7 +633,7 @@ fn other_clients_and_shells_are_served() {
     );
     shows!(
         project.with("PATH", "/nowhere").run(&["install"]).fails(1),
-        @"scope: no harness was found. Name one (claude, codex, gemini or dsh), or use --print for another MCP client"
+        @"scope: no harness was found. Name one (claude, codex, gemini, dsh, qwen, opencode, copilot, vscode, cursor or agents-md), or use --print for another MCP client"
     );
     has!(project.run(&["completions", "fish"]).ok(), "complete -c scope", "replay");
     assert_eq!(

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod board;
+mod callers;
 mod changes;
 #[cfg(unix)]
 mod cheats;
@@ -21,6 +22,7 @@ mod format;
 mod goals;
 mod import;
 mod install;
+mod install_forms;
 mod jobs;
 mod landing;
 mod layers;
@@ -48,3 +50,5 @@ mod tour;
 mod tracks;
 mod trust;
 mod waits;
+#[cfg(windows)]
+mod windows;

@@ -1,4 +1,4 @@
-//! Payloads captured from the four harnesses, and the replies that each honours.
+//! Payloads captured from the harnesses, and the replies that each honours.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, has, parse, shows};
 
-fn captured(harness: &str) -> Value {
+pub fn captured(harness: &str) -> Value {
     parse(
         &fs::read_to_string(format!(
             "{}/tests/fixtures/payloads/{harness}.json",
@@ -18,9 +18,13 @@ fn captured(harness: &str) -> Value {
 
 /// Sends a payload as it was captured, except that its workspace is this project.
 fn send(project: &Project, payload: &Value) -> Value {
+    send_to(project, &["hook"], payload)
+}
+
+pub fn send_to(project: &Project, command: &[&str], payload: &Value) -> Value {
     let dir = json!(project.dir).to_string();
     let reply =
-        project.feed(&["hook"], payload.to_string().replace("/ws", dir.trim_matches('"'))).ok();
+        project.feed(command, payload.to_string().replace("/ws", dir.trim_matches('"'))).ok();
     if reply.is_empty() { Value::Null } else { parse(&reply) }
 }
 

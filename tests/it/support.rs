@@ -125,6 +125,11 @@ impl Project {
     /// A repository with one commit, on `main`.
     pub fn repo() -> Project {
         let project = Project::new();
+        // In Wine, which has no git, this is enough for the tests that never run it.
+        if env::var_os("SCOPE_TEST_WITHOUT_GIT").is_some() {
+            project.write(".git/HEAD", "ref: refs/heads/main\n");
+            return project;
+        }
         project.git(&["init", "-q", "-b", "main"]);
         project.commit();
         project

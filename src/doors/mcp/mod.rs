@@ -61,16 +61,18 @@ impl Server {
     /// One server can serve many sessions, so the caller is worked out for each call.
     fn invocation_for(&self, context: &RequestContext<RoleServer>) -> Invocation {
         let mut invocation = self.invocation.clone();
-        invocation.by.harness =
-            context.client_info().map(|client| match harness::of_client(&client.name) {
-                Some(harness) => harness.name().to_owned(),
-                None => text::line(&client.name, 64),
-            });
+        let client = context.client_info();
+        let harness = client.as_ref().and_then(|client| harness::of_client(&client.name));
+        invocation.by.harness = client.map(|client| match harness {
+            Some(harness) => harness.name().to_owned(),
+            None => text::line(&client.name, 64),
+        });
         let id = |key| {
             Some(text::line(context.meta.get(key)?.as_str()?, limits::ID))
                 .filter(|id| !id.is_empty())
         };
-        invocation.by.session = id("sessionId").map(Into::into);
+        invocation.by.session =
+            id("sessionId").or_else(|| harness?.launch_session()).map(Into::into);
         invocation.by.agent = id("threadId")
             .filter(|thread| invocation.by.session.as_ref().is_some_and(|it| **it != **thread));
         invocation

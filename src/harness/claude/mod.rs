@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::hook::{Likeness, Payload, ToolCall};
-use super::install::forward::Variables;
 use super::install::hooks::{HookTable, TIMEOUT_SECONDS};
 use super::install::server::JsonServer;
 use super::install::{Piece, Program, Role, Site, json};
@@ -18,6 +17,7 @@ use crate::base::text;
 use crate::domain::Actor;
 use crate::domain::fleet::presence::Process;
 use crate::domain::hook::HookEvent;
+use crate::workspace::shell::Dialect;
 
 /// Fires in place of `Stop` when a turn ends in an API error.
 const FAILED_TURN: &str = "StopFailure";
@@ -37,9 +37,11 @@ static SPEC: Spec = Spec {
         ("SessionEnd", HookEvent::SessionEnd),
         (FAILED_TURN, HookEvent::Stop),
     ],
-    hooked_tools: "Write|Edit|MultiEdit|NotebookEdit|Bash|mcp__(plugin_scope_)?scope__.*",
+    // The second line is for Copilot CLI and Cursor, which run these hooks too.
+    hooked_tools: "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|mcp__(plugin_scope_)?scope__.*|\
+        scope-.*|Shell|StrReplace|Delete|ApplyPatch|MCP:.*",
     reads_shared_skills: false,
-    uses_powershell: false,
+    may_use_git_bash: true,
     ..Spec::USUAL
 };
 
@@ -63,7 +65,8 @@ impl Harness for Claude {
         Some(match name {
             "Write" | "Edit" | "MultiEdit" => ToolCall::edit(&input["file_path"]),
             "NotebookEdit" => ToolCall::edit(&input["notebook_path"]),
-            "Bash" => ToolCall::shell(input),
+            "Bash" => ToolCall::shell(input, Dialect::Posix),
+            "PowerShell" => ToolCall::shell(input, Dialect::PowerShell),
             _ => ToolCall::Own(name.strip_prefix("mcp__scope__").or_else(in_plugin)?),
         })
     }
@@ -82,7 +85,7 @@ impl Harness for Claude {
         let settings = site.folder().join("settings.json");
         let rules = site.machine.tools.harmless.iter().map(|tool| format!("mcp__scope__{tool}"));
         vec![
-            Piece::new(servers, JsonServer(program.clone(), Variables::of(site))),
+            Piece::new(servers, JsonServer::new(site, program)),
             Piece::new(
                 settings.clone(),
                 HookTable::new(&SPEC, |it| (command(it), TIMEOUT_SECONDS)),

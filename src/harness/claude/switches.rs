@@ -13,7 +13,7 @@ pub fn obstacle(site: &Site, role: Role) -> Option<String> {
     match role {
         Role::Server => server(site, &layers),
         Role::Hooks => layers.hooks_off(&["disableAllHooks"], true),
-        Role::Skill => None,
+        Role::Skill | Role::Instructions => None,
     }
 }
 

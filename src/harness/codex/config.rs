@@ -173,7 +173,7 @@ pub fn obstacle(site: &Site, role: Role) -> Option<String> {
             .or_else(|| Some(shut_out(layers.switched(key, false)?, &format!("Remove its {key}"))))
             .or_else(|| layers.no_tools("mcp_servers.scope.enabled_tools")),
         Role::Hooks => layers.hooks_off(&["features.hooks", "features.codex_hooks"], false),
-        Role::Skill => None,
+        Role::Skill | Role::Instructions => None,
     }
 }
 

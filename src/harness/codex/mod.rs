@@ -18,6 +18,7 @@ use crate::domain::Actor;
 use crate::domain::fleet::presence::Process;
 use crate::domain::hook::{HookEvent, HookHabits, Identification};
 use crate::integrations::linear;
+use crate::workspace::shell::Dialect;
 
 static SPEC: Spec = Spec {
     name: "codex",
@@ -62,14 +63,14 @@ impl Harness for Codex {
     fn likeness(&self, payload: &Payload) -> Likeness {
         let is_marked = payload.turn_id.is_some()
             || payload.tool_name.as_deref() == Some("apply_patch")
-            || payload.transcript_path.as_ref().is_some_and(|path| path.contains("rollout-"));
+            || payload.transcript_has("rollout-");
         if is_marked { Likeness::Marked } else { Likeness::Unlike }
     }
 
     fn tool_call<'a>(&self, name: &'a str, input: &'a Value) -> Option<ToolCall<'a>> {
         Some(match name {
             "apply_patch" => ToolCall::patch(&input["command"]),
-            "Bash" => ToolCall::shell(input),
+            "Bash" => ToolCall::shell(input, Dialect::NATIVE),
             _ => ToolCall::Own(name.strip_prefix("mcp__scope__")?),
         })
     }

@@ -14,6 +14,7 @@ use super::{Harness, Spec, session_in};
 use crate::domain::Actor;
 use crate::domain::hook::{HookEvent, HookHabits, Identification};
 use crate::workspace::notes::Notes;
+use crate::workspace::shell::Dialect;
 
 const ON_WINDOWS: &str = "On Windows, dsh confines hooks to the folder that it was launched in. \
     For other workspaces, you would have to add the row `- id: sandbox-policy` with `config: \
@@ -73,7 +74,7 @@ impl Harness for Dsh {
             "write" | "edit" => ToolCall::edit(&input["file_path"]),
             "str_replace_editor" if input["command"] == "view" => ToolCall::Other,
             "str_replace_editor" => ToolCall::edit(&input["path"]),
-            "bash" => ToolCall::shell(input),
+            "bash" => ToolCall::shell(input, Dialect::Posix),
             "subagent" => ToolCall::Spawn(subagents::expect_child),
             _ => ToolCall::Own(name.strip_prefix("mcp__scope__")?),
         })

@@ -1,7 +1,7 @@
 //! Gemini CLI.
 
 mod paths;
-mod switches;
+pub(super) mod switches;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -9,15 +9,16 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::hook::{HookReply, Likeness, Payload, ToolCall};
-use super::install::forward::{ActiveEntry, Variables, reference};
+use super::install::forward::{ActiveEntry, reference};
 use super::install::hooks::{HookTable, TIMEOUT_SECONDS};
 use super::install::server::{self, JsonServer};
 use super::install::{Machine, Piece, Program, Role, Site, json};
-use super::{Harness, Spec, id_in};
+use super::{Harness, Spec, hook_runner, id_in};
 use crate::domain::Actor;
 use crate::domain::fleet::presence::Process;
 use crate::domain::hook::{HookEvent, HookHabits};
 use crate::integrations::linear;
+use crate::workspace::shell::Dialect;
 
 const SETTINGS: &str = "settings.json";
 
@@ -57,13 +58,17 @@ impl Harness for Gemini {
     fn likeness(&self, payload: &Payload) -> Likeness {
         let event = payload.hook_event_name.as_deref().unwrap_or_default();
         let is_named = event.starts_with("Before") || event.starts_with("After");
-        if is_named || payload.timestamp.is_some() { Likeness::Marked } else { Likeness::Unlike }
+        match payload.timestamp {
+            _ if is_named => Likeness::Marked,
+            Some(_) => Likeness::Likely,
+            None => Likeness::Unlike,
+        }
     }
 
     fn tool_call<'a>(&self, name: &'a str, input: &'a Value) -> Option<ToolCall<'a>> {
         Some(match name {
             "write_file" | "replace" => ToolCall::edit(&input["file_path"]),
-            "run_shell_command" => ToolCall::shell(input),
+            "run_shell_command" => ToolCall::shell(input, Dialect::NATIVE),
             _ => ToolCall::Own(name.strip_prefix("mcp_scope_")?),
         })
     }
@@ -77,9 +82,7 @@ impl Harness for Gemini {
     }
 
     fn session_process(&self) -> Option<Process> {
-        const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "cmd", "pwsh", "powershell"];
-        env::var_os("GEMINI_SESSION_ID")?;
-        Process::ancestor(|name| !SHELLS.contains(&name))
+        hook_runner("GEMINI_SESSION_ID")
     }
 
     fn edited_path(&self, given: &str, input: &Value, folder: &Path) -> PathBuf {
@@ -93,7 +96,7 @@ impl Harness for Gemini {
 
     fn pieces(&self, site: &Site, program: &Program) -> Vec<Piece> {
         let hooks = HookTable::new(&SPEC, |_| (program.hook(&SPEC, None), TIMEOUT_SECONDS * 1_000));
-        let server = JsonServer(program.clone(), Variables::of(site));
+        let server = JsonServer::new(site, program);
         let settings = site.folder().join(SETTINGS);
         vec![Piece::new(settings.clone(), server), Piece::new(settings, hooks)]
     }
@@ -113,7 +116,10 @@ impl Harness for Gemini {
     }
 
     fn server_problems(&self, site: &Site) -> Vec<String> {
-        let Some(active) = ActiveEntry::find(site, SETTINGS, server::entry) else { return vec![] };
+        let Some(active) = ActiveEntry::find(site, SETTINGS, |text| server::entry(&SPEC, text))
+        else {
+            return vec![];
+        };
         let lack = active.lack(|name| format!("\"{name}\": \"{}\" to its env", reference(name)));
         // It expands the entry twice, the second time inside the value.
         let is_altered = |name: &&String| {

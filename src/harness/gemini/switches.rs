@@ -9,27 +9,31 @@ use crate::harness::install::{Role, SKILLS, Site, hooks, json};
 pub fn obstacle(site: &Site, role: Role) -> Option<String> {
     let layers = Layers::read(paths(site, SETTINGS), read);
     match role {
-        Role::Server => unloadable(site, SETTINGS).or_else(|| server(site, &layers)),
+        Role::Server => unloadable(site, SETTINGS)
+            .or_else(|| unlisted_server(&layers))
+            .or_else(|| disabled_server(site)),
         Role::Hooks => layers.hooks_off(&["hooksConfig.enabled"], false).or_else(|| hooks(&layers)),
         Role::Skill => skills(&layers),
+        Role::Instructions => None,
     }
 }
 
-fn server(site: &Site, layers: &Layers) -> Option<String> {
+/// By the settings that Qwen Code has inherited.
+pub fn unlisted_server(layers: &Layers) -> Option<String> {
     let is_scope = |name: &Value| name == "scope";
     // Every file's list has to have it, but an empty list restricts nothing.
     let lacks_scope = |list: &[Value]| !list.is_empty() && !list.iter().any(is_scope);
     let unlisted = layers.values("mcp.allowed").find(|(_, list)| lacks_scope(json::items(list)));
-    let disabled = || {
-        let path = site.home.join("mcp-server-enablement.json");
-        (read(&path)?["scope"]["enabled"] == false)
-            .then(|| shut_out(&path, "Run `gemini mcp enable scope`"))
-    };
     unlisted
         .map(|(path, _)| shut_out(path, "Add it to mcp.allowed"))
         .or_else(|| layers.denial("mcp.excluded", is_scope))
         .or_else(|| layers.no_tools("mcpServers.scope.includeTools"))
-        .or_else(disabled)
+}
+
+fn disabled_server(site: &Site) -> Option<String> {
+    let path = site.home.join("mcp-server-enablement.json");
+    (read(&path)?["scope"]["enabled"] == false)
+        .then(|| shut_out(&path, "Run `gemini mcp enable scope`"))
 }
 
 /// Gemini CLI lists a hook by its name, or by its command if it has none.

@@ -19,6 +19,8 @@ pub enum Likeness {
     Unlike,
     /// It may be, if it is no other's.
     Fallback,
+    /// By what it lacks, or shares with the one that it is guessed to be otherwise.
+    Possible,
     /// By its values, which another's may have too.
     Likely,
     /// By a field or a name of its own.
@@ -26,8 +28,17 @@ pub enum Likeness {
 }
 
 /// The harness that a payload looks most like. Of two, the later is the one that copied the other.
-pub fn sender(payload: &Payload) -> &'static dyn Harness {
-    ALL.iter().copied().max_by_key(|harness| harness.likeness(payload)).unwrap_or(ALL[0])
+///
+/// A hook that was installed for the `named` one is run by it, or by one that borrows its hooks.
+pub fn sender(payload: &Payload, named: Option<&'static dyn Harness>) -> &'static dyn Harness {
+    let may_call = |it: &&dyn Harness| {
+        named.is_none_or(|named| {
+            it.spec().borrows_hooks_of.contains(&named.name())
+                && it.likeness(payload) > named.likeness(payload)
+        })
+    };
+    let likeliest = ALL.iter().copied().filter(may_call).max_by_key(|it| it.likeness(payload));
+    likeliest.or(named).unwrap_or(ALL[0])
 }
 
 /// Takes `scope`'s own names and every harness's.

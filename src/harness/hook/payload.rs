@@ -38,7 +38,31 @@ pub struct Payload {
     pub last_words: Option<Value>,
     pub transcript_path: Option<String>,
     pub turn_id: Option<IgnoredAny>,
-    pub timestamp: Option<IgnoredAny>,
+    #[serde(deserialize_with = "json::optional_field")]
+    pub timestamp: Option<Value>,
+    pub permission_mode: Option<IgnoredAny>,
+    pub tool_use_id: Option<IgnoredAny>,
+    pub cursor_version: Option<IgnoredAny>,
+    #[serde(deserialize_with = "json::field")]
+    workspace_roots: Value,
+    /// Where a subagent has a session id of its own.
+    parent_agent_id: Option<String>,
+
+    // Other spellings, which `parse` moves to the fields above. As aliases, they would make a
+    // payload that has both an error.
+    conversation_id: Option<String>,
+    #[serde(rename = "hookEventName")]
+    pub camel_event: Option<String>,
+    #[serde(rename = "sessionId")]
+    camel_session: Option<String>,
+    #[serde(rename = "agentId")]
+    camel_agent: Option<String>,
+    #[serde(rename = "parentAgentId")]
+    camel_parent: Option<String>,
+    #[serde(rename = "toolName")]
+    camel_tool: Option<String>,
+    #[serde(rename = "toolArgs", deserialize_with = "json::optional_field")]
+    camel_input: Option<Value>,
 }
 
 /// Reads to the end of the payload, since whoever sent it may keep the pipe open.
@@ -73,7 +97,31 @@ impl Payload {
             return Err("the payload on stdin is not a JSON object".to_owned());
         }
         serde_json::from_str(&text::mend_surrogates(input))
+            .map(Payload::in_usual_spelling)
             .map_err(|error| format!("the payload on stdin is malformed: {error}"))
+    }
+
+    fn in_usual_spelling(mut self) -> Payload {
+        self.hook_event_name = self.hook_event_name.or(self.camel_event.clone());
+        let session = self.session_id.or(self.camel_session.take()).or(self.conversation_id.take());
+        self.session_id = self.parent_agent_id.take().or(self.camel_parent.take()).or(session);
+        self.agent_id = self.agent_id.or(self.camel_agent.take());
+        self.tool_name = self.tool_name.or(self.camel_tool.take());
+        let input = self.camel_input.take().unwrap_or(self.tool_input);
+        // Some send the arguments as the model wrote them, in a string.
+        let decoded = input.as_str().and_then(|it| json::parse(it).ok()).filter(Value::is_object);
+        self.tool_input = decoded.unwrap_or(input);
+        self
+    }
+
+    /// Where the agent is.
+    pub fn folder(&self) -> Option<&str> {
+        let folders = [self.cwd.as_deref(), self.workspace_roots[0].as_str()];
+        folders.into_iter().flatten().find(|folder| !folder.is_empty())
+    }
+
+    pub fn transcript_has(&self, part: &str) -> bool {
+        self.transcript_path.as_ref().is_some_and(|path| path.contains(part))
     }
 
     /// How long a shell call says that it may take, in milliseconds.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::domain::hook::HookEvent;
 
+#[derive(Clone)]
 pub struct HookReply {
     /// For the model.
     pub context: Option<String>,

@@ -5,11 +5,13 @@ use serde_json::Value;
 use crate::domain::Actor;
 use crate::harness::{ALL, Harness};
 use crate::workspace::notes::Notes;
+use crate::workspace::shell::Dialect;
 
 pub enum ToolCall<'a> {
     Edit(Vec<&'a str>),
     Shell {
         command: &'a str,
+        dialect: Dialect,
         folder: Option<&'a str>,
     },
     /// The name of a tool on `scope`'s server.
@@ -36,14 +38,24 @@ impl<'a> ToolCall<'a> {
         filled(path).map_or(ToolCall::Malformed, |path| ToolCall::Edit(vec![path]))
     }
 
+    /// For a harness whose tools vary with the model: a patch, or a file under any usual key.
+    pub fn any_edit(input: &'a Value) -> ToolCall<'a> {
+        let under = |keys: &[&str]| keys.iter().map(|key| &input[key]).find(|it| it.is_string());
+        match under(&["file_path", "filePath", "path", "notebook_path", "target_notebook"]) {
+            Some(path) => ToolCall::edit(path),
+            None => ToolCall::patch(under(&["patchText", "patch", "input"]).unwrap_or(input)),
+        }
+    }
+
     /// An edit in the format of `apply_patch`, which OpenAI's models write in any harness.
     pub fn patch(patch: &'a Value) -> ToolCall<'a> {
         filled(patch).map_or(ToolCall::Malformed, |patch| ToolCall::Edit(patched_paths(patch)))
     }
 
-    pub fn shell(input: &'a Value) -> ToolCall<'a> {
-        let folder = filled(&input["dir_path"]).or(filled(&input["workdir"]));
-        let shell = |command| ToolCall::Shell { command, folder };
+    pub fn shell(input: &'a Value, dialect: Dialect) -> ToolCall<'a> {
+        let keys = ["dir_path", "workdir", "directory", "working_directory", "cwd"];
+        let folder = keys.into_iter().find_map(|key| filled(&input[key]));
+        let shell = |command| ToolCall::Shell { command, dialect, folder };
         input["command"].as_str().map_or(ToolCall::Malformed, shell)
     }
 }

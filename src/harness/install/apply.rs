@@ -51,7 +51,7 @@ pub fn apply(
         if is_install {
             steps.extend(next_steps(site, program));
         } else if !with_skills {
-            steps.push("The skills stay, since another profile uses them.".to_owned());
+            steps.push("The skills stay, since another install uses them.".to_owned());
         }
         SiteChanges { harness: site.harness.name(), level, files, steps }
     };

@@ -15,6 +15,8 @@ pub enum Role {
     Server,
     Hooks,
     Skill,
+    /// Words for an agent that has neither the server nor hooks.
+    Instructions,
 }
 
 /// What was in a file before, which tells `scope`'s entries from the user's.
@@ -66,6 +68,11 @@ pub trait Content {
         Vec::new()
     }
 
+    /// Whether the file goes with it.
+    fn is_whole_file(&self) -> bool {
+        false
+    }
+
     /// Two installs that reach one file have their contents of one kind in common.
     fn kind(&self) -> &'static str {
         std::any::type_name::<Self>()
@@ -83,7 +90,7 @@ impl dyn Content + '_ {
     pub fn take_out(&self, text: Option<String>, past: &Past) -> Result<Option<String>, String> {
         let Some(text) = text else { return Ok(None) };
         let rest = as_saved(&text, |text| self.remove(text, past))?;
-        Ok(Some(rest).filter(|rest| !self.is_only(Role::Skill) || *rest == text))
+        Ok(Some(rest).filter(|rest| !self.is_whole_file() || *rest == text))
     }
 }
 
@@ -130,5 +137,9 @@ impl Content for Skill {
     fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
         let is_ours = past.original.is_empty() && [self.0, &past.offered].contains(&text);
         Ok(if is_ours { "" } else { text }.to_owned())
+    }
+
+    fn is_whole_file(&self) -> bool {
+        true
     }
 }

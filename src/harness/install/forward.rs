@@ -58,7 +58,7 @@ impl<'a> ActiveEntry<'a> {
     pub fn find(
         site: &Site<'a>,
         file: &str,
-        read: fn(&str) -> Result<Value, String>,
+        read: impl Fn(&str) -> Result<Value, String>,
     ) -> Option<Self> {
         [site.clone(), site.in_project(None)].into_iter().find_map(|site| {
             let path = site.folder().join(file);

@@ -44,9 +44,9 @@ pub fn examine(machine: &Machine, harness: &'static dyn Harness, signs: HarnessS
     let project = user.in_project(machine.root.as_deref());
     let sites = [user.clone(), project.clone()].into_iter().filter(|site| !site.overlaps_user());
     let tops = [&machine.home].into_iter().chain(&machine.root);
-    let shared = tops.map(|top| top.join(".agents")).filter(|_| spec.reads_shared_skills);
-    let roots = [user.folder(), project.folder()].into_iter().chain(shared);
-    let roots = roots.map(|root| root.join("skills")).filter(|root| root.is_dir());
+    let shared = tops.map(|top| top.join(".agents/skills")).filter(|_| spec.reads_shared_skills);
+    let roots = [user.skills(), project.skills()].into_iter().chain(shared);
+    let roots = roots.filter(|root| root.is_dir());
     let mut health = Health {
         harness: name,
         found: project.is_found(),

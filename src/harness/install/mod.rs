@@ -13,6 +13,7 @@ pub(super) mod forward;
 pub mod health;
 pub(super) mod hooks;
 pub(super) mod json;
+pub mod lasting;
 pub(super) mod ledger;
 mod profiles;
 mod program;
@@ -35,20 +36,24 @@ pub enum Direction {
     Uninstall,
 }
 
-/// How much of `scope` works in a harness that has the server.
+/// How much of `scope` works in a harness.
 #[derive(Clone, Copy, serde::Serialize)]
 pub enum Level {
     /// Hooks and skills too.
     A,
     /// Skills too.
     B,
+    /// The server alone.
     C,
+    /// No server, but instructions for the shell.
+    D,
 }
 
 fn level(has: impl Fn(Role) -> bool) -> Option<Level> {
-    has(Role::Server).then(|| match (has(Role::Skill), has(Role::Hooks)) {
-        (true, true) => Level::A,
-        (true, false) => Level::B,
-        _ => Level::C,
-    })
+    match (has(Role::Server), has(Role::Skill), has(Role::Hooks)) {
+        (true, true, true) => Some(Level::A),
+        (true, true, false) => Some(Level::B),
+        (true, ..) => Some(Level::C),
+        (false, ..) => has(Role::Instructions).then_some(Level::D),
+    }
 }

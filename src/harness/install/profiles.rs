@@ -8,6 +8,7 @@ use super::site::Site;
 use crate::base::text;
 use crate::domain::refuse;
 use crate::error::Result;
+use crate::harness::ALL;
 
 impl Site<'_> {
     pub(super) fn in_profile(&self, profile: Option<&str>) -> Self {
@@ -65,7 +66,8 @@ impl Site<'_> {
 
     /// Whether an install has been run for this site, even one that failed in part.
     pub(super) fn was_tried(&self) -> bool {
-        let shares_skills = self.harness.spec().has_profiles && self.project.is_none();
+        let shares_skills = (self.harness.spec().has_profiles && self.project.is_none())
+            || self.skill_sharers().next().is_some();
         self.pieces(&Program::by_name()).iter().any(|piece| {
             !(shares_skills && piece.content.is_only(Role::Skill))
                 && self.machine.ledger.entry(&piece.path).is_some()
@@ -78,13 +80,23 @@ impl Site<'_> {
         layers.filter(|it| it.profile.is_some() && (it.is_mounted() || it.was_tried())).collect()
     }
 
-    /// Whether a layer still uses the skills once those that are `leaving` have gone.
+    /// The other harnesses' sites that have their skills in the same folder.
+    fn skill_sharers(&self) -> impl Iterator<Item = Site<'_>> {
+        let others = ALL.iter().copied().filter(|other| *other != self.harness);
+        let sites = others.map(|it| self.machine.site(it).in_project(self.project.as_deref()));
+        sites.filter(|other| other.skills() == self.skills())
+    }
+
+    /// Whether a layer or a harness still uses the skills once those that are `leaving` have gone.
     pub(super) fn skills_stay(&self, leaving: &[Site]) -> bool {
         let all = self.in_profile(None);
         let stays = |site: &Site| {
             let is_it = |it: &Site| it.harness == site.harness && it.profile == site.profile;
             site.is_mounted() && !leaving.iter().any(is_it)
         };
-        self.profile.is_some() && (stays(&all) || all.overlapping().iter().any(stays))
+        let is_user =
+            |it: Site| it.was_tried() && leaving.iter().all(|site| site.harness != it.harness);
+        (self.profile.is_some() && (stays(&all) || all.overlapping().iter().any(stays)))
+            || self.skill_sharers().any(is_user)
     }
 }

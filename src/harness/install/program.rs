@@ -59,22 +59,28 @@ impl Program {
         self.hook_on(cfg!(windows), harness, event)
     }
 
-    fn hook_on(&self, on_windows: bool, harness: &Spec, event: Option<&str>) -> String {
+    pub(super) fn hook_on(&self, on_windows: bool, harness: &Spec, event: Option<&str>) -> String {
         let arguments = format!(
             "hook --harness {} --origin {}{}",
             harness.name,
             if self.is_path() { "user" } else { "project" },
             event.map(|event| format!(" {event}")).unwrap_or_default()
         );
-        if on_windows && harness.uses_powershell {
+        // Where the shell is not known, this does for both, if the program needs no quotes.
+        let plain = self.0.replace('\\', "/");
+        let is_plain = plain.chars().all(|c| c.is_alphanumeric() || "/:._-".contains(c));
+        if harness.may_use_git_bash && is_plain && (on_windows || !self.is_path()) {
+            return format!("{plain} {arguments}; exit 0");
+        } else if on_windows {
             let program = format!("'{}'", self.0.replace('\'', "''"));
+            let otherwise = if harness.needs_json_reply { " else { '{}' }" } else { "" };
             return format!(
-                "if (Get-Command {program} -ErrorAction Ignore) {{ & {program} {arguments} }}"
+                "if (Get-Command {program} -ErrorAction Ignore) {{ & {program} {arguments} }}{otherwise}"
             );
         }
-        let program = if on_windows { self.0.replace('\\', "/") } else { self.0.clone() };
-        let program = shlex::try_quote(&program).unwrap_or_default();
-        format!("command -v {program} >/dev/null && exec {program} {arguments}; exit 0")
+        let program = shlex::try_quote(&self.0).unwrap_or_default();
+        let otherwise = if harness.needs_json_reply { "echo {}" } else { "exit 0" };
+        format!("command -v {program} >/dev/null && exec {program} {arguments}; {otherwise}")
     }
 
     /// The program of a hook that [`Program::hook`] wrote.
@@ -83,12 +89,16 @@ impl Program {
             .rsplit_once(" hook --harness ")
             .filter(|(_, rest)| rest.contains(" --origin "))?;
         match start.split_once("{ & '") {
-            Some((_, quoted)) if start.starts_with("if (") => {
+            Some((_, quoted)) if is_powershell(start) => {
                 Some(Program(quoted.strip_suffix('\'')?.replace("''", "'")))
             }
             _ => shlex::split(start)?.pop().map(Program),
         }
     }
+}
+
+pub(super) fn is_powershell(hook: &str) -> bool {
+    hook.starts_with("if (")
 }
 
 #[cfg(test)]
@@ -110,5 +120,16 @@ mod tests {
             assert_eq!(Program::of_hook(&hook).unwrap().0, program.0);
         }
         assert!(Program::of_hook("scope hook stop").is_none());
+    }
+
+    #[test]
+    fn a_harness_with_either_shell_gets_a_hook_that_both_read() {
+        let claude = Spec { name: "claude", may_use_git_bash: true, ..Spec::USUAL };
+        let hook = |path: &str, on_windows| Program(path.into()).hook_on(on_windows, &claude, None);
+        assert_eq!(hook("scope", false), "scope hook --harness claude --origin project; exit 0");
+        let plain = hook(r"C:\bin\scope.exe", true);
+        assert_eq!(plain, "C:/bin/scope.exe hook --harness claude --origin user; exit 0");
+        assert_eq!(Program::of_hook(&plain).unwrap().0, "C:/bin/scope.exe");
+        assert!(is_powershell(&hook(r"C:\Program Files\scope.exe", true)));
     }
 }

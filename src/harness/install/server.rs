@@ -7,6 +7,8 @@ use super::content::{Content, Past, Role};
 use super::forward::{self, Variables};
 use super::json;
 use super::program::Program;
+use super::site::Site;
+use crate::harness::Spec;
 
 pub const TAKEN: &str = "its server named scope is another program. Rename or remove that entry";
 
@@ -24,7 +26,7 @@ impl ServerOwner {
     pub fn of(
         text: &str,
         past: &Past,
-        read: fn(&str) -> Result<Value, String>,
+        read: impl Fn(&str) -> Result<Value, String>,
     ) -> Result<ServerOwner, String> {
         let entry = read(text)?;
         let Some(program) = entry["command"].as_str().map(|command| Program(command.into())) else {
@@ -81,13 +83,63 @@ pub fn server_entry(program: &Program) -> Value {
     json!({"command": program.0, "args": ["serve"]})
 }
 
-/// The server named `scope`, or null.
-pub fn entry(text: &str) -> Result<Value, String> {
-    Ok(json::value(text)?["mcpServers"]["scope"].clone())
+type ExtraProperty = (&'static str, fn() -> Value);
+
+/// How a harness lists its servers in JSON.
+pub struct ServerForm {
+    pub key: &'static str,
+    /// One more property that the entry needs.
+    pub extra: Option<ExtraProperty>,
+    /// Whether `command` is a list that has the arguments too.
+    pub has_command_list: bool,
 }
 
-/// Under `mcpServers`.
-pub struct JsonServer(pub Program, pub Variables);
+impl ServerForm {
+    pub const USUAL: ServerForm =
+        ServerForm { key: "mcpServers", extra: None, has_command_list: false };
+
+    fn new_entry(&self, program: &Program) -> Value {
+        let mut entry = match self.has_command_list {
+            true => json!({"command": [program.0, "serve"]}),
+            false => server_entry(program),
+        };
+        if let Some((key, value)) = self.extra {
+            entry[key] = value();
+        }
+        entry
+    }
+}
+
+/// The server named `scope` with its `command` and `args` apart, or null.
+pub fn entry(harness: &Spec, text: &str) -> Result<Value, String> {
+    let mut entry = json::value(text)?[harness.server.key]["scope"].clone();
+    if let [command, args @ ..] = json::items(&entry["command"].clone())
+        && harness.server.has_command_list
+    {
+        (entry["command"], entry["args"]) = (command.clone(), args.into());
+    }
+    Ok(entry)
+}
+
+pub struct JsonServer {
+    harness: &'static Spec,
+    program: Program,
+    variables: Variables,
+}
+
+impl JsonServer {
+    pub fn new(site: &Site, program: &Program) -> JsonServer {
+        JsonServer {
+            harness: site.harness.spec(),
+            program: program.clone(),
+            variables: Variables::of(site),
+        }
+    }
+
+    fn owner(&self, text: &str, past: &Past) -> Result<ServerOwner, String> {
+        ServerOwner::of(text, past, |text| entry(self.harness, text))
+    }
+}
 
 impl Content for JsonServer {
     fn roles(&self) -> &'static [Role] {
@@ -96,21 +148,27 @@ impl Content for JsonServer {
 
     /// The arguments and variables that the user has added to the entry stay.
     fn merge(&self, text: &str, past: &Past) -> Result<String, String> {
-        let JsonServer(program, variables) = self;
-        let (owner, present) = (ServerOwner::of(text, past, entry)?, entry(text)?);
+        let JsonServer { harness, program, variables } = self;
+        let (owner, present) = (self.owner(text, past)?, entry(harness, text)?);
         json::edit(text, |top| {
-            let servers = json::object(top, "mcpServers")?;
+            let servers = json::object(top, harness.server.key)?;
             let offered = match owner {
                 ServerOwner::Absent if servers.get("scope").is_none() => {
-                    servers.append("scope", json::input(&server_entry(program)));
+                    servers.append("scope", json::input(&harness.server.new_entry(program)));
                     Value::Null
                 }
-                ServerOwner::Installed(_) => entry(past.declinable()).unwrap_or_default(),
+                ServerOwner::Installed(_) => entry(harness, past.declinable()).unwrap_or_default(),
                 ServerOwner::HandWritten(_) => return Ok(()),
                 ServerOwner::Absent | ServerOwner::Foreign => return Err(TAKEN.to_owned()),
             };
             let own = json::object(&servers, "scope")?;
-            json::set(&own, "command", &json!(program.0));
+            let mut command = json!(program.0);
+            if harness.server.has_command_list {
+                let arguments = present["args"].as_array().cloned();
+                command =
+                    [vec![command], arguments.unwrap_or(vec![json!("serve")])].concat().into();
+            }
+            json::set(&own, "command", &command);
             for name in variables.to_add(&present, &offered) {
                 json::object(&own, "env")?.append(name, forward::reference(name).into());
             }
@@ -119,18 +177,19 @@ impl Content for JsonServer {
     }
 
     fn remove(&self, text: &str, past: &Past) -> Result<String, String> {
-        let ServerOwner::Installed(_) = ServerOwner::of(text, past, entry)? else {
+        let ServerOwner::Installed(_) = self.owner(text, past)? else {
             return Ok(text.to_owned());
         };
-        let text = json::cut(text, |it| Some(it.object_value("mcpServers")?.get("scope")?.into()))?;
-        json::cut_if_spent(&text, &["mcpServers"], past)
+        let key = self.harness.server.key;
+        let text = json::cut(text, |it| Some(it.object_value(key)?.get("scope")?.into()))?;
+        json::cut_if_spent(&text, &[key], past)
     }
 
     fn programs(&self, text: &str, past: &Past) -> Vec<Program> {
-        ServerOwner::of(text, past, entry).map_or(Vec::new(), ServerOwner::programs)
+        self.owner(text, past).map_or(Vec::new(), ServerOwner::programs)
     }
 
     fn is_hand_written(&self, text: &str, past: &Past) -> bool {
-        matches!(ServerOwner::of(text, past, entry), Ok(ServerOwner::HandWritten(_)))
+        matches!(self.owner(text, past), Ok(ServerOwner::HandWritten(_)))
     }
 }

@@ -10,7 +10,7 @@ use super::ledger::{self, Ledger};
 use super::program::Program;
 use crate::domain::refuse;
 use crate::error::Result;
-use crate::harness::{ALL, Harness};
+use crate::harness::{ALL, Harness, Offer, Spec};
 use crate::workspace::{Finder, config, file};
 
 /// `scope`'s tools, as far as approvals tell them apart.
@@ -48,6 +48,10 @@ impl Machine {
     pub fn moved(&self, variable: &str) -> Option<PathBuf> {
         let path = env::var_os(variable).filter(|path| !path.is_empty())?;
         Some(self.finder.expand(Path::new(&path)))
+    }
+
+    pub fn xdg_config(&self) -> PathBuf {
+        self.moved("XDG_CONFIG_HOME").unwrap_or(self.home.join(".config"))
     }
 
     /// The user's site.
@@ -88,7 +92,19 @@ impl Site<'_> {
     }
 
     pub fn is_found(&self) -> bool {
-        self.home.is_dir() || self.folder().is_dir() || which::which(self.harness.name()).is_ok()
+        let spec = self.harness.spec();
+        let is_in_project = self.project.as_ref().is_some_and(|it| it.join(spec.folder).is_dir());
+        // Other programs use the folders of one that is only ever in a project.
+        let is_there = || self.home.is_dir() || is_in_project || which::which(spec.name).is_ok();
+        (spec.offer != Offer::InProject && is_there()) || self.was_tried()
+    }
+
+    /// Whether an install or an uninstall that names no harness takes this site in.
+    pub fn is_offered(&self) -> bool {
+        match self.harness.spec().offer {
+            Offer::WhenFound => self.is_found(),
+            _ => self.was_tried(),
+        }
     }
 
     /// Whether the project's files would be the user's own, as they are in the home folder.
@@ -100,13 +116,19 @@ impl Site<'_> {
 
     /// The folder that is installed into.
     pub fn folder(&self) -> PathBuf {
-        self.project.as_ref().map_or(self.home.clone(), |it| it.join(self.harness.spec().folder))
+        let Spec { folder, project_folder, .. } = self.harness.spec();
+        self.project
+            .as_ref()
+            .map_or(self.home.clone(), |it| it.join(project_folder.unwrap_or(folder)))
+    }
+
+    pub(super) fn skills(&self) -> PathBuf {
+        self.harness.skills_parent(self).join("skills")
     }
 
     pub fn pieces(&self, program: &Program) -> Vec<Piece> {
         let program = if self.project.is_some() { &Program::by_name() } else { program };
-        let (mut pieces, skills) =
-            (self.harness.pieces(self, program), self.folder().join("skills"));
+        let (mut pieces, skills) = (self.harness.pieces(self, program), self.skills());
         let skill = |(name, text)| Piece::new(skills.join(name).join("SKILL.md"), Skill(text));
         pieces.extend(SKILLS.map(skill));
         pieces

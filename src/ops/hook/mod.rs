@@ -131,7 +131,7 @@ fn open(
 ) -> Result<Option<(Context, HookEvent)>, String> {
     let HookRequest { harness, payload, .. } = request;
     invocation.by = payload.actor(*harness);
-    let cwd = payload.cwd.as_deref().filter(|cwd| !cwd.is_empty()).map(Path::new);
+    let cwd = payload.folder().map(Path::new);
     invocation.folder = invocation.finder.expand(cwd.unwrap_or(&invocation.folder));
     // The agent may have removed the folder that it was in.
     let folder = invocation.folder.ancestors().find(|it| it.is_dir()).unwrap_or(&invocation.folder);
@@ -195,6 +195,10 @@ fn handle(
         && duplicates::is_answered(context, &format!("{event:?} {:?}", payload.source), origin)
     {
         answer.context.clear();
+    }
+    if event == HookEvent::PromptSubmit && harness.spec().habits.may_drop_prompt_context {
+        // What was said does not count as read, and comes again around a tool call.
+        return outcome.and(deadline::check());
     }
     let news = match &mut answer.denial {
         Some(HookDenial::Claimed(_, news) | HookDenial::Stopped(_, news)) => news.as_mut(),

@@ -58,7 +58,9 @@ impl HookRun<'_> {
             // Such a path is on another machine.
             _ if payload.tool_target_is_remote == Some(true) => Ok(()),
             ToolCall::Edit(paths) => self.edit(&paths, presence),
-            ToolCall::Shell { command, folder } => self.shell(command, folder, presence),
+            ToolCall::Shell { command, dialect, folder } => {
+                self.shell(command, dialect, folder, presence)
+            }
             ToolCall::Own(name) => {
                 let tool = context.invocation.tools.iter().find(|tool| tool.name == name);
                 tool.into_iter().for_each(|tool| self.identify(tool.effect));
@@ -72,12 +74,13 @@ impl HookRun<'_> {
     fn shell(
         &mut self,
         command: &str,
+        dialect: shell::Dialect,
         folder: Option<&str>,
         presence: PresenceChange,
     ) -> Result<(), String> {
         let Invocation { finder, folder: cwd, .. } = &self.context.invocation;
         let folder = finder.expand_from(cwd, Path::new(folder.unwrap_or(".")));
-        let effects = shell::effects(command, &folder, finder.home.as_deref());
+        let effects = shell::effects(command, dialect, &folder, finder.home.as_deref());
         self.answer.is_workdir_unknown = self.harness.spec().habits.hides_workdir;
         self.answer.denial =
             effects.purges.iter().find_map(|it| log_under(it)).map(HookDenial::LosesLog);
@@ -145,7 +148,7 @@ impl HookRun<'_> {
         let is_inside = invocation.finder.find(&invocation.folder).is_ok_and(|it| it.root == *root);
         let folder = if is_inside { &invocation.folder } else { root };
         let workspace = given_workspace.map_or(folder.to_string_lossy(), Into::into).into_owned();
-        let how = self.harness.spec().habits.identification;
+        let how = self.identification();
         if how == Identification::Hook {
             let mut input = input.as_object().cloned().unwrap_or_default();
             input.insert("session_id".to_owned(), session_id.into());

@@ -1,5 +1,6 @@
 //! What each event does.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{CallerArguments, ForModel, HookRun, keep_going};
@@ -10,18 +11,37 @@ use crate::error::Result;
 use crate::ops::fleet::{messages, project_index, recent_edits};
 use crate::ops::project::{brief, traces};
 use crate::ops::{signs_of_life, turns};
-use crate::workspace::notes::empty_note;
+use crate::workspace::notes::{Note, empty_note};
 use crate::workspace::presence;
 
 empty_note!(Briefed = "briefed");
+// For a session that may have taken over another's process, and with it the server.
+empty_note!(Successor = "successor");
+
+/// Whether a compaction has taken the brief away, and it has not been given again.
+#[derive(Serialize, Deserialize)]
+struct BriefOwed(bool);
+
+impl Note for BriefOwed {
+    const KIND: &str = "brief-owed";
+}
 
 impl HookRun<'_> {
+    pub fn identification(&self) -> Identification {
+        let session = self.context.by.session.as_deref().unwrap_or_default();
+        match self.harness.spec().habits.identification {
+            Identification::Launch if self.context.notes().get::<Successor>(session).is_some() => {
+                Identification::Model
+            }
+            how => how,
+        }
+    }
     pub fn handle(&mut self, event: HookEvent) -> Result<(), String> {
         let HookRun { context, harness, payload, .. } = *self;
         // An agent that waits for work in the background is woken by that.
         let is_waiting = payload.background_tasks.as_ref().is_some_and(|it| *it != json!([]));
         let mut fault = Ok(());
-        if event == HookEvent::Stop && !is_waiting {
+        if event == HookEvent::Stop && !is_waiting && harness.spec().habits.can_be_sent_back {
             fault =
                 keep_going::at_stop(context, self.origin).map(|left| self.answer.unfinished = left);
         }
@@ -63,17 +83,31 @@ impl HookRun<'_> {
     }
 
     fn at_boundary(&mut self, event: HookEvent, sign: &SignOfLife) -> Result<()> {
-        let context = self.context;
+        let (context, habits) = (self.context, &self.harness.spec().habits);
+        let id = context.by.id().unwrap_or_default();
         match event {
-            HookEvent::SessionStart if self.harness.spec().habits.awaits_start => {
-                if self.payload.source.as_deref() == Some("clear") {
+            HookEvent::SessionStart if habits.awaits_start => {
+                let source = self.payload.source.as_deref();
+                if source == Some("clear") {
                     presence::report_cleared(context.notes(), &context.by, sign.process.clone());
+                }
+                if habits.identification == Identification::Launch
+                    && matches!(source, Some("clear" | "resume"))
+                {
+                    context.notes().put(&id, &Successor)?;
                 }
                 self.tell_news();
                 self.brief()?;
+                self.tell_identity();
             }
             HookEvent::PromptSubmit => self.prompt()?,
-            HookEvent::PostToolUse => self.tell_news(),
+            HookEvent::PostToolUse => {
+                self.tell_news();
+                if self.take_owed_brief() {
+                    self.brief()?;
+                    self.tell_identity();
+                }
+            }
             HookEvent::Stop => {
                 self.payload
                     .last_words
@@ -82,7 +116,12 @@ impl HookRun<'_> {
                     .for_each(|words| traces::note_last_words(context, words));
                 turns::save_position(context, "stop")?
             }
-            HookEvent::PreCompact => turns::save_position(context, "pre-compact")?,
+            HookEvent::PreCompact => {
+                turns::save_position(context, "pre-compact")?;
+                if habits.ends_compaction_silently {
+                    context.notes().put(&id, &BriefOwed(true))?;
+                }
+            }
             HookEvent::SessionEnd => turns::end_session(context)?,
             _ => {}
         }
@@ -94,27 +133,45 @@ impl HookRun<'_> {
         let prompt = self.payload.prompt.as_ref().and_then(|it| it.as_str()).unwrap_or_default();
         if habits.echoes_context && prompt.trim_start().starts_with("[scope]") {
             return Ok(());
+        } else if habits.prompts_after_tools && prompt.is_empty() {
+            self.tell_news();
+            return Ok(());
         }
         // Some harnesses give the reason for sending an agent back as a prompt.
         if !prompt.contains("[scope]") {
             keep_going::begin_anew(context);
         }
-        // A compaction can drop it without notice, so it is repeated.
-        let id = context.by.id().filter(|_| habits.identification == Identification::Model);
-        let identity = id.map(|session_id| {
-            let workspace = context.invocation.folder.to_string_lossy().into_owned();
-            ForModel::Identity(CallerArguments { session_id, workspace })
-        });
-        let id = context.by.id().unwrap_or_default();
-        let is_briefed = || context.notes().get::<Briefed>(&id).is_some();
         self.tell_news();
-        if !is_briefed() && (context.by.agent.is_none() || habits.has_subagent_sessions) {
+        let is_due =
+            !self.is_briefed() || (!habits.may_drop_prompt_context && self.take_owed_brief());
+        if is_due && (context.by.agent.is_none() || habits.has_subagent_sessions) {
             self.brief()?;
         } else {
             self.answer.context.extend(recent_edits::reminder(context)?.map(ForModel::Reminder));
         }
-        self.answer.context.extend(identity.filter(|_| is_briefed()));
+        // A compaction can drop it without notice, so it is repeated.
+        self.tell_identity();
         Ok(())
+    }
+
+    fn is_briefed(&self) -> bool {
+        self.context.notes().get::<Briefed>(&self.context.by.id().unwrap_or_default()).is_some()
+    }
+
+    fn take_owed_brief(&self) -> bool {
+        let (notes, id) = (self.context.notes(), self.context.by.id().unwrap_or_default());
+        self.harness.spec().habits.ends_compaction_silently
+            && matches!(notes.get(&id), Some((BriefOwed(true), _)))
+            && notes.put(&id, &BriefOwed(false)).is_ok()
+    }
+
+    /// A project with nothing recorded gets no brief, and is spared this too.
+    fn tell_identity(&mut self) {
+        let is_needed = self.identification() == Identification::Model && self.is_briefed();
+        if let Some(session_id) = self.context.by.id().filter(|_| is_needed) {
+            let workspace = self.context.invocation.folder.to_string_lossy().into_owned();
+            self.answer.context.push(ForModel::Identity(CallerArguments { session_id, workspace }));
+        }
     }
 
     fn tell_news(&mut self) {

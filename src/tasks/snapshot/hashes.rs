@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use super::HashedFile;
 use crate::base::private;
-use crate::base::time::{SECOND, Time};
+use crate::base::time::Time;
 use crate::workspace::Workspace;
 
 /// A file changed this recently could change again within one tick of the disk's clock.
-const SETTLING: i64 = 2 * SECOND;
+#[cfg(unix)]
+const SETTLING: i64 = 2 * crate::base::time::SECOND;
 
 /// What identifies one state of one file. Size and mtime can be kept through an edit, but no
 /// program can set the ctime.

@@ -4,7 +4,7 @@
 //! stack of a hook that has to exit 0.
 
 /// What comes after this many is not read, which bounds a hook's time and memory.
-const MAX_TOKENS: usize = 100_000;
+pub(super) const MAX_TOKENS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
@@ -25,7 +25,7 @@ pub enum Token {
 }
 
 /// What is left to read.
-struct Cursor<'a>(&'a str);
+pub(super) struct Cursor<'a>(pub &'a str);
 
 impl Iterator for Cursor<'_> {
     type Item = char;
@@ -36,11 +36,11 @@ impl Iterator for Cursor<'_> {
 }
 
 impl Cursor<'_> {
-    fn peek(&self) -> Option<char> {
+    pub fn peek(&self) -> Option<char> {
         self.0.chars().next()
     }
 
-    fn next_if(&mut self, wanted: impl Fn(&char) -> bool) -> Option<char> {
+    pub fn next_if(&mut self, wanted: impl Fn(&char) -> bool) -> Option<char> {
         self.peek().filter(wanted).inspect(|c| self.0 = &self.0[c.len_utf8()..])
     }
 }

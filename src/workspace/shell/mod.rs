@@ -3,6 +3,7 @@
 
 mod git;
 pub mod lexer;
+mod powershell;
 mod programs;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,17 @@ const PREFIXES: &[&str] = &[
     "if", "then", "elif", "else", "while", "until", "do", "{", "!", "time", "sudo", "env",
     "command", "exec", "nohup",
 ];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Posix,
+    PowerShell,
+}
+
+impl Dialect {
+    /// What a tool runs that is not named for a shell.
+    pub const NATIVE: Dialect = if cfg!(windows) { Dialect::PowerShell } else { Dialect::Posix };
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Effects {
@@ -47,7 +59,7 @@ struct Interpreter<'a> {
     effects: &'a mut Effects,
 }
 
-pub fn effects(command: &str, folder: &Path, home: Option<&Path>) -> Effects {
+pub fn effects(command: &str, dialect: Dialect, folder: &Path, home: Option<&Path>) -> Effects {
     let mut effects = Effects::default();
     Interpreter {
         folder: Some(folder.into()),
@@ -55,14 +67,17 @@ pub fn effects(command: &str, folder: &Path, home: Option<&Path>) -> Effects {
         depth: 0,
         effects: &mut effects,
     }
-    .script(command);
+    .script(command, dialect);
     effects
 }
 
 impl Interpreter<'_> {
-    fn script(&mut self, script: &str) {
-        let mut tokens =
-            lexer::lex(script, self.home).unwrap_or_default().into_iter().chain([Token::Then]);
+    fn script(&mut self, script: &str, dialect: Dialect) {
+        let tokens = match dialect {
+            Dialect::Posix => lexer::lex(script, self.home),
+            Dialect::PowerShell => powershell::translate(script, self.home),
+        };
+        let mut tokens = tokens.unwrap_or_default().into_iter().chain([Token::Then]);
         let (mut words, mut outer, mut is_apart) = (Vec::new(), Vec::new(), false);
         while let Some(token) = tokens.next() {
             match token {
@@ -102,7 +117,7 @@ impl Interpreter<'_> {
             .position(|word| !is_prefix(word) && !is_assignment(word))
             .unwrap_or(words.len());
         let Some((Some(program), arguments)) = words[start..].split_first() else { return true };
-        match program.rsplit('/').next().unwrap_or(program) {
+        match program.rsplit('/').next().unwrap_or(program).trim_end_matches(".exe") {
             "case" | "function" => return false,
             // Within `if` or a loop, it may not have happened.
             "cd" | "pushd" if start == 0 => {
@@ -120,15 +135,15 @@ impl Interpreter<'_> {
             "sh" | "bash" | "zsh" => {
                 if let [Some(flags), Some(script), ..] = arguments
                     && ["-c", "-lc", "-ec"].contains(&flags.as_str())
-                    && self.depth < MAX_SHELLS
                 {
-                    Interpreter {
-                        folder: self.folder.clone(),
-                        home: self.home,
-                        depth: self.depth + 1,
-                        effects: self.effects,
-                    }
-                    .script(script);
+                    self.inner_script(script, Dialect::Posix);
+                }
+            }
+            "powershell" | "pwsh" => {
+                if let [.., Some(flag), Some(script)] = arguments
+                    && ["-c", "-command"].contains(&flag.to_lowercase().as_str())
+                {
+                    self.inner_script(script, Dialect::PowerShell);
                 }
             }
             "timeout"
@@ -143,11 +158,21 @@ impl Interpreter<'_> {
         true
     }
 
+    fn inner_script(&mut self, script: &str, dialect: Dialect) {
+        if self.depth < MAX_SHELLS {
+            let (folder, home, depth) = (self.folder.clone(), self.home, self.depth + 1);
+            Interpreter { folder, home, depth, effects: self.effects }.script(script, dialect);
+        }
+    }
+
     fn path(&self, word: &Word) -> Option<PathBuf> {
-        let path =
-            Path::new(word.as_deref().filter(|word| word.len() <= crate::base::limits::PATH)?);
-        let path =
-            if path.is_absolute() { path.to_owned() } else { self.folder.as_ref()?.join(path) };
+        let word = word.as_deref().filter(|word| word.len() <= crate::base::limits::PATH)?;
+        let path = file::native(Path::new(word));
+        // Windows has such a path only in Git Bash, which maps it to a folder of its own.
+        if path.starts_with("/") && !path.is_absolute() {
+            return None;
+        }
+        let path = if path.is_absolute() { path } else { self.folder.as_ref()?.join(path) };
         (path.as_os_str().len() <= crate::base::limits::PATH).then_some(path)
     }
 

@@ -4,6 +4,10 @@ use super::*;
 
 /// Checks each command's effects, written as the paths from the top of a repository.
 fn check(cases: &[(&str, &str)]) {
+    check_in(Dialect::Posix, cases);
+}
+
+fn check_in(dialect: Dialect, cases: &[(&str, &str)]) {
     let top = tempfile::tempdir().unwrap();
     let top = &dunce::canonicalize(top.path()).unwrap();
     for file in [".git/HEAD", "a", "sub/b", "old/sub/b", "old/sub/new"] {
@@ -14,7 +18,8 @@ fn check(cases: &[(&str, &str)]) {
         name + if target.is_folder { "/" } else { "" }
     };
     for (command, expected) in cases {
-        let Effects { writes, sweeps, purges, .. } = effects(command, top, Some(&top.join("sub")));
+        let Effects { writes, sweeps, purges, .. } =
+            effects(command, dialect, top, Some(&top.join("sub")));
         let sweeps = sweeps.iter().flat_map(|(sweep, within)| {
             let what = match sweep {
                 Sweep::Discard { untracked: false, .. } => "changed:",
@@ -116,13 +121,63 @@ fn commands_that_commit_more_than_the_index_are_found() {
     ]);
 }
 
+#[test]
+fn powershells_common_writes_are_found() {
+    check_in(
+        Dialect::PowerShell,
+        &[
+            (r"Set-Content sub\b 'x; rm a'", "sub/b"),
+            ("set-content -Value a -Encoding utf8 -NoNewline -Path 'it''s'", "it's"),
+            ("'x' | Out-File -Append a; echo x >> sub/b 2>&1", "a sub/b"),
+            ("(Get-Content a) -replace 'x', ')' | Set-Content a", "a"),
+            ("@'\nit's\nrm sub/b\n'@ | Add-Content -LiteralPath \"a\"", "a"),
+            ("Remove-Item -Recurse -Force -Confirm:$false a, old -ErrorAction Ignore", "a old/"),
+            ("cd sub; del b `\r\n -Fo # rm new", "sub/b"),
+            ("Move-Item -Destination sub a", "a sub/a"),
+            ("Copy-Item a ~\\b; Rename-Item a c", "sub/b a"),
+            ("New-Item a -ItemType File -Force", "a"),
+            ("& git stash", "changed:/"),
+        ],
+    );
+    check(&[("pwsh.exe -NoProfile -Command 'Clear-Content a'", "a")]);
+}
+
+#[test]
+fn powershell_that_may_write_nothing_is_passed_over() {
+    let commands = [
+        "Get-Content a; Write-Output 'x > a' > $null",
+        "Set-Content $file a; Set-Content \"$dir/a\" x; Remove-Item *",
+        "Remove-Item a -WhatIf; Remove-Item sub -Recurse -Include x; rm sub",
+        "New-Item a; New-Item sub -ItemType Directory -Force",
+        "if ($x) { Remove-Item a }; <# rm a #>",
+        "if ($x) { cd sub }; rm a",
+        "Remove-Item Env:\\a; Set-Content 'a",
+        "Remove-Item Env:\\a; Set-Content @options a",
+    ];
+    check_in(Dialect::PowerShell, &commands.map(|command| (command, "")));
+}
+
+#[cfg(windows)]
+#[test]
+fn git_bash_names_a_drive_as_a_folder() {
+    let written = |command| effects(command, Dialect::Posix, Path::new(r"Z:\"), None).writes;
+    for command in ["echo >/c/p/a", "cd /c/p; rm a", "tee /cygdrive/C/p/a /dev/null"] {
+        assert_eq!(
+            Vec::from_iter(written(command).into_iter().map(|it| it.path)),
+            [Path::new(r"C:\p\a")]
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(crate::base::testing::seeded(2_000))]
 
     #[test]
     fn a_quoted_command_never_has_effects(text in r#"(rm|git|stash|cd|a|é|[ ;&|<>()$`{}\\"\n#~\[\]-]){0,30}"#) {
-        let run = |command: &str| effects(command, Path::new("/nowhere"), None);
-        run(&text);
-        prop_assert_eq!(run(&format!("echo '{text}'")), Effects::default());
+        for dialect in [Dialect::Posix, Dialect::PowerShell] {
+            let run = |command: &str| effects(command, dialect, Path::new("/nowhere"), None);
+            run(&text);
+            prop_assert_eq!(run(&format!("echo '{text}'")), Effects::default());
+        }
     }
 }
