@@ -32,7 +32,14 @@ pub fn run(invocation: Invocation, arguments: HookArguments) {
     // A harness that runs another's hooks beside its own has two installs.
     let lender = arguments.harness.filter(|named| *named != harness);
     let origin = arguments.origin.map(|origin| origin + lender.map_or("", Harness::name));
-    let request = HookRequest { harness, event, payload, origin, began };
+    let request = HookRequest {
+        harness,
+        is_borrowed: arguments.harness != Some(harness),
+        event,
+        payload,
+        origin,
+        began,
+    };
     let answer = match &*off {
         "" | "0" | "false" => hook::run(invocation, &request, &views::hook::WORDING),
         _ => HookAnswer::default(),

@@ -54,10 +54,8 @@ impl Harness for Copilot {
         let is_bare = payload.transcript_path.is_none() && payload.tool_use_id.is_none();
         if timestamp.is_number() || payload.transcript_has("session-state") {
             Likeness::Marked
-        } else if id_in(MARK).is_some() {
+        } else if is_bare || id_in(MARK).is_some() {
             Likeness::Likely
-        } else if is_bare {
-            Likeness::Possible
         } else {
             Likeness::Unlike
         }

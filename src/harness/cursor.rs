@@ -1,11 +1,13 @@
 //! Cursor. This follows its documentation and public captures, and has not been run in it.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::hook::{HookReply, Likeness, Payload, ToolCall};
 use super::install::hooks::{FlatForm, HookTable};
 use super::install::server::JsonServer;
-use super::install::{Piece, Program, Site};
+use super::install::{Piece, Program, Site, json};
 use super::{Harness, NOT_RUN, Offer, Spec, id_in};
 use crate::domain::Actor;
 use crate::domain::hook::{HookEvent, HookHabits, Identification};
@@ -102,6 +104,12 @@ impl Harness for Cursor {
             Piece::new(site.folder().join("mcp.json"), JsonServer::new(site, program)),
             Piece::new(site.folder().join("hooks.json"), HookTable::flat(&SPEC, program, form)),
         ]
+    }
+
+    fn syntax_flaw(&self, path: &Path, text: &str) -> Option<String> {
+        let lacks_version = path.ends_with("hooks.json")
+            && json::value(text).is_ok_and(|it| it["version"].is_null());
+        json::flaw(path, text, true).or(lacks_version.then(|| "it has no \"version\": 1".into()))
     }
 
     fn steps(&self, _: &Site, _: &Program) -> Vec<(bool, &'static str)> {

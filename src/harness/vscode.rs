@@ -62,13 +62,12 @@ impl Harness for VsCode {
     fn likeness(&self, payload: &Payload) -> Likeness {
         let is_dated = payload.timestamp.as_ref().is_some_and(Value::is_string)
             && payload.permission_mode.is_none();
-        if payload.camel_event.is_some() || payload.transcript_has("copilot-chat") {
-            Likeness::Marked
-        } else if is_dated
-            && (payload.transcript_path.is_some()
-                || payload.tool_use_id.is_some()
-                || has_own_tool(payload))
+        if payload.camel_event.is_some()
+            || payload.transcript_has("copilot-chat")
+            || (is_dated && has_own_tool(payload))
         {
+            Likeness::Marked
+        } else if is_dated {
             Likeness::Possible
         } else {
             Likeness::Unlike
@@ -138,5 +137,7 @@ impl Harness for VsCode {
 }
 
 fn has_own_tool(payload: &Payload) -> bool {
-    payload.tool_name.as_ref().is_some_and(|name| VsCode.tool_call(name, &Value::Null).is_some())
+    // Gemini CLI names MCP tools in the same way.
+    let call = payload.tool_name.as_ref().and_then(|name| VsCode.tool_call(name, &Value::Null));
+    call.is_some_and(|call| !matches!(call, ToolCall::Own(_)))
 }

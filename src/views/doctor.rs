@@ -32,7 +32,10 @@ impl Show for Diagnosis {
         let ready = if self.snapshot_ready { "ready" } else { "not ready" };
         row("checks", &format!("{}; content snapshot {ready}", count(self.tasks, "task")));
         row("hooks", if self.hooks_on { "on" } else { "off; `scope on` switches them on" });
-        self.harnesses.iter().for_each(|it| row(it.harness, &health(it)));
+        self.harnesses
+            .iter()
+            .filter(|it| it.found || it.has_home)
+            .for_each(|it| row(it.harness, &health(it)));
         self.hook_faults.iter().for_each(|it| row("fault", &format!("{} {}", it.at, it.message)));
         text.extend(self.problems.iter().map(|problem| format!("Problem: {problem}\n")));
         if self.problems.is_empty() {

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable
 
 import commands
@@ -12,7 +13,7 @@ from agent import Agent
 from expect import Failure
 from harnesses import Claude, Codex, Copilot, Dsh, Gemini, Harness, Opencode
 from model import SUMMARY, Steps
-from paths import REPOSITORY, SCOPE, WORKSPACE
+from paths import HOME, REPOSITORY, SCOPE, WORKSPACE
 from sessions import Sessions
 from wire import Request
 
@@ -281,6 +282,25 @@ def install_for_claude_is_enough(sessions: Sessions) -> None:
     brief_and_claims_work(sessions, "borrowed.txt")
 
 
+def plugin_installs_from_the_repository(sessions: Sessions) -> None:
+    commands.scope("uninstall", "claude", "--project")
+    # The install copies the whole folder, so it is given one without the build.
+    source = HOME / "source"
+    for folder in (".claude-plugin", "hooks", "skills"):
+        shutil.copytree(REPOSITORY / folder, source / folder)
+    claude = sessions.harness.command("")[0]
+    commands.run(claude, "plugin", "marketplace", "add", str(source))
+    commands.run(claude, "plugin", "install", "scope@scope")
+    action = commands.status()["next_action"]
+
+    def script(first: Request) -> Steps:
+        expect_one_brief(first, action)
+        expect.holds("the tools", json.dumps(first.body), "mcp__plugin_scope_scope__next_goal")
+        yield from ()
+
+    sessions.run(script)
+
+
 def claim_and_release_post_to_linear_unasked(sessions: Sessions) -> None:
     def script(first: Request) -> Steps:
         agent = Agent(sessions.harness, first)
@@ -330,6 +350,8 @@ def of(harness: Harness) -> list[Check]:
     # dsh reads neither servers nor hooks from a project.
     if not isinstance(harness, Dsh):
         checks.append(project_install_works_alone)
+    if isinstance(harness, Claude):
+        checks.append(plugin_installs_from_the_repository)
     if isinstance(harness, Copilot):
         checks += [install_for_claude_beside_its_own_gives_one_brief, install_for_claude_is_enough]
     return [*checks, log_verifies]

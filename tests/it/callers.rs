@@ -153,6 +153,24 @@ fn what_may_be_dropped_at_a_prompt_comes_again_after_a_tool() {
 }
 
 #[test]
+fn cursor_hears_news_before_a_tool_where_it_has_only_claudes_hooks() {
+    let project = Project::repo().planned(1);
+    let send =
+        |event| hook(&project, "claude", &[], &cursor(event, "Shell", json!({"command": "ls"})));
+    send("sessionStart");
+    project.run(&["amend", "Accept Latin too"]).ok();
+    has!(send("preToolUse")["additional_context"], "Accept Latin too");
+    has!(send("beforeSubmitPrompt"); not "Latin");
+}
+
+#[test]
+fn a_hook_that_names_no_harness_knows_copilot_by_its_payload() {
+    let project = all_held();
+    send_to(&project, &["hook"], &captured("copilot-as-claude")["PreToolUse.Edit"]);
+    assert_eq!(denied_harnesses(&project), ["copilot"]);
+}
+
+#[test]
 fn vscode_is_denied_whoever_the_hook_was_installed_for() {
     for installed_for in ["vscode", "claude", "copilot"] {
         let project = all_held();

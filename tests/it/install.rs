@@ -493,7 +493,6 @@ fn doctor_repeats_why_an_install_failed_and_gives_a_fault_its_fix() {
     copilot    not found (its home would be [tmp]/home/.copilot)
     vscode     not found (its home would be [tmp]/home/.config/Code/User)
     cursor     not found (its home would be [tmp]/home/.cursor)
-    agents-md  not found (its home would be [tmp]/home/.agents)
     Problem: [tmp]/home/.claude/settings.json: it is not valid JSON: Expected comma on line 1 column 7. Once that is mended, run `scope install claude`
     ");
     put(&project, SETTINGS, "{}");
@@ -520,6 +519,11 @@ fn doctor_repeats_why_an_install_failed_and_gives_a_fault_its_fix() {
     codex      not found (its home would be [tmp]/home/.codex)
     gemini     not found (its home would be [tmp]/home/.gemini)
     dsh        not found (its home would be [tmp]/home/.dsh)
+    qwen       not found (its home would be [tmp]/home/.qwen)
+    opencode   not found (its home would be [tmp]/home/.config/opencode)
+    copilot    not found (its home would be [tmp]/home/.copilot)
+    vscode     not found (its home would be [tmp]/home/.config/Code/User)
+    cursor     not found (its home would be [tmp]/home/.cursor)
     fault      [time] there is no hook event bogus; see `scope hook --help`
     Problem: a hook failed [just now]: there is no hook event bogus; see `scope hook --help`. Mend that, or the command in the harness's hook settings, which `scope uninstall` and `scope install` write afresh. This clears an hour after the last fault
     ");
@@ -593,7 +597,6 @@ fn doctor_catches_hooks_that_never_fire() {
     copilot    not found (its home would be [tmp]/home/.copilot)
     vscode     not found (its home would be [tmp]/home/.config/Code/User)
     cursor     not found (its home would be [tmp]/home/.cursor)
-    agents-md  not found (its home would be [tmp]/home/.agents)
     Problem: codex has used the server, but its hooks have never fired. Trust them with /hooks in Codex
     ");
     run_hook(&project, &parse(&read(&project, ".codex/hooks.json")), "Stop");

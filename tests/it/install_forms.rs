@@ -55,10 +55,10 @@ fn a_teammate_can_take_a_projects_install_out() {
     let command = |verb| [&[verb][..], &NAMES, &["--project"]].concat();
     project.run(&command("install")).ok();
     fs::remove_dir_all(project.home.join(".local")).unwrap();
-    project.run(&command("uninstall")).ok();
+    project.run(&["uninstall", "--project"]).ok();
     for (path, text) in contents(&project).iter().filter(|it| !before.contains_key(it.0)) {
         has!(String::from_utf8_lossy(text.as_deref().unwrap_or_default()); not "scope", "version");
-        assert!(!path.ends_with("scope.js"));
+        has!(path.file_name().unwrap().display(); not "scope");
     }
 }
 
@@ -104,6 +104,11 @@ fn the_section_of_agents_md_keeps_edits_and_a_broken_one_is_left_alone() {
     project.write("AGENTS.md", &edited);
     project.run(&["uninstall", "agents-md"]).ok();
     assert_eq!(read(&project, file), "Before\nAfter\n");
+
+    let example = "```\n<!-- scope:begin -->\nmine\n<!-- scope:end -->\n```\n";
+    project.write("AGENTS.md", example);
+    project.run(&["install", "agents-md"]).ok();
+    has!(read(&project, file), example, "Take work");
 }
 
 #[test]

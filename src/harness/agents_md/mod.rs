@@ -56,17 +56,23 @@ struct Section;
 
 /// Where the section is, with its marks and its last line end.
 fn find(text: &str) -> Result<Option<Range<usize>>, String> {
-    // A mark that is only mentioned in a sentence is none.
-    let lines = |mark: &str| {
-        let lines = text.split_inclusive('\n').scan(0, |start, line| {
-            *start += line.len();
-            Some((*start - line.len()..*start, line))
-        });
-        Vec::from_iter(lines.filter(|(_, line)| line.trim() == mark).map(|(range, _)| range))
-    };
-    match (&lines(BEGIN)[..], &lines(END)[..]) {
+    // A mark in a sentence or in a block of code is only an example.
+    let (mut begins, mut ends, mut start, mut is_in_code) = (Vec::new(), Vec::new(), 0, false);
+    for line in text.split_inclusive('\n') {
+        match line.trim() {
+            fence if fence.starts_with("```") || fence.starts_with("~~~") => {
+                is_in_code = !is_in_code
+            }
+            BEGIN if !is_in_code => begins.push(start),
+            END if !is_in_code => ends.push(start + line.len()),
+            _ => {}
+        }
+        start += line.len();
+    }
+    match (&begins[..], &ends[..]) {
+        ([], []) if is_in_code => Err("it has a block of code that never ends".to_owned()),
         ([], []) => Ok(None),
-        ([begin], [end]) if begin.start < end.start => Ok(Some(begin.start..end.end)),
+        ([begin], [end]) if begin < end => Ok(Some(*begin..*end)),
         _ => Err(format!("it should have one line {BEGIN} and then one {END}, or neither")),
     }
 }

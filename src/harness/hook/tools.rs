@@ -25,8 +25,11 @@ pub enum ToolCall<'a> {
 
 /// Every harness is asked in turn, since the caller's may have been guessed wrongly.
 pub fn tool_call<'a>(harness: &dyn Harness, name: &'a str, input: &'a Value) -> ToolCall<'a> {
-    let others = || ALL.iter().find_map(|other| other.tool_call(name, input));
-    harness.tool_call(name, input).or_else(others).unwrap_or(ToolCall::Other)
+    let calls = || {
+        [harness].into_iter().chain(ALL.iter().copied()).filter_map(|it| it.tool_call(name, input))
+    };
+    let understood = calls().find(|call| !matches!(call, ToolCall::Malformed));
+    understood.or_else(|| calls().next()).unwrap_or(ToolCall::Other)
 }
 
 fn filled(value: &Value) -> Option<&str> {

@@ -96,8 +96,11 @@ impl<'a> FilePlan<'a> {
         let past = site.past(path, before.as_deref(), earlier);
         let entry = site.machine.ledger.entry(path);
         let is_untouched = entry.as_ref().is_some_and(|it| Some(&it.installed) == before.as_ref());
+        // With no record, only a file that is named for `scope` is known to have been made for it.
+        let is_own =
+            || path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("scope"));
         let was_created =
-            entry.as_ref().is_some_and(|it| it.original.is_none()) && !path.is_symlink();
+            entry.as_ref().map_or_else(is_own, |it| it.original.is_none()) && !path.is_symlink();
         let is_blank =
             |text: &str| ["", "{}", "[]"].contains(&&*text.split_whitespace().collect::<String>());
         let sharers = sharing::sharers(path, others);

@@ -10,7 +10,7 @@ use super::program::Program;
 use super::site::{Machine, Site};
 use super::{Direction, Level, ledger, level};
 use crate::base::time::{MINUTE, Time};
-use crate::harness::Harness;
+use crate::harness::{Harness, Offer};
 
 #[derive(Default, Serialize)]
 pub struct Health {
@@ -24,6 +24,9 @@ pub struct Health {
     pub level: Option<Level>,
     pub hook_last_fired_at: Option<String>,
     pub notes: Vec<String>,
+    /// Whether it is a program, with a folder of its own.
+    #[serde(skip)]
+    pub has_home: bool,
     /// Whether an install would leave a file alone.
     #[serde(skip)]
     pub is_blocked: bool,
@@ -51,6 +54,7 @@ pub fn examine(machine: &Machine, harness: &'static dyn Harness, signs: HarnessS
         harness: name,
         found: project.is_found(),
         home: user.home.display().to_string(),
+        has_home: spec.offer != Offer::InProject,
         profiles: user.profiles(),
         skill_roots: roots.map(|root| root.display().to_string()).collect(),
         hook_last_fired_at: signs.fired.map(Time::exact),

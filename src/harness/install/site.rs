@@ -96,14 +96,25 @@ impl Site<'_> {
         let is_in_project = self.project.as_ref().is_some_and(|it| it.join(spec.folder).is_dir());
         // Other programs use the folders of one that is only ever in a project.
         let is_there = || self.home.is_dir() || is_in_project || which::which(spec.name).is_ok();
-        (spec.offer != Offer::InProject && is_there()) || self.was_tried()
+        (spec.offer != Offer::InProject && is_there()) || self.is_attached()
+    }
+
+    /// Whether an install has been run here, on this machine or a teammate's.
+    fn is_attached(&self) -> bool {
+        let is_there = |piece: &Piece| {
+            let text = ledger::read(&piece.path).ok().flatten().unwrap_or_default();
+            // A server's entry may be the user's own.
+            !piece.content.is_only(Role::Server)
+                && !piece.content.programs(&text, &Past::default()).is_empty()
+        };
+        self.was_tried() || self.pieces(&Program::by_name()).iter().any(is_there)
     }
 
     /// Whether an install or an uninstall that names no harness takes this site in.
     pub fn is_offered(&self) -> bool {
         match self.harness.spec().offer {
             Offer::WhenFound => self.is_found(),
-            _ => self.was_tried(),
+            _ => self.is_attached(),
         }
     }
 

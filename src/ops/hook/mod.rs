@@ -35,6 +35,8 @@ const TIME_ALLOWED_AT_SESSION_END: Duration = Duration::from_secs(2);
 
 pub struct HookRequest {
     pub harness: &'static dyn Harness,
+    /// Whether the hook may have been installed for another harness.
+    pub is_borrowed: bool,
     /// Or why the hook's input makes no sense, which is a fault only where hooks are on.
     pub event: Result<HookEvent, String>,
     pub payload: Payload,
@@ -96,6 +98,8 @@ struct HookRun<'a> {
     harness: &'static dyn Harness,
     payload: &'a Payload,
     origin: Option<&'a str>,
+    /// Whether the model is told things before a tool call, and not after it.
+    speaks_before_tool: bool,
     wording: &'a Wording,
     answer: &'a mut HookAnswer,
 }
@@ -184,7 +188,12 @@ fn handle(
     answer: &mut HookAnswer,
 ) -> Result<(), String> {
     let (harness, payload, origin) = (request.harness, &request.payload, request.origin.as_deref());
-    let outcome = HookRun { context, harness, payload, origin, wording, answer }.handle(event);
+    // Borrowed hooks have none for after a call.
+    let speaks_before_tool = harness.spec().habits.takes_context_before_tool
+        || (request.is_borrowed && !harness.spec().borrows_hooks_of.is_empty());
+    let outcome =
+        HookRun { context, harness, payload, origin, speaks_before_tool, wording, answer }
+            .handle(event);
     let is_boundary =
         matches!(event, HookEvent::SessionStart | HookEvent::PromptSubmit | HookEvent::Stop);
     if is_boundary && context.by.session.is_some() {

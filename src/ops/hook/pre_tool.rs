@@ -48,7 +48,7 @@ impl HookRun<'_> {
                 .for_each(|mail| mail.said.retain(|it| it.kind != "work_stopped"));
             self.answer.denial = Some(HookDenial::Stopped(halt, news));
             return Ok(());
-        } else if is_told_here && self.harness.spec().habits.takes_context_before_tool {
+        } else if is_told_here && self.speaks_before_tool {
             self.answer.context.extend(news.map(Box::new).map(ForModel::News));
         }
         match call {
@@ -128,7 +128,7 @@ impl HookRun<'_> {
         let with_news =
             |it| HookDenial::Claimed(Box::new(it), messages::waiting(&context.log, &context.by));
         self.answer.denial = guarded.denial.map(with_news);
-        if self.harness.spec().habits.takes_context_before_tool {
+        if self.speaks_before_tool {
             self.answer.context.extend(guarded.notice.map(ForModel::Notice));
         } else if let Some(notice) = guarded.notice {
             messages::postpone(context.notes(), &context.by, &(self.wording.notice)(&notice));

@@ -137,6 +137,11 @@ fn powershells_common_writes_are_found() {
             ("Copy-Item a ~\\b; Rename-Item a c", "sub/b a"),
             ("New-Item a -ItemType File -Force", "a"),
             ("& git stash", "changed:/"),
+            ("if (Test-Path b) { echo 1 }; $null = Remove-Item -LP a", "a"),
+            ("Set-Content -Path:a x; 'x'>sub/b", "a sub/b"),
+            ("cd sub; Copy-Item ..\\old\\sub\\b", "sub/b"),
+            ("rm a,\n sub/b", "a sub/b"),
+            ("cat b | % { # don't\n $_ } | Export-Csv -NoTypeInformation a", "a"),
         ],
     );
     check(&[("pwsh.exe -NoProfile -Command 'Clear-Content a'", "a")]);
@@ -150,7 +155,10 @@ fn powershell_that_may_write_nothing_is_passed_over() {
         "Remove-Item a -WhatIf; Remove-Item sub -Recurse -Include x; rm sub",
         "New-Item a; New-Item sub -ItemType Directory -Force",
         "if ($x) { Remove-Item a }; <# rm a #>",
-        "if ($x) { cd sub }; rm a",
+        "if($x){cd sub}; rm a",
+        "& { Set-Location .. }; rm a",
+        "cd..; rm a",
+        "New-Item a -Force:$false; Remove-Item sub -Recurse:$false",
         "Remove-Item Env:\\a; Set-Content 'a",
         "Remove-Item Env:\\a; Set-Content @options a",
     ];

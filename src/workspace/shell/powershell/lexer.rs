@@ -1,5 +1,6 @@
 //! Splits PowerShell into statements and words. What is in brackets is skipped, without recursion.
 
+use super::{LEAVERS, MOVERS};
 use crate::workspace::shell::lexer::{Cursor, MAX_TOKENS, Token};
 
 /// One command of a pipeline.
@@ -9,6 +10,8 @@ pub struct Statement {
     pub words: Vec<Vec<Token>>,
     /// The files that `>` and `>>` write.
     pub outputs: Vec<Token>,
+    /// Whether something in its brackets may change the folder.
+    pub may_move: bool,
 }
 
 pub fn lex(script: &str, home: Option<&str>) -> Option<Vec<Statement>> {
@@ -28,13 +31,16 @@ pub fn lex(script: &str, home: Option<&str>) -> Option<Vec<Statement>> {
             ["`\n", "`\r\n", " ", "\t", "\r"].iter().find_map(|it| chars.0.strip_prefix(it))
         {
             chars.0 = rest;
+        } else if next == '\n' && joint == ',' {
+            chars.next();
         } else if chars.next_if(|c| ";\n|&".contains(*c)).is_some() {
             statements.push(Statement::default());
             joint = ' ';
         } else if chars.next_if(|c| *c == ',').is_some() {
             joint = ',';
         } else {
-            let (word, statement) = (word(&mut chars, home)?, statements.last_mut()?);
+            let statement = statements.last_mut()?;
+            let word = word(&mut chars, home, &mut statement.may_move)?;
             match (std::mem::replace(&mut joint, ' '), statement.words.last_mut()) {
                 ('>', _) => statement.outputs.push(word),
                 (',', Some(list)) => list.push(word),
@@ -45,7 +51,7 @@ pub fn lex(script: &str, home: Option<&str>) -> Option<Vec<Statement>> {
     Some(statements)
 }
 
-fn word(chars: &mut Cursor, home: Option<&str>) -> Option<Token> {
+fn word(chars: &mut Cursor, home: Option<&str>, may_move: &mut bool) -> Option<Token> {
     let (mut word, mut is_certain) = (String::new(), true);
     while let Some(c) = chars.next_if(|c| !" \t\r\n;|&,".contains(*c)) {
         match c {
@@ -53,10 +59,17 @@ fn word(chars: &mut Cursor, home: Option<&str>) -> Option<Token> {
                 let text = quoted(chars, c, word.ends_with('@'))?;
                 is_certain &= c == '\'' || !text.contains('$');
                 word += &text;
+                if chars.peek() == Some('>') {
+                    break;
+                }
             }
             '`' => word.push(chars.next()?),
             '(' | '{' => {
+                let before = chars.0;
                 skip_brackets(chars)?;
+                let inside = before[..before.len() - chars.0.len()].to_lowercase();
+                let mut names = inside.split(|c: char| !c.is_alphanumeric() && c != '-');
+                *may_move |= names.any(|name| MOVERS.contains(&name) || LEAVERS.contains(&name));
                 is_certain = false;
             }
             _ => {
@@ -102,6 +115,7 @@ fn skip_brackets(chars: &mut Cursor) -> Option<()> {
         match c {
             '\'' | '"' => _ = quoted(chars, c, last == '@')?,
             '`' => _ = chars.next()?,
+            '#' if last.is_whitespace() => chars.0 = chars.0.trim_start_matches(|c| c != '\n'),
             '(' | '{' => depth += 1,
             ')' | '}' => depth -= 1,
             _ => {}

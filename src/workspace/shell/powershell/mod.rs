@@ -4,6 +4,9 @@ mod lexer;
 
 use super::lexer::Token;
 
+/// The commands that go to the folder that they name, and those that may go anywhere.
+const MOVERS: &[&str] = &["set-location", "push-location", "cd", "chdir", "sl", "pushd"];
+const LEAVERS: &[&str] = &["pop-location", "popd", "invoke-expression", "iex", "cd..", "cd/"];
 /// The parameters that take no value, of the cmdlets below.
 const SWITCHES: &[&str] = &[
     "force",
@@ -15,6 +18,7 @@ const SWITCHES: &[&str] = &[
     "debug",
     "container",
     "asbytestream",
+    "notypeinformation",
 ];
 /// With one of these a cmdlet may change less than it names, or nothing.
 const CAUTIOUS: &[&str] =
@@ -29,25 +33,30 @@ pub fn translate(script: &str, home: Option<&str>) -> Option<Vec<Token>> {
         }
         tokens.extend(command(&statement.words).into_iter().flatten());
         tokens.push(Token::Then);
+        if statement.may_move {
+            tokens.extend([Token::Word("eval".into()), Token::Then]);
+        }
     }
     Some(tokens)
 }
 
 /// Each word is a list, since commas join several.
 fn command(words: &[Vec<Token>]) -> Option<Vec<Token>> {
+    let is_assignment =
+        matches!(words.get(1).map(Vec::as_slice), Some([Token::Word(it)]) if it == "=");
+    let words = if is_assignment { &words[2..] } else { words };
     let [Token::Word(name)] = &words.first()?[..] else { return None };
     let posix = |program: &str, operands: &[&[Token]]| {
         let program = program.split(' ').map(|word| Token::Word(word.into()));
         Some(program.chain(operands.concat()).collect())
     };
     let mut given = Parameters::of(&words[1..]);
-    let path = given.take(&["path", "literalpath", "filepath"]).unwrap_or_default();
+    let path = given.take(&["path", "literalpath", "filepath", "lp"]).unwrap_or_default();
+    let destination = given.take(&["destination"]).unwrap_or(vec![Token::Word(".".into())]);
+    let (path, destination) = (&path[..], &destination[..]);
     match name.to_lowercase().as_str() {
-        "set-location" | "push-location" | "cd" | "chdir" | "sl" | "pushd" => posix("cd", &[path]),
-        "pop-location" => posix("popd", &[]),
-        // Its block, which is not read, may have changed the folder.
-        "if" | "foreach" | "for" | "while" | "switch" | "try" | "do" | "invoke-expression"
-        | "iex" | "." => posix("eval", &[]),
+        name if MOVERS.contains(&name) => posix("cd", &[path]),
+        name if LEAVERS.contains(&name) => posix("eval", &[]),
         "git" | "git.exe" | "bash" | "sh" | "pwsh" | "powershell" | "powershell.exe" => {
             Some(words.concat())
         }
@@ -65,12 +74,10 @@ fn command(words: &[Vec<Token>]) -> Option<Vec<Token>> {
         "remove-item" | "ri" | "rm" | "del" | "erase" | "rd" | "rmdir" => {
             posix(if given.has("recurse") { "rm -r --" } else { "rm --" }, &[path])
         }
-        "move-item" | "mi" | "mv" | "move" => {
-            posix("mv --", &[path, given.take(&["destination"])?])
-        }
+        "move-item" | "mi" | "mv" | "move" => posix("mv --", &[path, destination]),
         "copy-item" | "cpi" | "cp" | "copy" => {
             let program = if given.has("recurse") { "cp -r --" } else { "cp --" };
-            posix(program, &[path, given.take(&["destination"])?])
+            posix(program, &[path, destination])
         }
         // It never replaces the file of the new name.
         "rename-item" | "rni" | "ren" => posix("rm -r --", &[path]),
@@ -79,38 +86,41 @@ fn command(words: &[Vec<Token>]) -> Option<Vec<Token>> {
 }
 
 #[derive(Default)]
-struct Parameters<'a> {
+struct Parameters {
     /// In lower case, and perhaps shortened.
-    named: Vec<(String, &'a [Token])>,
-    positional: std::collections::VecDeque<&'a [Token]>,
+    named: Vec<(String, Vec<Token>)>,
+    positional: std::collections::VecDeque<Vec<Token>>,
 }
 
-impl<'a> Parameters<'a> {
-    fn of(words: &'a [Vec<Token>]) -> Parameters<'a> {
-        let (mut parameters, mut words) = (Parameters::default(), words.iter());
+impl Parameters {
+    fn of(words: &[Vec<Token>]) -> Parameters {
+        let (mut parameters, mut words) = (Parameters::default(), words.iter().cloned());
         while let Some(word) = words.next() {
-            match &word[..] {
-                [Token::Word(name) | Token::Uncertain(name)]
-                    if name.len() > 1 && name.starts_with('-') =>
-                {
-                    let name = name[1..].to_lowercase();
-                    let is_switch = SWITCHES.iter().any(|it| it.starts_with(&name));
-                    match name.split_once(':') {
-                        Some(("confirm" | "whatif", "$false")) => {}
-                        Some((name, _)) => parameters.named.push((name.into(), &[])),
-                        None if is_switch => parameters.named.push((name, &[])),
-                        None => parameters.named.push((name, words.next().map_or(&[], |it| it))),
-                    }
-                }
-                _ => parameters.positional.push_back(word),
-            }
+            let (text, kind): (_, fn(String) -> Token) = match &word[..] {
+                [Token::Word(text)] => (text.as_str(), Token::Word),
+                [Token::Uncertain(text)] => (text.as_str(), Token::Uncertain),
+                _ => ("", Token::Word),
+            };
+            let Some(parameter) = text.strip_prefix('-').filter(|it| !it.is_empty()) else {
+                parameters.positional.push_back(word);
+                continue;
+            };
+            let (name, value) = parameter.split_once(':').unwrap_or((parameter, ""));
+            let name = name.to_lowercase();
+            let value = match value {
+                "" if SWITCHES.iter().any(|it| it.starts_with(&name)) => Vec::new(),
+                "" => words.next().unwrap_or_default(),
+                off if off.eq_ignore_ascii_case("$false") => continue,
+                value => vec![kind(value.into())],
+            };
+            parameters.named.push((name, value));
         }
         parameters
     }
 
-    fn named(&self, names: &[&str]) -> Option<&'a [Token]> {
+    fn named(&self, names: &[&str]) -> Option<&[Token]> {
         let is_one = |given: &str| names.iter().any(|name| name.starts_with(given));
-        self.named.iter().find(|(given, _)| is_one(given)).map(|(_, value)| *value)
+        self.named.iter().find(|(given, _)| is_one(given)).map(|(_, value)| &value[..])
     }
 
     fn has(&self, name: &str) -> bool {
@@ -118,7 +128,7 @@ impl<'a> Parameters<'a> {
     }
 
     /// A parameter that is not named takes the next value that has no name.
-    fn take(&mut self, names: &[&str]) -> Option<&'a [Token]> {
-        self.named(names).or_else(|| self.positional.pop_front())
+    fn take(&mut self, names: &[&str]) -> Option<Vec<Token>> {
+        self.named(names).map(Vec::from).or_else(|| self.positional.pop_front())
     }
 }
