@@ -55,6 +55,10 @@ class Harness(ABC):
 class Claude(Harness):
     name = "claude"
 
+    def before_install(self) -> None:
+        trust = {"projects": {str(self.folder): {"hasTrustDialogAccepted": True}}}
+        write(HOME / ".claude.json", json.dumps(trust))
+
     def approve_task_run(self) -> None:
         path = HOME / ".claude/settings.json"
         settings = json.loads(path.read_text())
