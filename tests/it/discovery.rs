@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Project, has, shows};
+#[cfg(unix)]
+use crate::support::shows;
+use crate::support::{Project, has};
 
 /// Writes the files of `tree`, in which each starts with `=== NAME`.
 pub fn plant(project: &Project, tree: &str) {

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, has, parse, shows};
+#[cfg(unix)]
+use crate::support::parse;
+use crate::support::{Project, has, shows};
 
 /// Each file in `tests` is a test, which passes if it runs to its end.
 const CHECK: &str = r#"n=0; status=0; echo "TAP version 13"
@@ -483,12 +485,14 @@ fn the_evidence_for_a_pull_request_covers_only_its_work() {
 }
 
 /// The first block of code after `heading` in the guide to pull requests.
+#[cfg(unix)]
 fn recipe(heading: &str) -> String {
     let guide = include_str!("../../docs/guides/pull-requests.md");
     let block = guide.split_once(heading).unwrap().1.split("```").nth(1).unwrap();
     block.split_once('\n').unwrap().1.into()
 }
 
+#[cfg(unix)]
 fn with_scope_on_path(project: &Project) -> Project {
     let folder = std::path::Path::new(crate::support::SCOPE).parent().unwrap();
     project.with("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()))

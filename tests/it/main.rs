@@ -42,6 +42,7 @@ mod review;
 mod runners;
 mod scope;
 mod search;
+#[cfg(unix)]
 mod steering;
 mod store;
 mod support;

@@ -1,7 +1,8 @@
 //! The whole loop with the ecosystems' own tools.
 
-use std::time::{Duration, UNIX_EPOCH};
-use std::{env, fs};
+use std::env;
+#[cfg(unix)]
+use std::{fs, time::Duration, time::UNIX_EPOCH};
 
 use crate::discovery::plant;
 use crate::support::{Project, has, parse};
@@ -113,6 +114,7 @@ fn cargo_sees_a_path_dependency_outside_the_project() {
 }
 
 /// A workspace in which the test of `app` reads what the build of `lib` has made.
+#[cfg(unix)]
 pub const BUILT_SIBLING: &str = r#"
     === .gitignore dist
     node_modules

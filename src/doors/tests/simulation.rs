@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{World, seeded};
 use crate::base::time::{DAY, HOUR, MINUTE, SECOND};
 use crate::domain::fleet::events::File;
-use crate::domain::fleet::presence::{LONG_SILENCE, Process, SILENCE, Turn};
+use crate::domain::fleet::presence::{Process, SILENCE, Turn};
 use crate::domain::fleet::rules::Access;
 use crate::ops::fleet::route::Batch;
 use crate::ops::fleet::{messages, recent_edits};
@@ -175,7 +175,7 @@ fn an_interrupted_turn_gives_way_but_a_long_tool_call_does_not() {
         assert!(edit(&world, "a", "f"));
         let process = Process::with_pid(harness.id());
         presence::report(Notes(&world.log()), "a", |it| it.process = process.clone()).unwrap();
-        world.wait(LONG_SILENCE - 1);
+        world.wait(crate::domain::fleet::presence::LONG_SILENCE - 1);
         assert!(!edit(&world, "b", "f"));
         world.wait(1);
         assert_eq!(edit(&world, "b", "f"), gives_way, "{script}");
