@@ -207,7 +207,7 @@ pub fn hook(data: &[u8]) {
         ToolCall::patch(&input[..].into());
         return effects(&input);
     };
-    let harness = hook::sender(&payload);
+    let harness = hook::sender(&payload, None);
     payload.actor(harness);
     payload.hook_event_name.as_deref().map(hook::event_named);
     let name = payload.tool_name.as_deref().unwrap_or_default();

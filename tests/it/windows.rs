@@ -9,7 +9,9 @@ fn with_task(command: &str, more: &str) -> Project {
     project.run(&["init", "--here"]).ok();
     project.write(
         "scope.toml",
-        format!("[[tasks.declare]]\nname = \"it\"\ncommand = {command}\n{more}"),
+        format!(
+            "[[tasks.declare]]\nname = \"it\"\npurpose = \"other\"\ncommand = {command}\n{more}"
+        ),
     );
     project
 }
