@@ -92,3 +92,15 @@ fn add_refuses_what_would_spoil_the_file() {
     has!(add("b -- ./t").fails(1), "not valid TOML at line 1");
     assert_eq!(settings(&project), "[tasks");
 }
+
+#[test]
+fn a_task_that_a_mistake_hides_is_refused_with_the_mistake() {
+    let project = Project::repo().planned(0);
+    project.write("scope.toml", "[[tasks.declare]]\nname = \"it\"\ncommand = \"./t\"\n");
+    has!(project.run(&["task", "run", "scope:it"]).fails(1), "scope.toml", "purpose");
+    has!(
+        project.run(&["goal", "add", "G", "--check", "scope:it"]).fails(1),
+        "scope.toml",
+        "purpose"
+    );
+}

@@ -25,9 +25,7 @@ pub fn add(workspace: &Workspace, new: &NewTask) -> Result<AddedTask> {
     let wrong = |why| refusal!(BadArgument, "the task {} {why}", text::name(&new.name));
     let task = new.task(&workspace.root).map_err(wrong)?;
     let catalog = Catalog::discover(workspace);
-    // A mistake in the file may hide a task of the same name.
-    let mut mistakes = catalog.diagnostics.iter().filter(|it| it.file.eq_ignore_ascii_case(FILE));
-    if let Some(mistake) = mistakes.find(|it| !it.message.contains("matches no task")) {
+    if let Some(mistake) = catalog.hiding_mistake() {
         refuse!(CannotWrite, "{}: {}", mistake.file, mistake.message, hint = "Fix that first");
     }
     let known = catalog.task(&task.id);

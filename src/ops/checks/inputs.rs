@@ -3,7 +3,7 @@
 use crate::base::text;
 use crate::domain::checks::events::TaskStarted;
 use crate::domain::checks::{TaskFacts, TaskInfo};
-use crate::domain::{JobId, refusal};
+use crate::domain::{JobId, refusal, refuse};
 use crate::error::{Error, Result};
 use crate::tasks::catalog::{Catalog, Task};
 use crate::tasks::job_files::JobFiles;
@@ -33,6 +33,7 @@ impl CheckInputs {
     }
 
     pub fn declared(&self, id: &str) -> Result<&Task> {
+        check_not_hidden(&self.catalog, id)?;
         self.catalog.task(id).ok_or_else(|| {
             let name = id.rsplit(':').next().unwrap_or(id);
             let near = text::names(
@@ -47,6 +48,21 @@ impl CheckInputs {
             ))
         })
     }
+}
+
+/// Where a task is unknown and `scope.toml` has a mistake, the mistake is the likelier cause.
+pub fn check_not_hidden(catalog: &Catalog, id: &str) -> Result<()> {
+    if let Some(mistake) = catalog.hiding_mistake().filter(|_| catalog.task(id).is_none()) {
+        refuse!(
+            UnknownTask,
+            "the task {} was not found, and {} cannot be used: {}",
+            text::name(id),
+            text::name(&mistake.file),
+            text::line(&mistake.message, 200),
+            hint = "Fix that first"
+        );
+    }
+    Ok(())
 }
 
 impl TaskFacts for CheckInputs {

@@ -14,4 +14,4 @@ pub mod runner;
 pub mod tools;
 
 pub use changes::Since;
-pub use inputs::CheckInputs;
+pub use inputs::{CheckInputs, check_not_hidden};

@@ -17,6 +17,7 @@ use crate::domain::steering::stops;
 use crate::domain::{Event, GoalId, TaskId, refuse};
 use crate::error::Result;
 use crate::ops::arguments::{Id, Text};
+use crate::ops::checks::check_not_hidden;
 use crate::ops::landing::survey;
 use crate::ops::operation::{Group, Operation};
 use crate::ops::{Context, Invocation, Tx};
@@ -144,6 +145,7 @@ fn known_checks(context: &Context, goal: &mut GoalChange) -> Result<Catalog> {
         if text::same(check, AFFECTED) {
             *check = AFFECTED.into();
         } else if catalog.task(check).is_none() {
+            check_not_hidden(&catalog, check)?;
             let ids = catalog.tasks.iter().map(|task| task.id.as_str()).chain([AFFECTED]);
             refuse!(
                 UnknownTask,

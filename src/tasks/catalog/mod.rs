@@ -220,6 +220,13 @@ impl Catalog {
         self.by_id.get(id).map(|at| &self.tasks[*at])
     }
 
+    /// A mistake in `scope.toml` that may keep a task which it declares out of the catalog.
+    pub fn hiding_mistake(&self) -> Option<&Diagnostic> {
+        self.diagnostics.iter().find(|it| {
+            it.file.eq_ignore_ascii_case(config::FILE) && !it.message.contains("matches no task")
+        })
+    }
+
     /// The names of the environment variables that `task` needs.
     pub fn variables(&self, task: &Task) -> BTreeSet<String> {
         self.env.iter().chain(&task.env).cloned().collect()
