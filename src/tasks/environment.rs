@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::base::text;
@@ -36,4 +37,18 @@ pub fn leave_git_hook(command: &mut Command, needed: &BTreeSet<String>) {
     for name in Git::local_variables().filter(|name| !needed.contains(*name)) {
         command.env_remove(name);
     }
+}
+
+/// Windows' own `PATHEXT`, if this process lacks one. Many MCP clients withhold it from a server,
+/// and then no program can be found by its usual name.
+pub fn missing_extensions() -> Option<&'static str> {
+    (cfg!(windows) && !is_set("PATHEXT")).then_some(".COM;.EXE;.BAT;.CMD")
+}
+
+/// Unlike `Command`, this also finds Windows' `npm.cmd`.
+pub fn find_program(program: &str, folder: &Path) -> Option<PathBuf> {
+    let extensions = missing_extensions().into_iter().flat_map(|it| it.split(';'));
+    [""].into_iter().chain(extensions).find_map(|extension| {
+        which::which_in(format!("{program}{extension}"), env::var_os("PATH"), folder).ok()
+    })
 }

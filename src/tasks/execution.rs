@@ -66,8 +66,7 @@ impl Execution<'_> {
         let folder = self.root.join(&self.task.workspace);
         let words = self.capture.map_or_else(|| self.task.command.clone(), Capture::arguments);
         let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        // Unlike `Command`, this also finds Windows' `npm.cmd`.
-        let Ok(program) = which::which_in(program, std::env::var_os("PATH"), &folder) else {
+        let Some(program) = environment::find_program(program, &folder) else {
             let message = format!("{program} was not found on PATH\n");
             self.job_files.keep_output(self.job, message.as_bytes(), |_| ());
             return Err(io::ErrorKind::NotFound.into());
@@ -85,6 +84,7 @@ impl Execution<'_> {
             _ => command.args(arguments),
         };
         command.current_dir(folder).stdin(Stdio::null());
+        command.envs(environment::missing_extensions().map(|it| ("PATHEXT", it)));
         environment::leave_git_hook(&mut command, self.variables);
         self.capture.iter().for_each(|capture| capture.request(&mut command));
         Ok(command)

@@ -1,4 +1,5 @@
-//! What differs on Windows. These need no git, so they run in Wine too.
+//! What differs on Windows. These need no git, so they run in Wine too. As under many MCP
+//! clients, `scope` is given no `PATHEXT`.
 
 use serde_json::json;
 
@@ -24,7 +25,8 @@ fn run(project: &Project) -> crate::support::Ran {
 fn cmd_gets_a_command_with_its_own_quotes() {
     let project = with_task(r#"'type "src\a b.txt" && echo "done"'"#, "");
     project.write("src/a b.txt", "The content");
-    has!(run(&project).ok(), "The content", "\"done\"");
+    run(&project).ok();
+    has!(project.run(&["task", "output", "1"]).ok(), "The content", "\"done\"");
 }
 
 #[test]

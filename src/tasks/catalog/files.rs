@@ -374,7 +374,7 @@ pub fn neighbours(dir: &str, text: &str) -> BTreeSet<String> {
 }
 
 pub fn is_installed(program: &str, folder: &Path) -> bool {
-    which::which_in(program, std::env::var_os("PATH"), folder).is_ok()
+    crate::tasks::environment::find_program(program, folder).is_some()
 }
 
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
