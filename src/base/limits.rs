@@ -15,6 +15,9 @@ pub const JSON_CONTAINERS: usize = 200_000;
 /// Just inside serde_json's own limit, whose message does not name it.
 pub const JSON_DEPTH: usize = 126;
 pub const IMPORT: usize = 256 << 20;
+/// One commit of a chain in git, and all that is new in a chain at one pull.
+pub const SEGMENT: usize = 64 << 20;
+pub const CHAIN: usize = 1 << 30;
 pub const REPLY: usize = 32_000;
 pub const BRIEF: usize = 6_000;
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckoutId, SessionId};
+use super::{CheckoutId, CloneId, SessionId};
 use crate::base::text;
 
 /// Who acted, and where. Everything may be unknown.
@@ -21,6 +21,8 @@ pub struct Actor {
     pub branch: Option<String>,
     /// git's `user.name`, for a person who uses the commands that steer. Empty if git has none.
     pub person: Option<String>,
+    /// The clone in which it acted, if the event was adopted from there.
+    pub pulled_from: Option<CloneId>,
 }
 
 impl Actor {
@@ -66,25 +68,31 @@ impl Actor {
         let harness =
             self.harness.as_ref().filter(|it| *it != Actor::SHELL).map(|it| named("", it) + " ");
         let branch = self.branch.as_ref().map(|it| named(" on ", it)).unwrap_or_default();
-        match (self.id(), self.person.as_deref()) {
+        let name = match (self.id(), self.person.as_deref()) {
             (Some(id), _) => {
                 format!("{}session {}{branch}", harness.unwrap_or_default(), short_id(&id))
             }
             (None, Some("")) => "a person".to_owned(),
             (None, Some(person)) => format!("{} (a person)", text::name(person)),
             (None, None) => "a caller with no session id".to_owned(),
-        }
+        };
+        name + &String::from_iter(self.pulled_from.iter().map(|it| format!(" in {}", it.name())))
     }
 
-    /// Whether both are the same session and subagent. All anonymous callers are one.
+    /// Whether both are the same session and subagent. All anonymous callers of a clone are one.
     pub fn is(&self, other: &Actor) -> bool {
-        self.session == other.session && self.agent == other.agent
+        self.has_session_of(other) && self.agent == other.agent
     }
 
     /// Whether both are the same, or one is the other's subagent.
     pub fn works_with(&self, other: &Actor) -> bool {
-        self.session == other.session
+        self.has_session_of(other)
             && (self.agent == other.agent || self.agent.is_none() || other.agent.is_none())
+    }
+
+    fn has_session_of(&self, other: &Actor) -> bool {
+        self.session == other.session
+            && (self.session.is_some() || self.pulled_from == other.pulled_from)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Any event in words.
 
 use super::landing::LandingEvent;
+use super::sharing::events::SharingEvent;
 use super::steering::SteeringEvent;
 use super::{Event, checks, fleet, project};
 use crate::base::text;
@@ -26,6 +27,7 @@ pub fn describe(event: &Event, max: usize) -> Vec<String> {
     project()
         .or_else(steering)
         .or_else(|| Some(LandingEvent::parse(event).ok()??.describe()))
+        .or_else(|| Some(SharingEvent::parse(event).ok()??.describe(max)))
         .or_else(fleet)
         .or_else(check)
         .or_else(redaction)

@@ -17,6 +17,13 @@ impl History {
         History { store }
     }
 
+    /// One of several clones.
+    pub fn with_id(id: [u8; 16]) -> History {
+        let history = History::new();
+        history.store.memory_mut().id = id;
+        history
+    }
+
     pub fn given(&self, by: &Actor, track: TrackId, event: impl Into<Draft> + Clone) -> &History {
         self.log().update(|update| update.emit(by, track, [event.clone()])).unwrap();
         self
@@ -65,7 +72,7 @@ impl History {
         self
     }
 
-    fn log(&self) -> Log {
+    pub fn log(&self) -> Log {
         Log::new(self.store.clone(), &PROJECTION)
     }
 }

@@ -1,5 +1,7 @@
 //! Ids that the compiler keeps apart. Each is stored, and shown in a schema, as plain text.
 
+use crate::base::text;
+
 macro_rules! text_ids {
     ($($(#[$about:meta])* $name:ident;)*) => {$(
         $(#[$about])*
@@ -96,6 +98,34 @@ text_ids! {
     CheckoutId;
     /// `source:name`, with `@member` unless the task is the root's.
     TaskId;
+    /// A log that is shared through git: its id, and a suffix if it is a copy that went its own way.
+    CloneId;
+}
+
+impl CloneId {
+    pub fn is_valid(&self) -> bool {
+        let is_hex = |part: &str, digits| {
+            part.len() == digits && part.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        let (log, copy) = self.split_once('-').map_or((&**self, None), |(a, b)| (a, Some(b)));
+        is_hex(log, 32) && copy.is_none_or(|it| is_hex(it, 4))
+    }
+
+    pub fn log_id(&self) -> Option<[u8; 16]> {
+        hex::FromHex::from_hex(self.get(..32)?).ok()
+    }
+
+    /// "clone 1a2b3c4d".
+    pub fn name(&self) -> String {
+        let short = format!("{}{}", text::head(self, 8), self.get(32..).unwrap_or_default());
+        format!("clone {}", text::name(&short))
+    }
+
+    /// What follows something that was pulled: " (from clone 1a2b3c4d)". Nothing for no clone.
+    pub fn mark<'a>(clones: impl IntoIterator<Item = &'a CloneId>) -> String {
+        let names = Vec::from_iter(clones.into_iter().take(5).map(CloneId::name));
+        if names.is_empty() { String::new() } else { format!(" (from {})", names.join(", ")) }
+    }
 }
 
 /// One run of a task. It is the number of the event that started it.

@@ -15,11 +15,13 @@ pub mod project;
 mod projection;
 mod refusal;
 mod revision;
+pub mod sharing;
 pub mod steering;
+pub mod version;
 
 pub use actor::{Actor, short_id};
 pub use describe::describe;
-pub use ids::{CheckoutId, GoalId, JobId, SessionId, TaskId};
+pub use ids::{CheckoutId, CloneId, GoalId, JobId, SessionId, TaskId};
 pub use projection::PROJECTION;
 pub use refusal::{Code, Refusal};
 pub(crate) use refusal::{refusal, refuse};

@@ -11,7 +11,9 @@ use crate::domain::checks::CheckEvent;
 use crate::domain::fleet::FleetEvent;
 use crate::domain::landing::LandingEvent;
 use crate::domain::project::ProjectEvent;
+use crate::domain::sharing::events::SharingEvent;
 use crate::domain::steering::SteeringEvent;
+use crate::domain::version::EventOrigin;
 use crate::ops::operation::Tool;
 
 fn events() -> Value {
@@ -22,6 +24,7 @@ fn events() -> Value {
         CheckEvent::schemas,
         SteeringEvent::schemas,
         LandingEvent::schemas,
+        SharingEvent::schemas,
     ];
     let mut schemas = schemas.map(|of| of(&mut generator)).concat();
     schemas.push(generator.subschema_for::<crate::log::RecordsRedacted>());
@@ -43,6 +46,7 @@ fn events() -> Value {
             "at": {"type": "string", "format": "date-time"},
             "happened_at": {"type": "string", "format": "date-time"},
             "track": {"type": "integer", "minimum": 0},
+            "data": {"properties": {"origin": generator.subschema_for::<EventOrigin>()}},
         },
         "allOf": [generator.subschema_for::<crate::domain::Actor>()],
         "oneOf": variants,

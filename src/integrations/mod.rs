@@ -4,6 +4,7 @@
 
 pub mod beads;
 pub mod fields;
+pub mod git_remote;
 pub mod linear;
 pub mod scope_mcp;
 pub mod sqlite;

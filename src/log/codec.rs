@@ -108,9 +108,14 @@ impl<'a> Reader<'a> {
         Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
-    pub fn text(&mut self) -> Result<&'a str, Malformed> {
+    /// Bytes that follow their length.
+    pub fn counted(&mut self) -> Result<&'a [u8], Malformed> {
         let length = usize::try_from(self.uint()?).map_err(|_| "it ends early")?;
-        str::from_utf8(self.take(length)?).map_err(|_| "text is not UTF-8")
+        self.take(length)
+    }
+
+    pub fn text(&mut self) -> Result<&'a str, Malformed> {
+        str::from_utf8(self.counted()?).map_err(|_| "text is not UTF-8")
     }
 
     pub fn value(&mut self, depth: usize) -> Result<Value, Malformed> {

@@ -52,6 +52,14 @@ impl<'a, A: Author> Update<'a, A> {
         self.state.head().seq + self.events.len() as Seq
     }
 
+    /// As [`State::event`], with those that have been emitted.
+    pub fn event(&self, seq: Seq) -> Option<Event<A>> {
+        match seq.checked_sub(self.state.head().seq + 1) {
+            Some(at) => self.events.get(at as usize).cloned(),
+            None => self.state.event(seq),
+        }
+    }
+
     /// Adds events to the transaction. Pass its error on: that is how a read-only attempt ends.
     pub fn emit(
         &mut self,

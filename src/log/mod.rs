@@ -57,6 +57,8 @@ mod record;
 mod redact;
 mod restore;
 mod scan;
+#[cfg(feature = "cli")]
+pub(crate) mod segment;
 mod state;
 pub(crate) mod store;
 mod verify;
@@ -77,6 +79,8 @@ pub use record::{Head, Seq};
 pub(crate) use record::{Record, random_id};
 pub(crate) use redact::Secret;
 pub(crate) use restore::{Comparison, Source};
+#[cfg(feature = "cli")]
+pub(crate) use segment::SegmentReader;
 pub use state::{Projection, Row, State};
 pub(crate) use store::{Note, Store};
 pub(crate) use verify::RecordsRedacted;

@@ -59,7 +59,7 @@ pub struct Record {
 }
 
 impl Header {
-    fn encode(&self) -> Writer {
+    pub(super) fn encode(&self) -> Writer {
         let mut out = Writer(Vec::with_capacity(512));
         out.bytes(&[LAYOUT]);
         out.uint(self.seq);
@@ -75,7 +75,7 @@ impl Header {
         out
     }
 
-    fn decode(from: &mut Reader) -> Result<Header, Malformed> {
+    pub(super) fn decode(from: &mut Reader) -> Result<Header, Malformed> {
         if from.bytes()? != [LAYOUT] {
             return Err("its layout is unknown");
         }

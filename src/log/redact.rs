@@ -70,7 +70,7 @@ impl Secret {
     }
 
     /// Returns whether it changed anything.
-    fn remove_within(&self, value: &mut Value) -> bool {
+    pub fn remove_within(&self, value: &mut Value) -> bool {
         match value {
             Value::String(text) => self.remove_from(text).map(|clean| *text = clean).is_some(),
             Value::Array(items) => {

@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::chain::{self, Chain};
+use super::record::LogId;
 use super::store::Txn;
 use super::{
     Anonymous, Author, EventData, Head, Kind, LogError, Note, RecordsRedacted, Result, Seq, codec,
@@ -174,6 +175,17 @@ impl<'a, A: Author> State<'a, A> {
     /// An event that is already stored, for rows that point to long text instead of copying it.
     pub fn event(&self, seq: Seq) -> Option<Event<A>> {
         self.keep_fault(chain::record(self.txn, seq).and_then(|record| Event::decode(&record)))
+    }
+
+    pub(crate) fn log_id(&self) -> LogId {
+        self.txn.log_id()
+    }
+
+    /// Whether the record with this number has this hash, given in hexadecimal.
+    pub(crate) fn has_record(&self, seq: Seq, hash: &str) -> bool {
+        let record = || self.keep_fault(chain::record(self.txn, seq));
+        (1..=self.head().seq).contains(&seq)
+            && record().is_some_and(|it| hex::encode(it.hash) == hash)
     }
 
     /// A row, or its default.

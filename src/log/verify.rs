@@ -10,7 +10,8 @@ use super::record::{Hash, LogId};
 use super::state::Fold;
 use super::store::Txn;
 use super::{
-    Anchor, Author, EventData, Head, Kind, LogError, Projection, Record, Result, Seq, Source,
+    Anchor, Anonymous, Author, EventData, Head, Kind, LogError, Projection, Record, Result, Seq,
+    Source,
 };
 use crate::log::{Event, Log, State};
 
@@ -146,10 +147,7 @@ impl<A: Author> Log<A> {
         let mut audit = Audit::default();
         let outcome = self.scan(after, Seq::MAX, |record| {
             pause(record.header.seq);
-            let is_redaction = record.header.kind == RecordsRedacted::KIND.name;
-            let event = is_redaction.then(|| Event::<A>::decode(&record)).transpose()?;
-            audit.account_for(&record, event.map(|it| it.parse()).transpose()?.flatten());
-            Ok(())
+            audit.take_unfolded(&record)
         });
         audit.finish(outcome.map(drop))
     }
@@ -218,6 +216,13 @@ impl Audit {
         Ok(())
     }
 
+    pub fn take_unfolded(&mut self, record: &Record) -> Result<()> {
+        let is_redaction = record.header.kind == RecordsRedacted::KIND.name;
+        let event = is_redaction.then(|| Event::<Anonymous>::decode(record)).transpose()?;
+        self.account_for(record, event.map(|it| it.parse()).transpose()?.flatten());
+        Ok(())
+    }
+
     fn account_for(&mut self, record: &Record, redaction: Option<RecordsRedacted>) {
         let own = record.header.seq;
         for Replacement { seq, digest } in redaction.into_iter().flat_map(|it| it.records) {
@@ -231,7 +236,7 @@ impl Audit {
         self.head = record.head();
     }
 
-    fn finish(self, outcome: Result<()>) -> Result<Verdict> {
+    pub fn finish(self, outcome: Result<()>) -> Result<Verdict> {
         let why = "its body was replaced, and no redaction accounts for that".to_owned();
         let unaccounted =
             self.unaccounted.keys().next().map(|&seq| LogError::BadRecord { seq, why });

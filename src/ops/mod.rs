@@ -25,6 +25,7 @@ pub mod remote;
 pub mod report;
 pub mod search;
 pub mod setup;
+pub mod sharing;
 pub mod signs_of_life;
 pub mod steering;
 pub mod stores;

@@ -10,7 +10,7 @@ use super::history::{self, Filter};
 use super::operation::{Effect, Operation};
 use crate::base::text;
 use crate::domain::project::{TrackView, superseded};
-use crate::domain::{Event, describe, refusal};
+use crate::domain::{CloneId, Event, describe, refusal};
 use crate::error::{Error, Result};
 use crate::log::Seq;
 
@@ -57,6 +57,8 @@ pub struct Hit {
     pub text: String,
     /// Why it no longer stands, if it does not.
     pub superseded: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pulled_from: Option<CloneId>,
 }
 
 #[derive(Serialize)]
@@ -245,6 +247,7 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
                 kind: event.kind,
                 text: text.clone(),
                 superseded,
+                pulled_from: event.by.pulled_from,
             })
         };
         Ok(found.iter().filter_map(hit).collect())

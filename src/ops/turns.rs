@@ -2,6 +2,7 @@
 
 use super::Context;
 use super::fleet::{project_index, release};
+use super::sharing::push;
 use crate::base::time::{DAY, Time};
 use crate::domain::fleet::release::Selection;
 use crate::domain::project::checkpoint;
@@ -10,8 +11,13 @@ use crate::error::Result;
 /// Notes about sessions that have been silent this long are cleared away.
 const NOTES_KEPT: i64 = 30 * DAY;
 
-pub fn save_position(context: &Context, trigger: &str) -> Result<()> {
-    context.write(|tx| tx.emit(checkpoint::automatic(&tx.view(), trigger)).map(drop))
+/// Returns whether it has changed.
+pub fn save_position(context: &Context, trigger: &str) -> Result<bool> {
+    context.write(|tx| tx.emit(checkpoint::automatic(&tx.view(), trigger)))
+}
+
+pub fn end_turn(context: &Context) -> Result<()> {
+    if save_position(context, "stop")? { push::from_hook(context) } else { Ok(()) }
 }
 
 pub fn end_session(context: &Context) -> Result<()> {
@@ -20,7 +26,7 @@ pub fn end_session(context: &Context) -> Result<()> {
     let long_ago = Time::now().plus(-NOTES_KEPT);
     context.log.store.forget_notes(long_ago);
     project_index::forget_sessions(&context.invocation, long_ago);
-    Ok(())
+    if context.log.head()?.seq > 0 { push::from_hook(context) } else { Ok(()) }
 }
 
 /// Frees the claims of the caller's session and its subagents.

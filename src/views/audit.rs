@@ -28,6 +28,10 @@ fn problem(done: &Verification) -> Option<String> {
         Flaw::RedactedSinceAnchor => {
             format!("{}. If you expect that, pass --allow-redacted", unvouched(done))
         }
+        Flaw::NotAsItsOrigin(here, clone, there) => format!(
+            "event {here} says that it is event {there} of {}, whose chain has something else there",
+            clone.name()
+        ),
         Flaw::NoAnchorInGit => "no commit of this branch has a Scope-Anchor trailer. \
                                 `scope anchor --help` shows how to add one"
             .to_owned(),
@@ -49,6 +53,7 @@ impl Serialize for Verification {
         if !self.redacted.is_empty() {
             map.serialize_entry("redacted", &self.redacted)?;
         }
+        self.origins.as_ref().map_or(Ok(()), |it| map.serialize_entry("origins", it))?;
         map.end()
     }
 }
@@ -69,6 +74,18 @@ impl Show for Verification {
             None if self.redacted.is_empty() => out.line(GOOD, ok),
             None => out.line(PLAIN, format!("{ok}\nAllowed, although {}.", unvouched(self))),
         };
+        if let Some(origins) = self.origins.as_ref().filter(|_| self.flaw.is_none()) {
+            out.line(
+                PLAIN,
+                format!(
+                    "Checked {} against the chains of other clones.",
+                    count(origins.checked, "adopted event")
+                ),
+            );
+            if origins.unchecked > 0 {
+                out.line(PLAIN, format!("For {} more, this repository has no sound copy of the chain. `scope pull` may fetch it.", origins.unchecked));
+            }
+        }
         out
     }
 }
@@ -116,6 +133,9 @@ impl Show for Redaction {
         if self.in_branch {
             out += "It is in this branch's name, which the next event would record: rename the \
                     branch.\n";
+        }
+        if self.is_shared && !self.events.is_empty() {
+            out += "If it has been pushed, `scope push --withdraw` takes it off the remote.\n";
         }
         out += "Now rotate the secret: models, transcripts, exports and backups may all have seen \
                 it.";

@@ -7,6 +7,7 @@ use super::parts;
 use crate::base::text;
 use crate::base::text::block;
 use crate::base::time::Time;
+use crate::domain::CloneId;
 use crate::domain::project::Focus;
 use crate::domain::project::rows::{DEFAULT_TRACK, Document};
 use crate::log::Seq;
@@ -63,8 +64,9 @@ pub fn text(brief: &Brief, budget: usize) -> String {
         goal.flat_map(|it| [Some(parts::label(it)), parts::checks(it), it.description.clone()]);
     let held = work.others.iter().map(|it| held(it, position.now));
     let [elsewhere, edited, failing, last_words] = of_traces(&work.traces);
+    let [tried, noted] = parts::position_headings(position);
     let mut sections = [
-        section("Objective", 600, work.track.objective.clone()),
+        section(parts::objective_heading(&work.track), 600, work.track.objective.clone()),
         section(goal_heading, 600, goal.flatten()),
         section("Said about this work", 600, work.notes.iter().map(super::guard::note)),
         elsewhere,
@@ -77,7 +79,7 @@ pub fn text(brief: &Brief, budget: usize) -> String {
             600,
             parts::edited_files(position),
         ),
-        section("Dead ends (tried, and failed)", 400, position.dead_ends.iter().take(8).cloned()),
+        section(tried, 400, position.dead_ends.iter().take(8).cloned()),
         section(
             format!("Open blockers ({})", work.blockers.total),
             300,
@@ -86,7 +88,7 @@ pub fn text(brief: &Brief, budget: usize) -> String {
         section("Recent decisions", 300, work.decisions.clone()),
         section("First decisions", 300, work.founding_decisions.clone()),
         section("Recent evidence", 240, work.evidence.clone()),
-        section("Notes", 400, parts::notes(position)),
+        section(noted, 400, parts::notes(position)),
         section("Other goals in progress (next_goal with goal_id takes one over)", 400, held),
     ];
     share_out(&mut sections, &mut room);
@@ -96,7 +98,7 @@ pub fn text(brief: &Brief, budget: usize) -> String {
 }
 
 fn document((document, text): &(Document, String)) -> String {
-    format!("#{} {text}", document.number)
+    format!("#{}{} {text}", document.number, CloneId::mark(&document.by.pulled_from))
 }
 
 /// The events of the scope documents that the brief shows whole.

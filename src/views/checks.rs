@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::reply::{ToolText, json_reply};
 use super::styled::{BAD, DIM, GOOD, PLAIN, Show, Styled};
 use crate::base::text::{self, count, name};
+use crate::domain::CloneId;
 use crate::domain::checks::HOW_TO_DECLARE;
 use crate::domain::checks::gate::GateVerdict;
 use crate::ops::checks::capabilities::Capabilities;
@@ -139,8 +140,9 @@ impl Show for GateReply {
     fn show(&self) -> Styled {
         let (gate, mut out) = (&self.gate, Styled::default());
         for (id, standing) in &gate.standings {
+            let from = CloneId::mark(gate.pulled_from.get(id));
             let why = gate.stale_because.get(id).map(|why| format!(": {why}")).unwrap_or_default();
-            out.line(PLAIN, format!("{:11} {}{why}", standing.label(), name(id)));
+            out.line(PLAIN, format!("{:11} {}{from}{why}", standing.label(), name(id)));
         }
         for id in &gate.skipped_task_ids {
             let why = "never planned; `require` in scope.toml brings it in";

@@ -4,7 +4,7 @@ use super::reply::ToolText;
 use super::styled::{BOLD, DIM, PLAIN, Styled};
 use crate::base::text;
 use crate::domain::project::rows::FIRST_TRACK;
-use crate::domain::{Actor, Event, describe};
+use crate::domain::{Actor, CloneId, Event, describe};
 use crate::ops::search::{Hit, Results};
 
 const TEXT_SHOWN: usize = 200;
@@ -33,7 +33,7 @@ pub fn event(event: &Event, full: bool) -> Styled {
 }
 
 fn actor(by: &Actor) -> String {
-    match by.session.is_some() || by.person.is_some() {
+    match by.session.is_some() || by.person.is_some() || by.pulled_from.is_some() {
         true => by.name(),
         false => text::line(by.harness.as_deref().unwrap_or("-"), 12),
     }
@@ -46,7 +46,13 @@ impl Results {
             let track =
                 if hit.track > 1 { format!(", track {}", hit.track) } else { String::new() };
             let mark = hit.superseded.as_ref().map(|why| format!(" [{why}]")).unwrap_or_default();
-            format!("Event {}, {}{track}{mark}:\n{}", hit.seq, hit.at, text::block(&hit.text, 800))
+            let from = CloneId::mark(&hit.pulled_from);
+            format!(
+                "Event {}, {}{track}{from}{mark}:\n{}",
+                hit.seq,
+                hit.at,
+                text::block(&hit.text, 800)
+            )
         };
         let entries: String = self.results.iter().map(entry).collect();
         match self.next_before {

@@ -20,6 +20,7 @@ pub mod remote;
 pub mod reply;
 pub mod report;
 pub mod setup;
+mod sharing;
 pub mod status;
 mod steering;
 pub mod styled;

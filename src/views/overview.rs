@@ -52,7 +52,11 @@ fn work(out: &mut Styled, status: &StatusReport, needs: usize) {
     let active =
         more.active.iter().map(|it| block(&super::brief::held(it, more.position.now), 600));
     list(out, "In progress", active.collect());
-    list(out, "Objective", String::from_iter(track.objective.iter().map(|it| block(it, 1_500))));
+    list(
+        out,
+        &parts::objective_heading(track),
+        String::from_iter(track.objective.iter().map(|it| block(it, 1_500))),
+    );
     let others = Vec::from_iter(status.goals.iter().filter(|it| it.status != Status::Active));
     if !others.is_empty() {
         out.line(BOLD, if more.active.is_empty() { "Goals:" } else { "Other goals:" });

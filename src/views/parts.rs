@@ -1,16 +1,18 @@
 //! The passages that several views of a track share.
 
 use crate::base::text::{self, block, count, name};
+use crate::domain::CloneId;
 use crate::domain::project::completion::CoverageCounts;
 use crate::domain::project::intent::DEFAULT_SCOPE_FILE;
-use crate::domain::project::rows::{Completion, Document, GoalCounts};
+use crate::domain::project::rows::{Completion, Document, GoalCounts, Track};
 use crate::ops::project::parts::{Excerpt, GoalCard, NextStep, WhereLeft};
 
 pub const ITEM: usize = 400;
 
 /// "g1: Parse the file".
 pub fn label(goal: &GoalCard) -> String {
-    format!("{}: {}", name(&goal.id), text::line(&goal.title, 200))
+    let mark = CloneId::mark(&goal.pulled_from);
+    format!("{}{mark}: {}", name(&goal.id), text::line(&goal.title, 200))
 }
 
 /// "checks: cargo:test", and any that were taken away.
@@ -61,7 +63,9 @@ pub fn action_heading(position: &WhereLeft) -> String {
     };
     let branch = written.branch.as_deref().map(|it| name(&text::clip(it, 100)));
     let branch = branch.map(|it| format!(" on branch {it}")).unwrap_or_default();
-    format!("Next action (written {}{branch}):\n", written.at.ago(position.now))
+    let clone =
+        String::from_iter(written.pulled_from.iter().map(|it| format!(" in {}", it.name())));
+    format!("Next action (written {}{branch}{clone}):\n", written.at.ago(position.now))
 }
 
 pub fn edited_files(position: &WhereLeft) -> Option<String> {
@@ -72,12 +76,23 @@ pub fn notes(position: &WhereLeft) -> impl Iterator<Item = String> {
     position.notes.notes().map(|(label, note)| format!("{label}: {note}"))
 }
 
+/// For its dead ends, and for its notes.
+pub fn position_headings(position: &WhereLeft) -> [String; 2] {
+    let mark = CloneId::mark(&position.pulled_from).replace("(from", "(some or all from");
+    ["Dead ends (tried, and failed)", "Notes"].map(|heading| format!("{heading}{mark}"))
+}
+
+pub fn objective_heading(track: &Track) -> String {
+    format!("Objective{}", CloneId::mark(&track.objective_from))
+}
+
 pub fn position(position: &WhereLeft) -> String {
     let WhereLeft { dead_ends, now, .. } = position;
     let mut out = action_heading(position) + &long_block(&position.next_action, 10_000);
     out += &list("Files edited since then", edited_files(position), 0);
-    out += &list("Dead ends (tried, and failed)", dead_ends.iter().take(8), dead_ends.len());
-    out += &list("Notes", notes(position), 0);
+    let [tried, noted] = position_headings(position);
+    out += &list(&tried, dead_ends.iter().take(8), dead_ends.len());
+    out += &list(&noted, notes(position), 0);
     out.extend(
         position.last_checkpoint.map(|at| format!("Last checkpoint: {at} ({}).\n", at.ago(*now))),
     );
@@ -143,6 +158,6 @@ pub fn heading((index, document): (usize, &Document)) -> String {
     let Document { number, at, bytes, title, .. } = document;
     let kind = if index == 0 { "base" } else { "addendum" };
     let title = title.as_deref().map(|title| format!(" - {}", name(&text::line(title, 200))));
-    let size = count(*bytes, "byte");
-    format!("[#{number}] {kind} accepted {at}{} ({size})\n", title.unwrap_or_default())
+    let (size, mark) = (count(*bytes, "byte"), CloneId::mark(&document.by.pulled_from));
+    format!("[#{number}] {kind} accepted {at}{mark}{} ({size})\n", title.unwrap_or_default())
 }

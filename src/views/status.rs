@@ -4,6 +4,7 @@ use super::parts::{self, ITEM, list};
 use super::reply::{REPLY_ROOM, ToolText, page};
 use super::styled::{DIM, PLAIN, Show, Styled};
 use crate::base::text::{self, block, name};
+use crate::domain::CloneId;
 use crate::domain::project::events::Review;
 use crate::domain::project::rows::Track;
 use crate::ops::project::status::{
@@ -46,7 +47,9 @@ pub fn text(status: &StatusReport) -> String {
         return out + "No project is recorded here yet. Begin with init_project.\n" + &other_tracks;
     }
     out += &match &track.objective {
-        Some(objective) => format!("Objective:\n{}", block(objective, 1_500)),
+        Some(objective) => {
+            format!("{}:\n{}", parts::objective_heading(track), block(objective, 1_500))
+        }
         None => "Objective: none recorded. Call init_project.\n".to_owned(),
     };
     out.extend(track.completion.as_ref().map(parts::completion));
@@ -70,7 +73,9 @@ pub fn text(status: &StatusReport) -> String {
 fn goal_line(goal: &GoalReport) -> String {
     let aside = |text: Option<String>| text.map(|text| format!(" ({text})")).unwrap_or_default();
     let (status, checks) = match goal.basis {
-        Some(basis) => (format!("completed, {}", basis.label()), None),
+        Some(basis) => {
+            (format!("completed, {}{}", basis.label(), CloneId::mark(&goal.completed_in)), None)
+        }
         None => (goal.status.label().to_owned(), parts::checks(&goal.card)),
     };
     let (label, why) = (parts::label(&goal.card), goal.wait.as_ref().map(|it| it.phrase("")));

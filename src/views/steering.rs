@@ -55,6 +55,7 @@ fn goal(out: &mut Styled, goal: &GoalReport) {
     let asides = [
         goal.wait.as_ref().map(|it| it.phrase("")),
         (!goal.review.doubts.is_empty()).then(|| count(goal.review.doubts.len(), "doubt")),
+        goal.completed_in.as_ref().map(|it| format!("completed in {}", it.name())),
         goal.accepted_by.as_ref().map(|who| format!("accepted by {who}")),
         goal.awaits_landing.then(|| "not landed".to_owned()),
         goal.reopened.then(|| "sent back".to_owned()),

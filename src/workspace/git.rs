@@ -297,7 +297,7 @@ impl Git {
         Ok(output.stdout)
     }
 
-    pub(super) fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         let mut git = Command::new("git");
         git.args(["--no-optional-locks", "--literal-pathspecs"]).current_dir(&self.root);
         for variable in REPOSITORY.into_iter().chain(PATHSPECS) {
@@ -308,7 +308,7 @@ impl Git {
     }
 
     /// Runs a command of git's, and gives what it printed or why it failed.
-    pub(super) fn run(command: &mut Command) -> Result<String, String> {
+    pub fn run(command: &mut Command) -> Result<String, String> {
         let output =
             deadline::output(command).map_err(|error| format!("git cannot be run: {error}"))?;
         match output.status.success() {

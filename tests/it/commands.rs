@@ -28,7 +28,7 @@ fn replay_filters_and_status_goes_back_in_time() {
     "#);
     shows!(
         project.run(&["replay", "--kind", "nope"]).fails(2),
-        @"scope: there is no kind nope. The kinds are track_started, track_joined, objective_set, work_reset, scope_recorded, addendum_added, goals_set, goals_dropped, goal_started, goal_parked, goal_completed, decision_recorded, blocker_recorded, blocker_resolved, checkpoint_saved, coverage_recorded, project_completed, project_reopened, work_imported, goal_reopened, goal_accepted, track_closed, files_claimed, claims_renewed, claims_handed_over, claims_ended, edit_denied, task_started, task_finished, message_sent, work_stopped, work_resumed, agent_let_go, goal_landed, records_redacted"
+        @"scope: there is no kind nope. The kinds are track_started, track_joined, objective_set, work_reset, scope_recorded, addendum_added, goals_set, goals_dropped, goal_started, goal_parked, goal_completed, decision_recorded, blocker_recorded, blocker_resolved, checkpoint_saved, coverage_recorded, project_completed, project_reopened, work_imported, goal_reopened, goal_accepted, track_closed, files_claimed, claims_renewed, claims_handed_over, claims_ended, edit_denied, task_started, task_finished, message_sent, work_stopped, work_resumed, agent_let_go, goal_landed, chain_pulled, log_forked, clash_found, clashes_settled, records_redacted"
     );
 
     let events = project.events(&[]);

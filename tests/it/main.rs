@@ -43,6 +43,7 @@ mod runners;
 mod scope;
 mod search;
 #[cfg(unix)]
+mod sharing;
 mod steering;
 mod store;
 mod support;

@@ -50,16 +50,17 @@ pub fn on_any_machine(text: &str) -> String {
 
 /// The text with a placeholder for whatever differs from run to run.
 pub fn steady(text: &str) -> String {
-    const PATTERNS: [(&str, &str); 7] = [
+    const PATTERNS: [(&str, &str); 8] = [
         (r"[^\s'`(\x22]*[/\\]\.tmp\w{6}", "[tmp]"),
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
         (r"just now|\d+ s ago", "[just now]"),
         (r"\d{3,} days ago", "[long ago]"),
         (r"in [\d.]+ m?s\b", "in [a while]"),
         (r#"duration_ms":\d+"#, r#"duration_ms":0"#),
+        (r"clone [0-9a-f]{8}", "clone [id]"),
         (r"\b[0-9a-f]{12,}\b", "[hex]"),
     ];
-    static FILTERS: LazyLock<[(Regex, &str); 7]> =
+    static FILTERS: LazyLock<[(Regex, &str); 8]> =
         LazyLock::new(|| PATTERNS.map(|(pattern, to)| (Regex::new(pattern).unwrap(), to)));
     FILTERS
         .iter()

@@ -8,9 +8,9 @@ use super::review::signs::Weight;
 use super::rows::EverFailed;
 use super::{Judge, TaskStanding};
 use crate::base::text;
-use crate::domain::project::events::Proof;
+use crate::domain::project::events::{Finding, Proof};
 use crate::domain::project::goals::Findings;
-use crate::domain::{GoalId, TaskId};
+use crate::domain::{GoalId, JobId, TaskId};
 
 /// `required` must have passed. Where there are none, no task may be failing.
 pub fn findings(
@@ -44,7 +44,7 @@ pub fn findings(
         let objection = match judge.standing(id) {
             _ if judge.facts.task(id).is_none() => format!("{name} is not a declared task"),
             TaskStanding::Passed(job) => {
-                findings.proofs.push(Proof { task: id.clone(), job });
+                prove(&mut findings, judge, id, job);
                 continue;
             }
             TaskStanding::Stale(job) => {
@@ -73,11 +73,19 @@ pub fn findings(
     findings
 }
 
+fn prove(findings: &mut Findings, judge: &Judge, task: &TaskId, job: JobId) {
+    findings.proofs.push(Proof { task: task.clone(), job });
+    findings.review.remarks.extend(judge.pulled_from(&TaskStanding::Passed(job)).map(|clone| {
+        let text = format!("{} passed in {}, and was not run here", text::name(task), clone.name());
+        Finding { code: "pulled_receipt".into(), text }
+    }));
+}
+
 /// A goal that names no checks has proof if all that its changes call for has passed.
 pub fn add_planned(findings: &mut Findings, judge: &Judge, planned: &[TaskId]) {
     for id in planned {
         match judge.standing(id) {
-            TaskStanding::Passed(job) => findings.proofs.push(Proof { task: id.clone(), job }),
+            TaskStanding::Passed(job) => prove(findings, judge, id, job),
             _ => findings.not_run.push(id.clone()),
         }
     }

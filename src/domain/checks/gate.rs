@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::events::Outcome;
 use super::{Judge, TaskStanding};
-use crate::domain::TaskId;
+use crate::domain::{CloneId, TaskId};
 
 const STALE_EXPLAINED: usize = 50;
 
@@ -67,6 +67,9 @@ pub struct Gate {
     pub skipped_task_ids: Vec<TaskId>,
     /// For each stale task, the change that made it so.
     pub stale_because: IndexMap<TaskId, String>,
+    /// For each task that stands on another clone's receipt, that clone.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub pulled_from: IndexMap<TaskId, CloneId>,
     #[serde(skip)]
     pub standings: Vec<(TaskId, TaskStanding)>,
 }
@@ -104,6 +107,10 @@ impl Gate {
             next_task_ids: judge.still_to_run(&standings),
             skipped_task_ids,
             stale_because: explained.take(STALE_EXPLAINED).collect(),
+            pulled_from: standings
+                .iter()
+                .filter_map(|(id, it)| Some((id.clone(), judge.pulled_from(it)?)))
+                .collect(),
             standings,
         }
     }

@@ -2,12 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use super::events::{Outcome, TaskFinished, TaskStarted};
 use super::job::Job;
-use super::rows::{KnownResult, LatestJob, Run, latest_key};
+use super::rows::{KnownResult, LatestJob, Run, RunElsewhere, latest_key, pulled_key};
 use crate::base::{graph, text};
-use crate::domain::{Actor, JobId, Result, State, TaskId, refuse};
+use crate::domain::{Actor, CloneId, JobId, Result, State, TaskId, refuse};
 
 /// What a checkout declares and holds. It is gathered before the log is opened.
 pub trait TaskFacts {
@@ -20,6 +21,10 @@ pub trait TaskFacts {
     fn changed_since(&self, part: &str, digest: Option<&str>) -> Option<Vec<String>>;
     /// Whether the runner of an unfinished job still lives.
     fn is_running(&self, job: JobId) -> bool;
+    /// Whether the user lets another clone's receipt count, where there is none from this one.
+    fn trusts_pulled_receipts(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +61,9 @@ impl<'a> Judge<'a> {
 
     pub fn standing(&self, task: &str) -> TaskStanding {
         let latest = self.state.find::<LatestJob>(latest_key(self.by, task));
-        let has_run = latest.is_some() || self.has_ever_run(task);
+        let has_run = latest.is_some()
+            || self.has_ever_run(task)
+            || self.state.find::<RunElsewhere>(task).is_some();
         let Some(content) = has_run.then(|| self.facts.content(task)).flatten() else {
             return TaskStanding::Missing;
         };
@@ -67,7 +74,7 @@ impl<'a> Judge<'a> {
                 return TaskStanding::Failed(job, Outcome::Aborted);
             }
         }
-        match self.state.find::<KnownResult>(content).as_deref() {
+        match self.known(&content).as_deref() {
             Some(KnownResult { job, outcome: Outcome::Succeeded, .. }) => {
                 TaskStanding::Passed(*job)
             }
@@ -79,8 +86,23 @@ impl<'a> Judge<'a> {
     /// The newest run on the present content that passed or failed, whatever has been started
     /// since.
     pub fn result(&self, task: &str) -> Option<Run> {
-        let job = self.state.find::<KnownResult>(self.facts.content(task)?)?.decided_by?;
+        let job = self.known(&self.facts.content(task)?)?.decided_by?;
         Some(Run::clone(&*self.state.find(job)?))
+    }
+
+    fn known(&self, content: &str) -> Option<Rc<KnownResult>> {
+        let pulled = || self.state.find(pulled_key(content));
+        self.state
+            .find(content)
+            .or_else(|| pulled().filter(|_| self.facts.trusts_pulled_receipts()))
+    }
+
+    /// The other clone in which the job behind a standing ran.
+    pub fn pulled_from(&self, standing: &TaskStanding) -> Option<CloneId> {
+        let (TaskStanding::Passed(job) | TaskStanding::Failed(job, _)) = standing else {
+            return None;
+        };
+        self.state.get::<Run>(job).pulled_from.clone()
     }
 
     /// A task that never ran needs no content digest. Each of those reads all that its task depends

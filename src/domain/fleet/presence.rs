@@ -14,6 +14,9 @@ pub const SILENCE: i64 = 10 * MINUTE;
 /// The same for one whose process runs. An interrupted turn fires no hook, but nor does reading.
 pub const LONG_SILENCE: i64 = 30 * MINUTE;
 
+/// News of another clone comes only when it pushes and this one pulls.
+const SILENCE_OF_A_CLONE: i64 = 180 * MINUTE;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Turn {
@@ -113,6 +116,11 @@ pub trait Signs {
 
 /// What is known of `actor`, which last recorded an event at `active`.
 pub fn sight(signs: &impl Signs, actor: &Actor, active: Time, now: Time) -> Sighting {
+    if actor.pulled_from.is_some() {
+        let is_recent = active.age(now) < SILENCE_OF_A_CLONE;
+        let liveness = if is_recent { Liveness::Working } else { Liveness::Away };
+        return Sighting { liveness, last_seen: active, process: None };
+    }
     let (Some(session), Some(id)) = (&actor.session, actor.id()) else {
         return Sighting { liveness: Liveness::Away, last_seen: active, process: None };
     };

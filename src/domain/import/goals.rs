@@ -63,7 +63,7 @@ pub fn compare<'w>(view: &TrackView, work: &'w Work) -> Result<GoalDiff<'w>> {
                 diff.changed += usize::from(before.is_some());
                 diff.blocked += usize::from(status == Status::Blocked);
                 if before.is_none_or(|before| before.digest != now.digest) {
-                    let current = plan::current_spec(view, &plan, id);
+                    let current = plan::spec_of(view.state, view.id, id);
                     let current = current.map(|it| digest(&GoalSpec { checks: None, ..it }));
                     let differs = |it: &ImportedGoal| {
                         current.is_some_and(|on| on != it.digest && on != now.digest)
@@ -97,7 +97,7 @@ pub fn compare<'w>(view: &TrackView, work: &'w Work) -> Result<GoalDiff<'w>> {
     for (id, on) in Vec::from_iter(closing.iter().map(|&(a, b)| (GoalId::from(a), GoalId::from(b))))
     {
         lose(edge(&id, &on), "the dependency closes a cycle");
-        let current = || (None, plan::current_spec(view, &plan, &id).unwrap_or_default());
+        let current = || (None, plan::spec_of(view.state, view.id, &id).unwrap_or_default());
         specs.entry(id.clone()).or_insert_with(current).1.depends_on.retain(|it| *it != on);
     }
     for (at, spec) in specs.into_values() {

@@ -5,22 +5,26 @@ use super::rows::{Done, LandedFailures, Mark, Outstanding, Stretch, Stretches, U
 use crate::domain::project::ProjectEvent;
 use crate::domain::project::events::{GoalCompleted, GoalStarted};
 use crate::domain::project::rows::{Plan, Track, goal_key};
+use crate::domain::project::versions::GoalVersions;
+use crate::domain::version::Written;
 use crate::domain::{Event, GoalId, State, TrackId};
 use crate::log::Result;
 
 /// A goal that has changed hands more often than this is known by its latest stretches.
 const STRETCHES_KEPT: usize = 50;
 
-pub fn apply(state: &mut State, event: &Event, project: Option<&ProjectEvent>) -> Result<()> {
+pub fn apply(
+    state: &mut State,
+    event: &Event,
+    written: &Written,
+    project: Option<&ProjectEvent>,
+) -> Result<()> {
     use ProjectEvent as E;
     let key = |goal: &str| goal_key(event.track, goal);
     match project {
         Some(E::GoalStarted(started)) => start(state, event, started),
         Some(E::GoalCompleted(completed)) => complete(state, event, completed),
-        Some(E::GoalReopened(it)) => {
-            state.remove::<Done>(key(&it.goal));
-            state.remove::<Outstanding>(key(&it.goal));
-        }
+        Some(E::GoalReopened(it)) => Done::forget(state, event.track, &it.goal),
         Some(E::GoalsDropped(it)) => {
             it.goals.iter().for_each(|it| state.remove::<Stretches>(key(it)))
         }
@@ -34,7 +38,13 @@ pub fn apply(state: &mut State, event: &Event, project: Option<&ProjectEvent>) -
             let Some(LandingEvent::GoalLanded(it)) = LandingEvent::parse(event)? else {
                 return Ok(());
             };
-            if state.find::<Done>(key(&it.goal)).is_some() {
+            // Another clone may speak of a completion that does not stand.
+            let ending = GoalVersions::of(state, event.track, &it.goal).last_ending();
+            let is_of_it = written
+                .origin
+                .as_ref()
+                .is_none_or(|origin| origin.known_of(&it.goal).ending == ending);
+            if is_of_it && state.find::<Done>(key(&it.goal)).is_some() {
                 state.edit::<Done>(key(&it.goal)).landed = Some(it.commits);
                 state.remove::<Outstanding>(key(&it.goal));
             }

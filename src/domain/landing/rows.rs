@@ -75,7 +75,7 @@ crate::log::tables! {
     Underway = "underway",
     Done = "done",
     Outstanding = "outstanding",
-    LandedFailures = "landed-failures",
+    LandedFailures = "landed_failures",
 }
 
 impl Mark {
@@ -94,6 +94,11 @@ impl Stretch {
 impl Done {
     pub fn find(state: &State, track: TrackId, goal: &str) -> Option<Rc<Done>> {
         state.find(goal_key(track, goal))
+    }
+
+    pub fn forget(state: &mut State, track: TrackId, goal: &str) {
+        state.remove::<Done>(goal_key(track, goal));
+        state.remove::<Outstanding>(goal_key(track, goal));
     }
 
     /// Those of every track that are [`Outstanding`], oldest first.

@@ -1,7 +1,7 @@
 //! The part of the fold that binds sessions and branches to tracks.
 
 use super::events::{ProjectEvent, TrackJoined};
-use super::rows::{Binding, Track, Tracks, branch_key, session_key};
+use super::rows::{Binding, Track, Tracks, branch_key, pulled_branch_key, session_key};
 use super::tracks;
 use crate::domain::{Actor, Event, State};
 
@@ -9,6 +9,17 @@ use crate::domain::{Actor, Event, State};
 pub fn apply(state: &mut State, event: &Event, data: Option<&ProjectEvent>) {
     use ProjectEvent as E;
     let by = &event.by;
+    let is_beginning = matches!(
+        data,
+        Some(E::ObjectiveSet(_) | E::ScopeRecorded(_) | E::GoalsSet(_) | E::GoalStarted(_))
+    );
+    if by.pulled_from.is_some() {
+        if let Some(branch) = by.branch.as_ref().filter(|_| is_beginning) {
+            let name = state.get::<Track>(event.track).name().to_owned();
+            *state.edit(pulled_branch_key(branch)) = Binding { name, only_on: None };
+        }
+        return;
+    }
     match data {
         Some(E::TrackStarted(_)) => return,
         Some(E::TrackJoined(TrackJoined { name })) => {
@@ -17,9 +28,7 @@ pub fn apply(state: &mut State, event: &Event, data: Option<&ProjectEvent>) {
             }
             return;
         }
-        Some(E::ObjectiveSet(_) | E::ScopeRecorded(_) | E::GoalsSet(_) | E::GoalStarted(_)) => {
-            settle(state, event)
-        }
+        _ if is_beginning => settle(state, event),
         Some(E::CheckpointSaved(it)) if it.given.next_action.is_some() => settle(state, event),
         _ => {}
     }

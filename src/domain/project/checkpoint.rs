@@ -4,33 +4,11 @@ use super::events::{CheckpointSaved, Progress};
 use super::rows::{Position, Stamp, Status};
 use super::{Focus, TrackView, goals};
 use crate::base::text;
+use crate::domain::version::Version;
 use crate::domain::{GoalId, Result, refuse};
-use crate::log::codec;
 
-/// A position keeps this many of the newest dead ends. The log keeps them all.
-const DEAD_ENDS: usize = 20;
 /// The size of each derived summary, which keeps a checkpoint from growing with the project.
 const SUMMARY: usize = 200;
-
-impl Position {
-    pub fn save(&mut self, saved: CheckpointSaved, stamp: Stamp) {
-        if saved.given.next_action.is_some() {
-            self.written = Some(stamp.clone());
-        }
-        self.given = saved.given.over(std::mem::take(&mut self.given));
-        self.dead_ends.extend(saved.dead_ends);
-        self.dead_ends.drain(..self.dead_ends.len().saturating_sub(DEAD_ENDS));
-        self.derived = saved.derived;
-        self.saved = Some(stamp);
-    }
-
-    /// Covers what the position says and where it was saved, but not when or by whom. It is never
-    /// stored: an unsalted hash of the text would outlive a redaction.
-    fn hash(&self) -> blake3::Hash {
-        let place = self.saved.as_ref().map(|stamp| (&stamp.checkout, &stamp.branch));
-        blake3::hash(&codec::encode_row(&(&self.given, &self.dead_ends, &self.derived, place)))
-    }
-}
 
 /// The goal that an explicit checkpoint is for: the one named, else the one a resume would serve.
 pub fn target(view: &TrackView, named: Option<&str>) -> Result<Option<GoalId>> {
@@ -122,7 +100,8 @@ fn differs(view: &TrackView, old: &Position, saved: &CheckpointSaved, place_coun
     let here =
         Stamp { checkout: by.checkout.clone(), branch: by.branch.clone(), ..Stamp::default() };
     let mut new = old.clone();
-    new.save(saved.clone(), old.saved.clone().filter(|_| !place_counts).unwrap_or(here));
+    let stamp = old.saved.clone().filter(|_| !place_counts).unwrap_or(here);
+    new.save(saved.clone(), stamp, Version::LATEST);
     new.hash() != old.hash()
 }
 

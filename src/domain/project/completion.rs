@@ -13,7 +13,7 @@ use crate::log::Seq;
 
 /// Whether an item recorded by event `seq` has not been looked at since the scope last changed.
 pub fn is_stale(view: &TrackView, seq: Seq) -> bool {
-    view.track.documents.last().is_some_and(|newest| newest.seq > seq)
+    view.track.documents.iter().any(|it| it.seq > seq) || view.track.stale_coverage.contains(&seq)
 }
 
 #[derive(Clone, Copy, Serialize)]

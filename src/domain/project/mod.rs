@@ -16,6 +16,7 @@ pub mod goals;
 pub mod intent;
 pub mod notes;
 pub mod plan;
+mod position;
 pub mod revising;
 pub mod rows;
 mod superseded;
@@ -23,9 +24,10 @@ mod superseded;
 mod tests;
 mod track_view;
 pub mod tracks;
+pub mod versions;
 
 pub use events::ProjectEvent;
-pub use fold::apply;
+pub use fold::Folding;
 pub use superseded::superseded;
 pub use track_view::{Caller, Focus, TrackView};
 

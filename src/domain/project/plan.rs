@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::events::*;
-use super::rows::{Plan, Status};
+use super::rows::{Goal, Plan, Status, goal_key};
 use super::{Events, TrackView, intent, tracks};
 use crate::base::{limits, text};
 use crate::domain::steering::stops;
-use crate::domain::{GoalId, Result, TaskId, refuse};
+use crate::domain::{GoalId, Result, State, TaskId, TrackId, refuse};
 
 /// One goal of a request. What is left out keeps its value.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +50,7 @@ pub fn set_goals(
     let mut moves = Events::new();
     check_count(changes.len())?;
     for change in changes {
-        let old = current_spec(view, &plan, &change.id);
+        let old = spec_of(view.state, view.id, &change.id);
         let status = plan.status(&change.id);
         let spec = changed_spec(change, old.as_ref(), status)?;
         if listed.insert(change.id.as_str(), spec.depends_on.clone()).is_some() {
@@ -119,9 +119,10 @@ pub fn check_count(goals: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn current_spec(view: &TrackView, plan: &Plan, id: &str) -> Option<GoalSpec> {
-    let depends_on = plan.0.get(id)?.depends_on.clone();
-    let goal = view.goal(id);
+/// The goal as it now reads.
+pub fn spec_of(state: &State, track: TrackId, id: &str) -> Option<GoalSpec> {
+    let depends_on = state.get::<Plan>(track).0.get(id)?.depends_on.clone();
+    let goal = state.get::<Goal>(goal_key(track, id));
     Some(GoalSpec {
         id: id.into(),
         title: goal.title.clone(),

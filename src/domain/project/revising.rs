@@ -19,7 +19,7 @@ pub fn unused_id(view: &TrackView) -> GoalId {
 pub fn stamp(view: &TrackView, goal: &str) -> String {
     let completed = view.goal(goal).evidence.as_ref().map(|it| it.at);
     let facts = serde_json::json!([
-        plan::current_spec(view, &view.plan(), goal),
+        plan::spec_of(view.state, view.id, goal),
         completed,
         view.track.holds.get(goal).map(|it| it.seq)
     ]);

@@ -7,9 +7,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::events::Status;
-use super::events::{CoverageItem, Finding, GoalSpec, ImportedGoal, Progress, Proof, Review};
+use super::events::{CoverageItem, Finding, GoalSpec, ImportedGoal, Proof, Review};
+pub use super::position::{Position, Stamp};
 use crate::base::time::Time;
-use crate::domain::{Actor, CheckoutId, GoalId, Revision, State, TaskId, TrackId};
+use crate::domain::version::{Authored, Version};
+use crate::domain::{Actor, CheckoutId, CloneId, GoalId, Revision, State, TaskId, TrackId};
 use crate::log::Seq;
 
 pub const DEFAULT_TRACK: &str = "default";
@@ -50,6 +52,7 @@ pub struct Track {
     /// Empty for the first track.
     pub name: String,
     pub objective: Option<String>,
+    pub objective_from: Option<CloneId>,
     pub scope_file: Option<String>,
     /// Who recorded its first work.
     pub begun_by: Option<Actor>,
@@ -57,6 +60,9 @@ pub struct Track {
     pub joined: BTreeSet<CheckoutId>,
     /// The base and its addenda.
     pub documents: Vec<Document>,
+    pub documents_recorded: u64,
+    /// The events that recorded coverage in a clone which lacked one of the documents.
+    pub stale_coverage: BTreeSet<Seq>,
     /// By goal: who has it. Exactly the active goals.
     pub holds: BTreeMap<GoalId, Hold>,
     /// By blocked goal: who held it, until they start another.
@@ -84,14 +90,14 @@ pub struct Pointer {
 
 /// One row for the project: the decisions that stand on every track, each with where it was made.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct ProjectDecisions(pub Vec<(TrackId, u64, Seq)>);
+pub struct ProjectDecisions(pub Vec<(TrackId, u64, Seq, Version)>);
 
 /// By [`goal_key`]: what it takes to bring a dropped goal back.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Dropped {
     pub spec: GoalSpec,
     pub dependents: Vec<GoalId>,
-    pub position: Position,
+    pub pulled_from: Option<CloneId>,
     pub notes: Vec<Pointer>,
 }
 
@@ -103,6 +109,8 @@ pub struct Document {
     pub at: Time,
     pub title: Option<String>,
     pub bytes: usize,
+    pub is_base: bool,
+    pub by: Authored,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -118,6 +126,7 @@ pub struct Blocker {
     pub by: Actor,
     pub seq: Seq,
     pub goal: Option<GoalId>,
+    pub version: Version,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -161,6 +170,12 @@ pub enum Basis {
     Overridden,
 }
 
+impl ProjectDecisions {
+    pub fn version_of(&self, seq: Seq) -> Option<Version> {
+        self.0.iter().find(|it| it.2 == seq).map(|it| it.3)
+    }
+}
+
 impl Basis {
     pub fn label(self) -> &'static str {
         match self {
@@ -176,6 +191,8 @@ impl Basis {
 pub struct Goal {
     pub title: String,
     pub description: Option<String>,
+    /// The other clone that gave it those words.
+    pub pulled_from: Option<CloneId>,
     /// The checkout that added it or last started it.
     pub checkout: Option<CheckoutId>,
     /// HEAD when it was first started.
@@ -262,25 +279,8 @@ pub struct Evidence {
     pub explanation: Option<String>,
     pub not_run: Vec<TaskId>,
     pub accepted_by: Option<Actor>,
-}
-
-/// By [`goal_key`], with an empty goal for the project's own.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Position {
-    pub given: Progress,
-    pub dead_ends: Vec<String>,
-    pub derived: Progress,
-    pub saved: Option<Stamp>,
-    /// When the given next action was written, which automatic checkpoints do not move.
-    pub written: Option<Stamp>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Stamp {
-    pub seq: Seq,
-    pub at: Time,
-    pub checkout: Option<CheckoutId>,
-    pub branch: Option<String>,
+    /// The other clone in which it was completed.
+    pub pulled_from: Option<CloneId>,
 }
 
 /// By actor: the last goal that another took from it, so that it can be told.
@@ -320,13 +320,12 @@ crate::log::tables! {
     Track = "track",
     Plan = "plan",
     Goal = "goal",
-    Position = "position",
     DecisionPage = "decisions",
     Coverage = "coverage",
     TakenOver = "taken",
     Imported = "imported",
     CheckoutWork = "work",
-    ProjectDecisions = "project-decisions",
+    ProjectDecisions = "project_decisions",
     Dropped = "dropped",
 }
 
@@ -342,6 +341,11 @@ pub fn decision_slot(track: TrackId, number: u64) -> (String, usize) {
 
 pub fn session_key(id: &str) -> String {
     format!("session/{id}")
+}
+
+/// For a branch of that name in any other clone.
+pub fn pulled_branch_key(branch: &str) -> String {
+    format!("pulled/{branch}")
 }
 
 pub fn branch_key(actor: &Actor) -> String {
@@ -363,7 +367,7 @@ impl Status {
 impl Evidence {
     /// What it rests on, in words.
     pub fn basis(&self) -> String {
-        match (
+        let basis = match (
             self.overridden.join("; "),
             crate::base::text::names(self.proofs.iter().map(|proof| &proof.task), 3),
         ) {
@@ -374,7 +378,8 @@ impl Evidence {
                 "asserted, with {}",
                 crate::base::text::count(self.review.doubts.len(), "doubt")
             ),
-        }
+        };
+        basis + &CloneId::mark(&self.pulled_from)
     }
 
     /// Whether the goal's checks had passed or were forced, so that they must pass at the end too.
@@ -392,6 +397,10 @@ impl Evidence {
 impl Track {
     pub fn name(&self) -> &str {
         if self.name.is_empty() { DEFAULT_TRACK } else { &self.name }
+    }
+
+    pub fn base(&self) -> Option<&Document> {
+        self.documents.first().filter(|it| it.is_base)
     }
 
     pub fn has_work(&self) -> bool {

@@ -47,9 +47,8 @@ pub fn superseded(view: &TrackView, event: &Event) -> Option<String> {
             gone()
         }
         ProjectEvent::GoalsSet(it) => {
-            let plan = view.plan();
             let stands = |goal: &GoalSpec| {
-                plan::current_spec(view, &plan, &goal.id).is_some_and(|now| {
+                plan::spec_of(view.state, view.id, &goal.id).is_some_and(|now| {
                     now.title == goal.title && now.description == goal.description
                 })
             };

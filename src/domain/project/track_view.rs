@@ -11,7 +11,7 @@ use crate::domain::landing::Landing;
 use crate::domain::landing::rows::Done;
 use crate::domain::steering::rows::Agent;
 use crate::domain::steering::stops;
-use crate::domain::{Actor, EventData, GoalId, Result, State, TrackId, refuse};
+use crate::domain::{Actor, CloneId, EventData, GoalId, Result, State, TrackId, refuse};
 use crate::log::Seq;
 
 /// Who asks, and the facts from outside the log that the rules may use.
@@ -117,7 +117,14 @@ impl<'a> TrackView<'a> {
     }
 
     pub fn sight(&self, hold: &Hold) -> Sighting {
-        (self.caller.watch)(self.state, &hold.by, hold.since)
+        // Another clone's events are the only sign of life that comes from it.
+        let agent =
+            hold.by.pulled_from.as_ref().and_then(|_| self.state.find::<Agent>(hold.by.id()?));
+        (self.caller.watch)(
+            self.state,
+            &hold.by,
+            agent.map_or(hold.since, |it| it.last_at.max(hold.since)),
+        )
     }
 
     /// The hold on `goal`, if it belongs to a session that is alive and is not the caller's.
@@ -296,20 +303,17 @@ impl<'a> TrackView<'a> {
     /// "#3 Use SQLite". Those for every track come first, and then the newest.
     pub fn decision_lines(&self) -> impl Iterator<Item = String> {
         let for_all = self.state.get::<ProjectDecisions>("").0.clone();
-        let for_all = for_all.into_iter().rev().filter_map(|(track, number, seq)| {
+        let for_all = for_all.into_iter().rev().filter_map(|(track, number, seq, _)| {
             let number = if track == self.id { format!("#{number} ") } else { String::new() };
-            Some(format!(
-                "{number}(for every track) {}",
-                self.stored::<DecisionRecorded>(seq)?.text
-            ))
+            let (decision, mark) = self.marked::<DecisionRecorded>(seq)?;
+            Some(format!("{number}(for every track){mark} {}", decision.text))
         });
         for_all.chain(self.standing_decisions().filter_map(|it| self.decision_line(it)))
     }
 
     fn decision_line(&self, (number, seq): (u64, Seq)) -> Option<String> {
-        let decision =
-            self.stored::<DecisionRecorded>(seq).filter(|it| it.for_project != Some(true))?;
-        Some(format!("#{number} {}", decision.text))
+        let (decision, mark) = self.marked::<DecisionRecorded>(seq)?;
+        (decision.for_project != Some(true)).then(|| format!("#{number}{mark} {}", decision.text))
     }
 
     /// The first decisions that still stand, on which the later ones tend to rest.
@@ -327,8 +331,8 @@ impl<'a> TrackView<'a> {
                 .and_then(|goal| self.position(Some(goal)).given.next_action.clone());
             let action = action.map(|action| format!(" [then: {action}]")).unwrap_or_default();
             let goal = goal.as_deref().map(|goal| format!("({}) ", text::name(goal)));
-            let BlockerRecorded { text, .. } = self.stored(*seq)?;
-            Some(format!("#{number} {}{text}{action}", goal.unwrap_or_default()))
+            let (BlockerRecorded { text, .. }, mark) = self.marked(*seq)?;
+            Some(format!("#{number}{mark} {}{text}{action}", goal.unwrap_or_default()))
         })
     }
 
@@ -339,7 +343,7 @@ impl<'a> TrackView<'a> {
             Some(format!(
                 "{} [{}]: {}",
                 text::name(id),
-                text::clip(&goal.evidence.as_ref()?.basis(), 120),
+                text::clip(&goal.evidence.as_ref()?.basis(), 160),
                 goal.evidence.as_ref()?.validation
             ))
         })
@@ -348,6 +352,12 @@ impl<'a> TrackView<'a> {
     /// The data of an event that a row points to.
     pub fn stored<T: EventData>(&self, seq: Seq) -> Option<T> {
         self.state.event(seq)?.parse().ok()?
+    }
+
+    /// The same, with the mark of the clone that it was pulled from.
+    fn marked<T: EventData>(&self, seq: Seq) -> Option<(T, String)> {
+        let event = self.state.event(seq)?;
+        Some((event.parse().ok()??, CloneId::mark(&event.by.pulled_from)))
     }
 
     /// The text of a base scope or an addendum.

@@ -41,7 +41,7 @@ pub fn chosen(state: &State, choice: &str) -> Result<TrackId> {
     }
 }
 
-/// The session's track, else its branch's, else the default. `renamed` has the earlier names of
+/// The session's track, else its branch's here or in another clone, else the default. `renamed` has the earlier names of
 /// the branch, newest first.
 pub fn bound(state: &State, by: &Actor, renamed: &[String]) -> TrackId {
     let earlier = renamed.iter().map(|name| Actor { branch: Some(name.clone()), ..by.clone() });
@@ -51,6 +51,12 @@ pub fn bound(state: &State, by: &Actor, renamed: &[String]) -> TrackId {
         by.id().into_iter().chain(by.session.as_deref().map(Into::into)).map(|id| session_key(&id));
     let applies = |it: &Rc<Binding>| it.only_on.as_ref().is_none_or(|on| branches.contains(on));
     let binding = sessions.chain(branches.clone()).find_map(|key| state.find(key).filter(applies));
+    let pulled = || {
+        let binding = state.find(pulled_branch_key(by.branch.as_ref()?))?;
+        let begun_by = state.get::<Track>(FIRST_TRACK).begun_by.clone();
+        begun_by.is_none_or(|it| branch_key(&it) != branch_key(by)).then_some(binding)
+    };
+    let binding = binding.or_else(pulled);
     let name = binding.as_ref().map_or(DEFAULT_TRACK, |binding| &binding.name);
     named(state, name).unwrap_or(FIRST_TRACK)
 }

@@ -4,22 +4,37 @@
 use super::events::{Addressee, SteeringEvent};
 use super::rows::{Agent, Audience, Letter, Mail, Stop, Stops};
 use crate::domain::project::ProjectEvent;
+use crate::domain::project::events::GoalsDropped;
 use crate::domain::project::rows::{FIRST_TRACK, Goal, Plan, Pointer, Track, goal_key};
-use crate::domain::{Actor, Event, GoalId, JobId, State};
+use crate::domain::version::{Winner, Written};
+use crate::domain::{Actor, Event, GoalId, JobId, State, TrackId};
 use crate::log::Result;
 
 const LETTERS_KEPT: usize = 200;
 const ROUTINE_KEPT: usize = 50;
+const ALL_RESUMED: &str = "0/all-resumed";
 /// The kinds that show no progress, since hooks and handovers record them unasked.
 const BOOKKEEPING: [&str; 5] =
     ["agent_let_go", "claims_ended", "claims_renewed", "edit_denied", "checkpoint_saved"];
 
-pub fn apply(state: &mut State, event: &Event, project: Option<&ProjectEvent>) -> Result<()> {
+pub fn apply(
+    state: &mut State,
+    event: &Event,
+    written: &Written,
+    project: Option<&ProjectEvent>,
+) -> Result<()> {
     note_agent(state, event);
     if let Some(data) = project {
         of_project(state, event, data);
     } else if let Some(data) = SteeringEvent::parse(event)? {
-        of_steering(state, event, data);
+        of_steering(state, event, written, data);
+    }
+    // Only a person lifts a stop, in this way as in any other.
+    let dropped = event.by.person.as_ref().and_then(|_| event.parse::<GoalsDropped>().transpose());
+    for goal in dropped.transpose()?.into_iter().flat_map(|it| it.goals) {
+        let of = Addressee { goal: Some(goal), session: None };
+        is_last_word(state, event.track, &of, written);
+        lift(state, event.track, &of, written);
     }
     Ok(())
 }
@@ -107,18 +122,21 @@ fn of_project(state: &mut State, event: &Event, data: &ProjectEvent) {
         _ => return,
     };
     post(state, event, question, to);
-    // Only a person lifts a stop, in this way as in any other.
-    if let (E::GoalsDropped(dropped), Some(_)) = (data, &event.by.person) {
-        let is_over = |it: &Stop| {
-            it.track == event.track && it.of.goal.iter().any(|it| dropped.goals.contains(it))
-        };
-        if state.get::<Stops>("").0.iter().any(is_over) {
-            state.edit::<Stops>("").0.retain(|it| !is_over(it));
-        }
-    }
 }
 
-fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
+/// Whether no later stop or resumption, from another clone, has come before this one.
+fn is_last_word(state: &mut State, track: TrackId, of: &Addressee, written: &Written) -> bool {
+    let key = format!("{}/stop/{}", of.goal.as_ref().map_or(0, |_| track), of.options());
+    written.wins(state, &key) && state.get::<Winner>(ALL_RESUMED).0.version < written.version()
+}
+
+fn lift(state: &mut State, track: TrackId, of: &Addressee, written: &Written) {
+    let is_lifted =
+        |it: &Stop| it.version < written.version() && (of.is_everyone() || it.is_of(track, of));
+    state.edit::<Stops>("").0.retain(|it| !is_lifted(it));
+}
+
+fn of_steering(state: &mut State, event: &Event, written: &Written, data: SteeringEvent) {
     let Event { seq, track, .. } = *event;
     let to = match &data {
         SteeringEvent::AgentLetGo(_) => {
@@ -129,6 +147,14 @@ fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
         SteeringEvent::WorkStopped(it) => it.of.clone(),
         SteeringEvent::WorkResumed(it) => it.of.clone(),
     };
+    let version = written.version();
+    let stands =
+        matches!(data, SteeringEvent::MessageSent(_)) || is_last_word(state, track, &to, written);
+    if matches!(data, SteeringEvent::WorkResumed(_)) && to.is_everyone() {
+        written.wins(state, ALL_RESUMED);
+    } else if !stands {
+        return;
+    }
     let holder = to.goal.as_ref().and_then(|goal| worker(state, event, goal));
     let audience = match &to {
         Addressee { goal: Some(_), .. } => agents(event, holder.clone()),
@@ -152,10 +178,8 @@ fn of_steering(state: &mut State, event: &Event, data: SteeringEvent) {
             let holder =
                 holder.or_else(|| stops.iter().find(|it| it.is_of(track, &to))?.holder.clone());
             stops.retain(|it| !it.is_of(track, &to));
-            stops.push(Stop { seq, track, of: to, holder });
+            stops.push(Stop { seq, track, of: to, holder, version });
         }
-        SteeringEvent::WorkResumed(_) => {
-            state.edit::<Stops>("").0.retain(|it| !(to.is_everyone() || it.is_of(track, &to)));
-        }
+        SteeringEvent::WorkResumed(_) => lift(state, track, &to, written),
     }
 }

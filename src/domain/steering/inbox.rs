@@ -16,6 +16,8 @@ use crate::domain::landing::rows::Done;
 use crate::domain::project::events::BlockerRecorded;
 use crate::domain::project::rows::{FIRST_TRACK, Status};
 use crate::domain::project::{TrackView, goals, tracks};
+use crate::domain::sharing::events::ClashFound;
+use crate::domain::sharing::rows::Clashes;
 use crate::domain::{Actor, CheckoutId, GoalId, TaskId, TrackId};
 use crate::log::Seq;
 
@@ -38,6 +40,7 @@ pub struct Surroundings {
 #[serde(rename_all = "snake_case")]
 pub enum Need {
     Question,
+    Clash,
     Abandoned,
     Failing,
     Doubt,
@@ -72,11 +75,12 @@ pub enum Remedy {
     Resume(Addressee),
     RunTask(TaskId),
     CloseTrack,
+    Settle,
 }
 
 impl Remedy {
     fn command(&self, goal: Option<&GoalId>, track: &str) -> String {
-        let goal = for_shell(goal.map_or("", |it| it));
+        let (has_goal, goal) = (goal.is_some(), for_shell(goal.map_or("", |it| it)));
         match self {
             Remedy::Answer(number) => format!("answer {number} TEXT"),
             Remedy::Accept => format!("goal accept {goal}"),
@@ -85,6 +89,8 @@ impl Remedy {
             Remedy::Tell(to) => format!("tell TEXT {}", to.options()),
             Remedy::Resume(of) => format!("resume {}", of.options()),
             Remedy::RunTask(task) => format!("task run {}", for_shell(task)),
+            Remedy::Settle if has_goal => format!("settle {goal}"),
+            Remedy::Settle => "settle".to_owned(),
             Remedy::CloseTrack => format!("track close {}", for_shell(track)),
         }
     }
@@ -103,8 +109,17 @@ pub struct Inbox {
 
 impl Need {
     pub fn label(self) -> &'static str {
-        ["question", "abandoned", "failing", "doubt", "override", "unlanded", "stalled", "stopped"]
-            [self as usize]
+        match self {
+            Need::Question => "question",
+            Need::Clash => "clash",
+            Need::Abandoned => "abandoned",
+            Need::Failing => "failing",
+            Need::Doubt => "doubt",
+            Need::Override => "override",
+            Need::Unlanded => "unlanded",
+            Need::Stalled => "stalled",
+            Need::Stopped => "stopped",
+        }
     }
 }
 
@@ -140,6 +155,10 @@ pub fn inbox(current: &TrackView, around: &Surroundings) -> Inbox {
             }
             add(Need::Stopped, stop.of.goal.as_ref(), text, Remedy::Resume(stop.of.clone()));
         }
+        for clash in &view.state.get::<Clashes>(id).open {
+            let Some(ClashFound { text, .. }) = view.stored(clash.seq) else { continue };
+            add(Need::Clash, clash.goal.as_ref(), text, Remedy::Settle);
+        }
         if !is_lost && !view.track.is_closed {
             questions(&view, &mut add);
             holds(&view, around, &mut add);
@@ -161,6 +180,7 @@ fn has_lost_its_branch(view: &TrackView, around: &Surroundings) -> bool {
     let workers = || view.track.holds.values().map(|hold| &hold.by).chain(&view.track.begun_by);
     let is_live = |goal: &GoalId| view.sight(&view.track.holds[goal]).liveness.is_live();
     workers().all(|by| by.branch.as_ref().is_some_and(|it| !branches.contains(it)))
+        && workers().all(|by| by.pulled_from.is_none())
         && view.track.has_work()
         && !view.track.holds.keys().any(is_live)
 }
@@ -187,6 +207,7 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
         let quiet = worked.max(saved).unwrap_or_default().max(hold.since).age(view.state.now());
         let place = match hold.by.checkout.as_ref().and_then(|it| around.checkouts.get(it)) {
             Some(folder) => format!("Any uncommitted work is in {folder}"),
+            None if hold.by.pulled_from.is_some() => "`scope pull` may bring news of it".to_owned(),
             None => "Its checkout is not on this machine".to_owned(),
         };
         if let Some((_, AgentLetGo { reason, .. })) = was_let_go {

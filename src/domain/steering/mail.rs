@@ -194,7 +194,7 @@ pub fn changes(view: &TrackView, goal: &str, read: Seq) -> Vec<Said> {
     // Callers with no session differ only in how they came.
     let is_me = |by: &Actor| match me.session {
         Some(_) => by.works_with(me),
-        None => by.session.is_none() && by.person.is_none() && by.harness == me.harness,
+        None => by.is(me) && by.person.is_none() && by.harness == me.harness,
     };
     let documents = view.track.documents.iter().map(|it| it.seq).filter(|seq| *seq > since);
     let is_anothers = |seq: &Seq| view.state.event(*seq).is_some_and(|event| !is_me(&event.by));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::events::Addressee;
 use crate::base::time::Time;
 use crate::domain::project::rows::Pointer;
+use crate::domain::version::Version;
 use crate::domain::{Actor, JobId, TrackId};
 use crate::log::Seq;
 
@@ -57,6 +58,7 @@ pub struct Stop {
     pub of: Addressee,
     /// For a goal, who had it.
     pub holder: Option<Actor>,
+    pub version: Version,
 }
 
 /// One row for the project: the stops that are in force.

@@ -73,6 +73,9 @@ pub enum Command {
     #[command(flatten)]
     Steering(super::steering::Steering),
 
+    #[command(flatten)]
+    Sharing(super::sharing::Sharing),
+
     /// Create the project's log now, instead of at the first write
     #[command(after_help = "Example:\n  scope init --here")]
     Init {
@@ -156,7 +159,11 @@ pub enum Command {
 
     /// Remove a secret, read from stdin, from the whole log
     #[command(after_help = "Example:\n  printf %s \"$LEAKED_KEY\" | scope redact")]
-    Redact,
+    Redact {
+        /// Read nothing, and remove the secrets that `scope pull` found other clones to have withdrawn
+        #[arg(long)]
+        withdrawn: bool,
+    },
 
     /// Copy what can be verified from a damaged log into a new one, keeping the original
     #[command(after_help = "Example:\n  scope recover")]

@@ -6,12 +6,13 @@ use serde_json::Value;
 use super::args::Cli;
 use crate::ops::operation::Tool;
 
-const GROUPS: [(&str, &str); 7] = [
+const GROUPS: [(&str, &str); 8] = [
     ("Set up", "install uninstall init doctor off on remote completions demo"),
     ("Plan", "start goal amend decide tracks track"),
     ("Follow", "board status inbox agents claims report"),
     ("Steer", "answer tell stop resume release"),
     ("Check", "task land"),
+    ("Share", "push pull settle"),
     ("History", "replay search verify anchor export import redact recover rebuild"),
     ("For agents", "serve hook call"),
 ];

@@ -36,8 +36,10 @@ impl Shell {
         self.show(&import::run(&self.invocation.open()?, path)?)
     }
 
-    pub fn redact(&mut self) -> Result<()> {
-        if io::stdin().is_terminal() {
+    pub fn redact(&mut self, is_withdrawn: bool) -> Result<()> {
+        if is_withdrawn {
+            return self.show(&audit::redact_withdrawn(&self.invocation.open()?)?);
+        } else if io::stdin().is_terminal() {
             self.out.line(SECRET_PROMPT)?;
             self.out.flush()?;
         }

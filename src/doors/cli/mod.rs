@@ -13,6 +13,7 @@ mod project;
 mod remote;
 mod replay;
 mod report;
+mod sharing;
 mod steering;
 mod task;
 
@@ -163,6 +164,7 @@ impl Shell {
             }
             Command::Everyday(Everyday::Call { tool, arguments }) => self.call(&tool, arguments)?,
             Command::Steering(command) => self.steer(command)?,
+            Command::Sharing(command) => return self.share(command),
             Command::Init { here } => self.init(here)?,
             Command::Status { at, all } => self.status(at, all)?,
             Command::Claims { all } => self.claims(all)?,
@@ -175,7 +177,7 @@ impl Shell {
             Command::Verify(options) => return self.verify(options),
             Command::Anchor => self.anchor()?,
             Command::Export => self.export()?,
-            Command::Redact => self.redact()?,
+            Command::Redact { withdrawn } => self.redact(withdrawn)?,
             Command::Recover => self.recover()?,
             Command::Import { path } => self.import(&path)?,
             Command::Report(options) => return self.write_report(options),

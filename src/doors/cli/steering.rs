@@ -110,6 +110,16 @@ pub enum Steering {
     #[command(after_help = "Example:\n  scope resume --all")]
     Resume(Whom),
 
+    /// Take a clash between clones out of the inbox, leaving things as they stand
+    #[command(after_help = "Example:\n  scope settle g2")]
+    Settle {
+        /// [default: the clashes that are over no goal]
+        goal: Option<Id>,
+        /// Every clash on the track
+        #[arg(long, conflicts_with = "goal")]
+        all: bool,
+    },
+
     /// Close a line of work
     #[command(subcommand, after_help = "Example:\n  scope track close old-parser")]
     Track(TrackCommand),
@@ -307,6 +317,7 @@ impl Shell {
             Steering::Resume(whom) => {
                 commands::resume(context, &addressee(whom.goal, whom.session))
             }
+            Steering::Settle { goal, all } => commands::settle(context, goal.as_deref(), all),
             Steering::Track(TrackCommand::Close { name }) => commands::close_track(context, &name),
         };
         self.show(&recorded?)

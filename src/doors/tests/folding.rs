@@ -61,7 +61,7 @@ pub fn play(world: &World, (session, tool, arguments): &Step) {
     world.wait(1_000);
     let before = world.log().head().unwrap();
     let outcome = match *tool {
-        "stop" => turns::save_position(&world.context(session), "stop"),
+        "stop" => turns::save_position(&world.context(session), "stop").map(drop),
         tool => world.call(session, tool, arguments.clone()).map(drop),
     };
     match outcome {

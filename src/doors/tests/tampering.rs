@@ -131,15 +131,15 @@ fn half_an_operation_is_caught_without_the_caches() {
 #[test]
 fn a_poisoned_cache_is_named_and_rebuilt() {
     let world = decisions(3);
-    let poison = decisions(2).store.memory().rows["3/track/1"].clone();
-    world.store.memory_mut().rows.insert("3/track/1".into(), poison);
-    assert_caught(&world, None, "row 3/track/1 differs from a full fold");
-    world.store.memory_mut().rows.remove("3/track/1");
-    assert_caught(&world, None, "row 3/track/1 is missing");
+    let poison = decisions(2).store.memory().rows["4/track/1"].clone();
+    world.store.memory_mut().rows.insert("4/track/1".into(), poison);
+    assert_caught(&world, None, "row 4/track/1 differs from a full fold");
+    world.store.memory_mut().rows.remove("4/track/1");
+    assert_caught(&world, None, "row 4/track/1 is missing");
     world.log().rebuild().unwrap();
     assert_eq!(diagnosis(&world), (None, String::new()));
 
-    world.store.memory_mut().rows.insert("3/track/1".into(), vec![255]);
+    world.store.memory_mut().rows.insert("4/track/1".into(), vec![255]);
     assert_eq!(
         world.call("", "record_decision", json!({"text": "x"})).unwrap(),
         "Decision #4 recorded."

@@ -8,6 +8,6 @@ mod verify;
 
 pub use anchors::{Anchored, anchor};
 pub use copies::{Copied, copy_into, export, is_export, restore};
-pub use redact::{Redaction, redact};
+pub use redact::{Redaction, redact, redact_withdrawn};
 pub use repair::{Rebuilt, Recovered, rebuild, recover};
 pub use verify::{Flaw, Verification, VerifyRequest, damage_to_file, verify};

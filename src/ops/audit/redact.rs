@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 
 use crate::base::text;
 use crate::base::time::{DAY, Time};
+use crate::domain::sharing::withdrawal::SHORTEST_SECRET;
+use crate::domain::version::AdoptedClock;
 use crate::domain::{Actor, refuse};
 use crate::error::Result;
+use crate::integrations::git_remote;
 use crate::log::{LogError, Secret, Seq};
 use crate::ops::fleet::project_index;
+use crate::ops::sharing::withdrawn::Withdrawn;
 use crate::ops::{Context, faults};
 use crate::tasks::job_files::JobFiles;
 use crate::workspace::Workspace;
 
-const SHORTEST_SECRET: usize = 4;
-
-#[derive(serde::Serialize)]
+#[derive(Default, serde::Serialize)]
 pub struct Redaction {
     pub events: Vec<Seq>,
     pub task_outputs: usize,
@@ -23,6 +25,30 @@ pub struct Redaction {
     pub still_in: Vec<PathBuf>,
     /// Whether the branch's name holds it. Every event records that name.
     pub in_branch: bool,
+    /// Whether the log has been pushed or has pulled, so that other clones may have it.
+    #[serde(skip)]
+    pub is_shared: bool,
+}
+
+/// Removes what other clones have withdrawn.
+pub fn redact_withdrawn(context: &Context) -> Result<Redaction> {
+    let secrets = Withdrawn::load(context)?.take_held(context)?;
+    if secrets.is_empty() {
+        refuse!(
+            NothingRecorded,
+            "this log holds no secret that another clone is known to have withdrawn"
+        );
+    }
+    secrets.iter().try_fold(Redaction::default(), |mut all, secret| {
+        let one = remove(context, secret)?;
+        all.events.extend(one.events);
+        all.events.sort();
+        all.events.dedup();
+        let (task_outputs, in_branch) =
+            (all.task_outputs + one.task_outputs, all.in_branch || one.in_branch);
+        all.still_in.extend(one.still_in);
+        Ok(Redaction { task_outputs, in_branch, is_shared: true, ..all })
+    })
 }
 
 pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
@@ -33,7 +59,19 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
             "give the secret on stdin, with at least {SHORTEST_SECRET} characters"
         );
     }
-    let (secret, workspace) = (Secret::new(secret, context.log.head()?.seq), &context.workspace);
+    let done = remove(context, secret)?;
+    if done.events.is_empty() && done.task_outputs == 0 && secret.contains('\n') {
+        refuse!(
+            BadArgument,
+            "those lines, taken together, are in no event and no saved task output",
+            hint = "If they are several secrets, redact each by itself"
+        );
+    }
+    Ok(done)
+}
+
+fn remove(context: &Context, text: &str) -> Result<Redaction> {
+    let (secret, workspace) = (Secret::new(text, context.log.head()?.seq), &context.workspace);
     // The caller's own session or branch may be what holds the secret.
     let Actor { harness, checkout, .. } = context.by.clone();
     let by = Actor { harness, checkout, ..Actor::default() };
@@ -53,18 +91,17 @@ pub fn redact(context: &Context, input: &str) -> Result<Redaction> {
         .redact_kept(&secret)
         .and_then(|()| job_files.redact(&secret))
         .map_err(LogError::io("write", &job_files.dir))?;
-    if events.is_empty() && task_outputs == 0 && input.trim().contains('\n') {
-        refuse!(
-            BadArgument,
-            "those lines, taken together, are in no event and no saved task output",
-            hint = "If they are several secrets, redact each by itself"
-        );
+    let is_shared =
+        workspace.git.iter().any(|it| git_remote::kept_tips(it).is_ok_and(|it| !it.is_empty()))
+            || context.log.view(|state| state.find::<AdoptedClock>("").is_some())?;
+    if is_shared {
+        Withdrawn::load(context)?.remember(context, text, None)?;
     }
     let mut still_in = copies_set_aside(workspace);
     still_in
         .retain(|path| fs::read(path).is_ok_and(|it| secret.is_in(&String::from_utf8_lossy(&it))));
     let in_branch = context.by.branch.as_deref().is_some_and(|branch| secret.is_in(branch));
-    Ok(Redaction { events, task_outputs, still_in, in_branch })
+    Ok(Redaction { events, task_outputs, still_in, in_branch, is_shared })
 }
 
 fn copies_set_aside(workspace: &Workspace) -> Vec<PathBuf> {

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{anchors, copies};
+use crate::domain::CloneId;
 use crate::error::Result;
 use crate::log::{Anchor, Head, LogError, Seq};
+use crate::ops::sharing::origins::{self, Origins};
 use crate::ops::{Context, stores};
 
 pub struct VerifyRequest<'a> {
@@ -28,17 +30,24 @@ pub struct Verification {
     pub anchors: usize,
     /// The events that an anchor cannot vouch for.
     pub redacted: BTreeSet<Seq>,
+    /// Absent if nothing was adopted from another clone.
+    pub origins: Option<Origins>,
 }
 
 pub enum Flaw {
     DamagedLog(LogError),
     DamagedExport(LogError),
-    BadAnchor { commit: Option<String>, why: String },
+    BadAnchor {
+        commit: Option<String>,
+        why: String,
+    },
     RedactedSinceAnchor,
     NoAnchorInGit,
+    /// An adopted event, and the clone and event that it names.
+    NotAsItsOrigin(Seq, CloneId, Seq),
 }
 
-/// Checks the events and caches, then the file that holds them, and then the anchors.
+/// Checks the events and caches, then the file that holds them, and then the anchors and origins.
 pub fn verify(context: &Context, request: VerifyRequest) -> Result<Verification> {
     let mut anchors: Vec<_> = request.anchors.iter().map(|anchor| (None, Ok(*anchor))).collect();
     if request.git {
@@ -67,9 +76,14 @@ pub fn verify(context: &Context, request: VerifyRequest) -> Result<Verification>
     } else if request.git && anchors.is_empty() {
         flaw.get_or_insert(Flaw::NoAnchorInGit);
     }
+    let origins =
+        if flaw.is_none() && request.export.is_none() { origins::check(context)? } else { None };
+    if let Some((here, clone, there)) = origins.as_ref().and_then(|it| it.differing.clone()) {
+        flaw = Some(Flaw::NotAsItsOrigin(here, clone, there));
+    }
     let name = request.export.map_or(context.log_name(), |file| file.display().to_string());
     let (head, anchors) = (verdict.head, anchors.len());
-    Ok(Verification { name, head, first_bad_seq, flaw, anchors, redacted })
+    Ok(Verification { name, head, first_bad_seq, flaw, anchors, redacted, origins })
 }
 
 /// What is wrong with a local log's file, apart from its events.

@@ -1,10 +1,13 @@
 //! What the caller's checkout declares and holds.
 
+use std::sync::LazyLock;
+
 use crate::base::text;
 use crate::domain::checks::events::TaskStarted;
 use crate::domain::checks::{TaskFacts, TaskInfo};
 use crate::domain::{JobId, refusal, refuse};
 use crate::error::{Error, Result};
+use crate::ops::sharing::settings;
 use crate::tasks::catalog::{Catalog, Task};
 use crate::tasks::job_files::JobFiles;
 use crate::tasks::snapshot::{self, Snapshot};
@@ -15,6 +18,8 @@ pub struct CheckInputs {
     pub catalog: Catalog,
     pub snapshot: Snapshot,
     pub job_files: JobFiles,
+    /// Asking takes a process, and only a log that has pulled receipts needs to.
+    trusts_pulled: LazyLock<bool, Box<dyn FnOnce() -> bool + Send>>,
 }
 
 impl CheckInputs {
@@ -29,7 +34,10 @@ impl CheckInputs {
         let snapshot = snapshot.map_err(|why| {
             Error::from(refusal!(UnreadableContent, "the content cannot be hashed: {why}"))
         })?;
-        Ok(CheckInputs { catalog, snapshot, job_files: JobFiles::of(workspace) })
+        let (job_files, place) = (JobFiles::of(workspace), workspace.clone());
+        let trusts_pulled =
+            LazyLock::new(Box::new(move || settings::trusts_receipts(&place)) as Box<_>);
+        Ok(CheckInputs { catalog, snapshot, job_files, trusts_pulled })
     }
 
     pub fn declared(&self, id: &str) -> Result<&Task> {
@@ -90,5 +98,9 @@ impl TaskFacts for CheckInputs {
 
     fn is_running(&self, job: JobId) -> bool {
         self.job_files.is_running(job)
+    }
+
+    fn trusts_pulled_receipts(&self) -> bool {
+        *self.trusts_pulled
     }
 }

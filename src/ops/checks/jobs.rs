@@ -12,7 +12,7 @@ use super::runner::{Order, RunnerAnswer};
 use crate::base::{private, text};
 use crate::domain::checks::events::{Outcome, TaskFinished, TestSummary};
 use crate::domain::checks::job::Job;
-use crate::domain::{JobId, TaskId, refusal, refuse};
+use crate::domain::{CloneId, JobId, TaskId, refusal, refuse};
 use crate::error::{Error, Result};
 use crate::log::LogError;
 use crate::ops::Context;
@@ -175,6 +175,8 @@ pub struct Receipt {
     pub task_id: TaskId,
     tests: Option<TestSummary>,
     tests_digest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pulled_from: Option<CloneId>,
 }
 
 impl Receipt {
@@ -195,6 +197,7 @@ impl Receipt {
             task_id: started.task,
             tests: finished.and_then(|it| it.tests.clone()),
             tests_digest: finished.and_then(|it| it.tests_digest.clone()),
+            pulled_from: job.by.pulled_from.clone(),
         }
     }
 }

@@ -114,7 +114,7 @@ impl HookRun<'_> {
                     .iter()
                     .filter_map(|it| it.as_str())
                     .for_each(|words| traces::note_last_words(context, words));
-                turns::save_position(context, "stop")?
+                turns::end_turn(context)?
             }
             HookEvent::PreCompact => {
                 turns::save_position(context, "pre-compact")?;

@@ -1,12 +1,14 @@
 //! The facts about a track that several replies share.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::base::time::Time;
 use crate::domain::project::events::Progress;
 use crate::domain::project::rows::{Goal, Stamp, Tracks};
 use crate::domain::project::{Focus, TrackView, tracks};
-use crate::domain::{GoalId, TaskId};
+use crate::domain::{CloneId, GoalId, TaskId};
 use crate::ops::fleet::recent_edits;
 
 /// The start of a list, and how long all of it is.
@@ -42,14 +44,16 @@ pub struct GoalCard {
     /// Those that were taken away after it started.
     #[serde(skip)]
     pub dropped_checks: Vec<TaskId>,
+    #[serde(skip)]
+    pub pulled_from: Option<CloneId>,
 }
 
 impl GoalCard {
     pub fn of(view: &TrackView, id: &str) -> GoalCard {
         let goal = view.goal(id);
-        let Goal { title, description, checks, .. } = Goal::clone(&goal);
+        let Goal { title, description, checks, pulled_from, .. } = Goal::clone(&goal);
         let dropped_checks = goal.dropped_checks().cloned().collect();
-        GoalCard { id: id.into(), title, description, checks, dropped_checks }
+        GoalCard { id: id.into(), title, description, checks, dropped_checks, pulled_from }
     }
 }
 
@@ -63,6 +67,8 @@ pub struct WhereLeft {
     /// The goal's and then the project's, newest first.
     pub dead_ends: Vec<String>,
     pub notes: Progress,
+    /// The other clones that have given some of the dead ends and notes.
+    pub pulled_from: BTreeSet<CloneId>,
     pub last_checkpoint: Option<Time>,
     pub now: Time,
 }
@@ -77,6 +83,7 @@ impl WhereLeft {
             edited_since: recent_edits::edited_since_written(view, goal),
             dead_ends: goal.map(Some).into_iter().chain([None]).flat_map(dead_ends).collect(),
             notes: position.given.clone(),
+            pulled_from: &position.pulled_from | &view.position(None).pulled_from,
             last_checkpoint: position.saved.as_ref().map(|it| it.at).or(view.track.last_checkpoint),
             now: view.state.now(),
         }

@@ -16,7 +16,7 @@ use crate::domain::project::rows::{
     Basis, Blocker, FIRST_TRACK, GoalCounts, Plan, Status, Step, Track,
 };
 use crate::domain::project::{TrackView, tracks};
-use crate::domain::{GoalId, TaskId, TrackId, refuse};
+use crate::domain::{CloneId, GoalId, TaskId, TrackId, refuse};
 use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::fleet::listing::{self, Listing};
@@ -161,6 +161,9 @@ pub struct GoalReport {
     not_run: Vec<TaskId>,
     /// The person who signed off its doubts or override.
     pub accepted_by: Option<String>,
+    /// The other clone in which it was completed, and in which its checks passed if they did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completed_in: Option<CloneId>,
     /// Whether it was sent back, and has not been completed since.
     pub reopened: bool,
     /// Those of its dependencies that are so.
@@ -267,11 +270,11 @@ pub fn goal_report(view: &TrackView, plan: &Plan, (id, step): (&GoalId, &Step)) 
         review: goal.evidence.as_ref().map(|it| it.review.clone()).unwrap_or_default(),
         explanation: goal.evidence.as_ref().and_then(|it| it.explanation.clone()),
         not_run: goal.evidence.iter().flat_map(|it| it.not_run.clone()).collect(),
-        accepted_by: goal
-            .evidence
-            .as_ref()
-            .and_then(|it| it.accepted_by.as_ref())
-            .map(|it| it.person.clone().filter(|it| !it.is_empty()).unwrap_or_else(|| it.name())),
+        accepted_by: goal.evidence.as_ref().and_then(|it| it.accepted_by.as_ref()).map(|by| {
+            let is_plain = |name: &String| !name.is_empty() && by.pulled_from.is_none();
+            by.person.clone().filter(is_plain).unwrap_or_else(|| by.name())
+        }),
+        completed_in: goal.evidence.as_ref().and_then(|it| it.pulled_from.clone()),
         reopened: step.is_reopened,
         reopened_dependencies: step
             .depends_on

@@ -11,6 +11,8 @@ use crate::domain::project::events::{DecisionRecorded, TrackClosed};
 use crate::domain::project::plan::GoalChange;
 use crate::domain::project::rows::{AFFECTED, Status};
 use crate::domain::project::{Events, TrackView, intent, notes, revising, tracks};
+use crate::domain::sharing::clashes;
+use crate::domain::sharing::events::SharingEvent;
 use crate::domain::steering::events::{Addressee, MessageSent, WorkStopped};
 use crate::domain::steering::rows::Stops;
 use crate::domain::steering::stops;
@@ -229,6 +231,15 @@ pub fn close_track(context: &Context, name: &str) -> Result<Recorded> {
     record(context, |tx| {
         tx.track = tracks::chosen(tx.update, name)?;
         tx.emit((!tx.view().track.is_closed).then_some(TrackClosed {})).map(|_| None)
+    })
+}
+
+pub fn settle(context: &Context, goal: Option<&str>, all: bool) -> Result<Recorded> {
+    only_a_person(context, "settle a clash")?;
+    record(context, |tx| {
+        let settled = clashes::settle(tx.update, tx.track, goal, all)?;
+        tx.update.emit(&tx.by, tx.track, settled.into_iter().map(SharingEvent::from))?;
+        Ok(goal.map(Into::into))
     })
 }
 

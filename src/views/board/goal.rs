@@ -44,6 +44,7 @@ pub fn page(
                     (goals::marks(goal))
                 }
                 @if let Some(wait) = &goal.wait { span { (wait.phrase("")) } }
+                @if let Some(clone) = &goal.completed_in { span { "completed in " (clone.name()) } }
                 @if let Some(who) = &goal.accepted_by { span { "accepted by " (who) } }
                 @if !goal.commits.is_empty() {
                     span { code { (text::names(goal.commits.iter().rev().map(|it| text::head(it, 8)), 5)) } }

@@ -63,7 +63,7 @@ pub fn item(page: &Page, item: &InboxItem, stamp: &str) -> Markup {
                     Remedy::Tell(to) => (form(&forms::addressed(to), forms::steering(page, to))),
                     Remedy::Resume(of) => (form(&forms::addressed(of), button("resume", "Resume", false))),
                     // These run the project's programs or end a line of work, so they stay commands.
-                    Remedy::Land | Remedy::RunTask(_) | Remedy::CloseTrack => p.hint { "Run " code { (item.command) } },
+                    Remedy::Land | Remedy::RunTask(_) | Remedy::CloseTrack | Remedy::Settle => p.hint { "Run " code { (item.command) } },
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::model::{Concern, Item, Part, Tone};
 use crate::base::text;
+use crate::domain::CloneId;
 use crate::domain::checks::{Judge, TaskStanding};
 use crate::domain::project::rows::AFFECTED;
 use crate::domain::project::{TrackView, completion};
@@ -43,7 +44,12 @@ fn checks(view: &TrackView, inputs: &CheckInputs) -> Vec<Item> {
     let mut explanations = 0..CHECKS;
     for task in &inputs.catalog.tasks {
         let standing = judge.standing(&task.id);
-        let on_content = |job| format!("On the present content, in job {job}");
+        let on_content = |job| {
+            format!(
+                "On the present content, in job {job}{}",
+                CloneId::mark(&judge.pulled_from(&standing))
+            )
+        };
         let (tone, detail) = match standing {
             TaskStanding::Failed(job, _) => (Tone::Bad, on_content(job)),
             _ if !task.automatic && !named.contains(&task.id) => continue,

@@ -61,6 +61,7 @@ fn asked(goal: &GoalReport) -> Item {
     };
     let detail = [
         goal.card.description.as_deref().map(|it| text::line(it, NAME)),
+        goal.completed_in.as_ref().map(|it| format!("completed in {}", it.name())),
         goal.accepted_by.as_ref().map(|who| format!("accepted by {who}")),
         (goal.landed == Some(true)).then(|| "landed".into()),
     ];

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Folding;
 use crate::domain::project::events::*;
 use crate::domain::project::rows::*;
-use crate::domain::{Event, GoalId, Revision};
+use crate::domain::{Actor, Event, GoalId, Revision};
 
 const LATELY_DONE: usize = 5;
 
@@ -15,7 +15,7 @@ impl Folding<'_, '_> {
     }
 
     pub(super) fn set_goals(&mut self, GoalsSet { goals, order, commit }: GoalsSet) {
-        let (checkout, seq) = (&self.event.by.checkout, self.event.seq);
+        let (Actor { checkout, pulled_from, .. }, seq) = (&self.event.by, self.event.seq);
         for GoalSpec { id, title, description, depends_on, checks } in goals {
             let is_new = self.plan().status(&id).is_none();
             if is_new {
@@ -27,6 +27,7 @@ impl Folding<'_, '_> {
                 goal.rewritten = Some(seq);
             }
             (goal.title, goal.description) = (title, description);
+            goal.pulled_from = pulled_from.clone();
             goal.checks = checks.unwrap_or_default();
             if let Some(promise) = &mut goal.promise {
                 // It is for a person to say what is asked, so their asking less is no override.
@@ -51,15 +52,30 @@ impl Folding<'_, '_> {
         let Some(dropped) = self.state.find::<Dropped>(&key) else { return };
         self.state.remove::<Dropped>(&key);
         if self.event.by.person.is_some() && dropped.spec.title == title {
-            *self.state.edit(key) = dropped.position.clone();
             self.goal(id).notes = dropped.notes.clone();
         }
+    }
+
+    /// Undoes a drop, if there was one, because another clone has gone on with the goal.
+    pub(super) fn bring_back(&mut self, id: &GoalId) {
+        let key = goal_key(self.event.track, id);
+        let Some(dropped) = self.state.find::<Dropped>(&key) else { return };
+        self.state.remove::<Dropped>(&key);
+        self.set_goals(GoalsSet { goals: vec![dropped.spec.clone()], order: None, commit: None });
+        let goal = self.goal(id);
+        (goal.notes, goal.pulled_from) = (dropped.notes.clone(), dropped.pulled_from.clone());
+    }
+
+    /// The hold that the event's actor gets by starting a goal.
+    pub(super) fn hold(&self, is_automatic: bool) -> Hold {
+        let Event { seq, by, .. } = self.event;
+        Hold { by: by.clone(), since: self.event.when(), seq: *seq, is_automatic }
     }
 
     fn keep_dropped(&mut self, dropped: &HashSet<&GoalId>) {
         let (track, plan) = (self.event.track, self.state.get::<Plan>(self.event.track));
         for (id, step) in plan.0.iter().filter(|(id, _)| dropped.contains(id)) {
-            let Goal { title, description, checks, notes, .. } = self.goal(id).clone();
+            let Goal { title, description, checks, notes, pulled_from, .. } = self.goal(id).clone();
             let spec = GoalSpec {
                 id: id.clone(),
                 title,
@@ -67,12 +83,12 @@ impl Folding<'_, '_> {
                 depends_on: step.depends_on.clone(),
                 checks: Some(checks),
             };
-            let position = Position::clone(&self.state.get(goal_key(track, id)));
             *self.state.edit(goal_key(track, id)) =
-                Dropped { spec, dependents: Vec::new(), position, notes };
+                Dropped { spec, dependents: Vec::new(), pulled_from, notes };
         }
         for (id, step) in &plan.0 {
-            for needed in step.depends_on.iter().filter(|it| dropped.contains(it)) {
+            let is_going = |it: &&GoalId| dropped.contains(it) && plan.0.contains_key(*it);
+            for needed in step.depends_on.iter().filter(is_going) {
                 self.state.edit::<Dropped>(goal_key(track, needed)).dependents.push(id.clone());
             }
         }
@@ -97,18 +113,10 @@ impl Folding<'_, '_> {
     pub(super) fn drop_goals(&mut self, goals: &[GoalId]) {
         let dropped: HashSet<_> = goals.iter().collect();
         self.keep_dropped(&dropped);
-        let plan = self.plan();
-        plan.0.retain(|id, _| !dropped.contains(id));
-        for step in plan.0.values_mut() {
-            step.depends_on.retain(|id| !dropped.contains(id));
-        }
+        self.plan().0.retain(|id, _| !dropped.contains(id));
         let track = self.track();
         track.holds.retain(|id, _| !dropped.contains(id));
         track.stalled.retain(|id, _| !dropped.contains(id));
-        // The blocker stays open, but must not stop a later goal that takes the same id.
-        for blocker in track.open_blockers.values_mut() {
-            blocker.goal.take_if(|id| dropped.contains(&*id));
-        }
         for id in goals {
             let Goal { origin, inherited, checkout, evidence, .. } = self.goal(id).clone();
             if let Some(origin) = inherited.or(origin).filter(|_| evidence.is_none()) {
@@ -123,7 +131,6 @@ impl Folding<'_, '_> {
                 }
                 None => self.state.remove::<Goal>(goal_key(self.event.track, id)),
             }
-            self.state.remove::<Position>(goal_key(self.event.track, id));
         }
     }
 
@@ -193,11 +200,8 @@ impl Folding<'_, '_> {
                     settings: settings.unwrap_or_default(),
                 });
             }
-            self.track().holds.insert(
-                id,
-                Hold { by: by.clone(), since, seq: *seq, is_automatic: automatic == Some(true) },
-            );
-            self.outdate_project_position();
+            let hold = self.hold(automatic == Some(true));
+            self.track().holds.insert(id, hold);
         }
     }
 
@@ -233,9 +237,8 @@ impl Folding<'_, '_> {
                 explanation: completed.explanation,
                 not_run: completed.not_run.unwrap_or_default(),
                 accepted_by: None,
+                pulled_from: self.event.by.pulled_from.clone(),
             });
-            self.state.remove::<Position>(goal_key(self.event.track, &id));
-            self.outdate_project_position();
             let lately = &mut self.track().lately_done;
             lately.push(id);
             lately.drain(..lately.len().saturating_sub(LATELY_DONE));

@@ -2,46 +2,59 @@
 //! nothing, so that a redaction can never leave a log that does not fold.
 
 mod goals;
+mod merge;
 
 use super::bindings;
 use super::events::*;
 use super::rows::*;
+use super::versions::{GoalOrder, GoalVersions, work_key};
 use crate::base::text;
-use crate::domain::{Event, State};
-use crate::log::Seq;
+use crate::domain::version::{Winner, Written};
+use crate::domain::{Actor, Event, State};
+use crate::log::{Result, Seq};
 
 const ANSWERS_KEPT: usize = 10;
 
-/// `data` is `None` for an event of another domain.
-pub fn apply(state: &mut State, event: &Event, data: Option<ProjectEvent>) {
-    bindings::apply(state, event, data.as_ref());
-    if let Some(data) = data {
-        Folding { state, event }.apply(data);
-    }
-}
-
-struct Folding<'a, 's> {
-    state: &'a mut State<'s>,
-    event: &'a Event,
+pub struct Folding<'a, 's> {
+    pub state: &'a mut State<'s>,
+    pub event: &'a Event,
+    pub written: &'a Written,
 }
 
 impl Folding<'_, '_> {
-    fn apply(&mut self, data: ProjectEvent) {
+    /// `data` is `None` for an event of another domain. `others` folds the part of it that stands
+    /// into the other domains, before the track changes.
+    pub fn apply(
+        mut self,
+        data: Option<ProjectEvent>,
+        others: impl FnOnce(&mut State, Option<&ProjectEvent>) -> Result<()>,
+    ) -> Result<()> {
         use ProjectEvent as E;
-        let Event { seq, track, .. } = *self.event;
-        let at = self.event.when();
+        let Some(data) = data else {
+            others(self.state, None)?;
+            bindings::apply(self.state, self.event, None);
+            return Ok(());
+        };
         let is_work = !matches!(data, E::TrackStarted(_) | E::TrackJoined(_) | E::TrackClosed(_));
-        if matches!(
-            data,
-            E::ObjectiveSet(_)
-                | E::GoalsSet(_)
-                | E::GoalStarted(_)
-                | E::GoalCompleted(_)
-                | E::BlockerRecorded(_)
-                | E::ProjectReopened(_)
-        ) {
-            self.track().is_closed = false;
+        let is_drop = matches!(data, E::GoalsDropped(_));
+        let is_reordering = matches!(&data, E::GoalsSet(it) if it.order.is_some());
+        let mut goals = Vec::from_iter(data.goals().into_iter().cloned());
+        if !self.is_since_reset() {
+            goals.clear();
         }
+        let standing = self.merge(data);
+        others(self.state, standing.as_ref())?;
+        bindings::apply(self.state, self.event, standing.as_ref());
+        standing.into_iter().for_each(|it| self.apply_standing(it));
+        self.settle(&goals, is_drop, is_reordering);
+        self.note_activity(is_work);
+        Ok(())
+    }
+
+    fn apply_standing(&mut self, data: ProjectEvent) {
+        use ProjectEvent as E;
+        let Event { seq, track, ref by, .. } = *self.event;
+        let (at, version) = (self.event.when(), self.written.version());
         match data {
             E::TrackStarted(TrackStarted { name }) => {
                 self.state.edit::<Named>(&name).0 = track;
@@ -59,6 +72,7 @@ impl Folding<'_, '_> {
             E::ObjectiveSet(ObjectiveSet { objective, scope_file }) => {
                 let track = self.track();
                 (track.objective, track.scope_file) = (Some(objective), Some(scope_file));
+                track.objective_from = by.pulled_from.clone();
             }
             E::WorkReset(_) => self.reset(),
             E::ScopeRecorded(ScopeRecorded { title, text }) => self.document(true, title, &text),
@@ -81,18 +95,9 @@ impl Folding<'_, '_> {
                         .for_each(|it| it.accepted_by = Some(by.clone()));
                 }
             }
-            E::TrackClosed(_) => self.track().is_closed = true,
+            E::TrackClosed(_) => {}
             E::DecisionRecorded(data) => {
-                let is_old = |it: &(u64, u64, Seq)| (it.0, Some(it.1)) == (track, data.supersedes);
-                if data.for_project == Some(true)
-                    || self.state.get::<ProjectDecisions>("").0.iter().any(is_old)
-                {
-                    let all = &mut self.state.edit::<ProjectDecisions>("").0;
-                    all.retain(|it| !is_old(it));
-                    all.extend(
-                        data.for_project.filter(|it| *it).map(|_| (track, data.number, seq)),
-                    );
-                }
+                self.decide_for_project(&data);
                 self.skip_decisions(data.number);
                 self.decide(self.event.seq, data.supersedes);
             }
@@ -101,41 +106,36 @@ impl Folding<'_, '_> {
                     self.move_goal(goal, Status::Blocked);
                 }
                 self.track().blockers = number;
-                let by = self.event.by.clone();
-                self.track().open_blockers.insert(number, Blocker { by, seq, goal });
+                let blocker = Blocker { by: by.clone(), seq, goal, version };
+                self.track().open_blockers.insert(number, blocker);
             }
-            E::BlockerResolved(BlockerResolved { number, answer, .. }) => {
-                self.resolve(number, answer.is_some())
-            }
+            E::BlockerResolved(data) => self.resolve(data),
             E::CheckpointSaved(data) => {
-                let key = goal_key(track, data.goal.as_deref().unwrap_or_default());
-                let Event { by, .. } = self.event;
-                let stamp =
-                    Stamp { seq, at, checkout: by.checkout.clone(), branch: by.branch.clone() };
-                self.state.edit::<Position>(key).save(data, stamp);
+                let Actor { checkout, branch, pulled_from, .. } = by.clone();
+                let (goal, stamp) =
+                    (data.goal.clone(), Stamp { seq, at, checkout, branch, pulled_from });
+                self.position(&goal.unwrap_or_default()).save(data, stamp, version);
                 self.track().last_checkpoint = Some(at);
             }
             E::CoverageRecorded(CoverageRecorded { items }) => {
                 let items =
                     items.into_iter().map(|item| (text::fold(&item.requirement), (item, seq)));
                 self.state.edit::<Coverage>(track).0.extend(items);
+                if self.written.origin.as_ref().is_some_and(|it| it.stale == Some(true)) {
+                    self.track().stale_coverage.insert(seq);
+                }
             }
             E::ProjectCompleted(ProjectCompleted { overridden, remarks }) => {
                 let remarks = remarks.unwrap_or_default();
                 self.track().completion = Some(Completion { at, overridden, remarks });
-                self.outdate_project_position();
             }
             E::WorkImported(WorkImported { format, digest, goals }) => {
                 let known = self.state.edit::<Imported>(track);
                 (known.format, known.digest) = (format, digest);
                 known.goals.extend(goals.into_iter().map(|goal| (goal.id.clone(), goal)));
             }
-            E::ProjectReopened(_) => {
-                self.track().completion = None;
-                self.outdate_project_position();
-            }
+            E::ProjectReopened(_) => self.track().completion = None,
         }
-        self.note_activity(is_work);
     }
 
     fn track(&mut self) -> &mut Track {
@@ -148,6 +148,11 @@ impl Folding<'_, '_> {
 
     fn goal(&mut self, id: &str) -> &mut Goal {
         self.state.edit(goal_key(self.event.track, id))
+    }
+
+    /// Of a goal, or with an empty id of the project.
+    fn position(&mut self, goal: &str) -> &mut Position {
+        self.state.edit(goal_key(self.event.track, goal))
     }
 
     fn note_activity(&mut self, is_work: bool) {
@@ -170,10 +175,20 @@ impl Folding<'_, '_> {
 
     fn reset(&mut self) {
         let id = self.event.track;
-        let Track { name, objective, scope_file, documents, joined, .. } =
-            std::mem::take(self.track());
-        *self.track() =
-            Track { name, objective, scope_file, documents, joined, ..Track::default() };
+        let old = std::mem::take(self.track());
+        *self.track() = Track {
+            name: old.name,
+            objective: old.objective,
+            objective_from: old.objective_from,
+            scope_file: old.scope_file,
+            documents: old.documents,
+            documents_recorded: old.documents_recorded,
+            joined: old.joined,
+            ..Track::default()
+        };
+        self.state.remove::<GoalOrder>(id);
+        self.state.remove_all::<GoalVersions>(goal_key(id, ""));
+        self.state.remove_all::<Winner>(work_key(id, ""));
         self.state.remove::<Plan>(id);
         self.state.remove::<Coverage>(id);
         self.state.remove::<Imported>(id);
@@ -184,23 +199,34 @@ impl Folding<'_, '_> {
     }
 
     fn document(&mut self, is_base: bool, title: Option<String>, text: &str) {
-        let (seq, at) = (self.event.seq, self.event.when());
-        let documents = &mut self.track().documents;
-        let number = documents.last().map_or(1, |last| last.number + 1);
-        if is_base {
-            documents.clear();
-        }
+        let (seq, at, by) = (self.event.seq, self.event.when(), self.written.by.clone());
+        let Track { documents, documents_recorded, stale_coverage, .. } = self.track();
+        // All coverage so far is stale by its number.
+        stale_coverage.clear();
+        documents.retain(|it| !is_base || it.by.version > by.version);
         let title = title.map(|title| text::clip(&title, TITLE).into_owned());
-        documents.push(Document { number, seq, at, title, bytes: text.len() });
+        let (place, number) =
+            (documents.partition_point(|it| it.by.version <= by.version), *documents_recorded);
+        documents
+            .insert(place, Document { number, seq, at, title, bytes: text.len(), is_base, by });
     }
 
-    /// The work has moved past whatever was saved for the project as a whole. Its dead ends are
-    /// still true.
-    fn outdate_project_position(&mut self) {
-        let key = goal_key(self.event.track, "");
-        if self.state.get::<Position>(&key).given != Progress::default() {
-            let position = self.state.edit::<Position>(key);
-            (position.given, position.written) = Default::default();
+    /// Such decisions outlast a reset.
+    fn decide_for_project(&mut self, data: &DecisionRecorded) {
+        let Event { seq, track, .. } = *self.event;
+        let superseded = || {
+            let (page, index) = decision_slot(track, data.supersedes?);
+            let seq = self.state.get::<DecisionPage>(page).0.get(index)?.seq;
+            self.state.get::<ProjectDecisions>("").version_of(seq)
+        };
+        let superseded = self.written.origin.as_ref().map_or_else(superseded, |it| it.supersedes);
+        if superseded.is_some() || data.for_project == Some(true) {
+            let (all, version) =
+                (&mut self.state.edit::<ProjectDecisions>("").0, self.written.version());
+            all.retain(|it| Some(it.3) != superseded);
+            all.extend(
+                data.for_project.filter(|it| *it).map(|_| (track, data.number, seq, version)),
+            );
         }
     }
 
@@ -226,11 +252,17 @@ impl Folding<'_, '_> {
         }
     }
 
-    fn resolve(&mut self, number: u64, is_answered: bool) {
-        let Some(Blocker { goal, seq, .. }) = self.track().open_blockers.remove(&number) else {
-            return;
+    fn resolve(&mut self, BlockerResolved { number, goal, answer }: BlockerResolved) {
+        let asked = self.written.origin.as_ref().and_then(|it| it.about);
+        let (goal, question) = match (self.track().open_blockers.remove(&number), asked) {
+            (Some(blocker), _) => (blocker.goal, blocker.seq),
+            // Two clones have resolved it, and both answers are kept.
+            (None, Some(question)) => {
+                (goal.filter(|it| self.plan().status(it).is_some()), question)
+            }
+            (None, None) => return,
         };
-        let answer = is_answered.then_some(Pointer { seq: self.event.seq, question: Some(seq) });
+        let answer = answer.map(|_| Pointer { seq: self.event.seq, question: Some(question) });
         let Some(goal) = goal else {
             let answers = &mut self.track().answers;
             answers.extend(answer);

@@ -1,0 +1,254 @@
+//! `scope push`: putting this log's new records on its own ref.
+
+use std::collections::BTreeMap;
+use std::process::{Command, Stdio};
+
+use serde::Serialize;
+
+use super::settings::{self, DEFAULT_REMOTE};
+use super::withdrawn::Withdrawn;
+use crate::domain::sharing::events::{LogForked, SharingEvent, is_local};
+use crate::domain::sharing::rows::own_name;
+use crate::domain::{CloneId, Event, EventData, Log, refusal, refuse};
+use crate::error::{Error, Result};
+use crate::integrations::git_remote::{Commit, Objects, Remote, Sent, Span};
+use crate::log::{Record, RecordsRedacted, Seq, random_id, segment};
+use crate::ops::Context;
+
+/// A segment ends with the operation that takes it past this. A pull adopts one at a time, so it also
+/// bounds how long the log is locked.
+const SEGMENT: usize = 1 << 20;
+/// Past this it ends within the operation.
+const LONG_SEGMENT: usize = 16 << 20;
+
+pub struct PushRequest<'a> {
+    pub remote: &'a str,
+    pub dry_run: bool,
+    /// Whether to replace a chain that holds what has since been redacted.
+    pub withdraw: bool,
+    /// Whether to go on under a new name, if a copy of the log has the old one.
+    pub fork: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Pushed {
+    pub remote: String,
+    #[serde(rename = "ref")]
+    pub target: String,
+    /// How many events went, or would go, with their content.
+    pub events: u64,
+    /// The same by kind.
+    pub kinds: BTreeMap<String, u64>,
+    /// The last event that the remote had, and the last that it has now.
+    pub after: Seq,
+    pub through: Seq,
+    /// Whether the remote had nothing of this clone's.
+    pub first: bool,
+    pub withdrawn: bool,
+    pub forked: bool,
+    pub dry_run: bool,
+}
+
+/// Without any password in its address.
+pub fn shown(remote: &str) -> String {
+    match remote.split_once("://") {
+        Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest)),
+        None => remote.to_owned(),
+    }
+}
+
+pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
+    let (log, remote) = (&context.log, &settings::remote(&context.workspace, request.remote)?);
+    let objects = &mut Objects::of(settings::git_of(&context.workspace)?);
+    let (mut name, through) = log.view(|state| (own_name(state), state.head().seq))?;
+    if through == 0 {
+        refuse!(NothingRecorded, "nothing is recorded here, so there is nothing to push");
+    } else if Withdrawn::load(context)?.held().next().is_some() {
+        refuse!(
+            SecretNotWithdrawn,
+            "this log holds a secret that another clone has withdrawn",
+            hint = "Run `scope redact --withdrawn` first"
+        );
+    }
+    let mut pushed = Pushed {
+        remote: shown(remote.name),
+        through,
+        dry_run: request.dry_run,
+        ..Pushed::default()
+    };
+    let follows = |base: &Commit| log.view(|it| it.has_record(base.span.last, &base.span.hash));
+
+    // The remote is most likely where the last push left it, which saves asking.
+    if let Some(base) = objects.commit(&remote.outbox(&name)).ok().filter(|_| !request.dry_run)
+        && follows(&base)?
+        && !holds_redacted(log, base.span.last)?
+        && let Sent::After(old) = send(log, remote, &name, Some(&base), None, through)?
+    {
+        let old = old.map(|it| {
+            if base.id.starts_with(&it) {
+                Ok(base.span)
+            } else {
+                objects.commit(&it).map(|it| it.span)
+            }
+        });
+        pushed.after = old.transpose().map_err(failed(remote))?.map_or(0, |it| it.last);
+        pushed.first = pushed.after == 0;
+        return pushed.counted(log, remote, &name);
+    }
+
+    let theirs = remote.fetch_one(&name).map_err(failed(remote))?;
+    let mut base = theirs.as_ref().and_then(|it| objects.commit(&it.commit).ok());
+    let mut replacing = None;
+    if theirs.is_some() && !base.as_ref().map_or(Ok(false), follows)? {
+        if !request.fork {
+            refuse!(
+                Diverged,
+                "{} on {} has events that this log lacks, so this log is a copy, or was restored",
+                remote.ref_of(&name),
+                pushed.remote,
+                hint = "`scope push --fork` gives it a ref of its own, and `scope pull` then brings those events in. Nothing is lost"
+            );
+        }
+        name = format!("{}-{}", hex::encode(log.id()?), hex::encode(&random_id()[..2])).into();
+        if !request.dry_run {
+            let forked = SharingEvent::from(LogForked { name: name.clone() });
+            pushed.through = context.transact(|tx| {
+                Ok(tx.update.emit(&tx.by, 0, [forked.clone()]).map(|()| tx.update.last_seq())?)
+            })?;
+        }
+        (base, pushed.forked) = (None, true);
+    } else if base.as_ref().map_or(Ok(false), |it| holds_redacted(log, it.span.last))? {
+        if !request.withdraw {
+            refuse!(
+                SecretNotWithdrawn,
+                "{} still has text that has since been redacted here",
+                pushed.remote,
+                hint = "`scope push --withdraw` replaces this clone's ref with one that lacks it"
+            );
+        }
+        (replacing, pushed.withdrawn) = (base.take().map(|it| it.id), true);
+    }
+    (pushed.after, pushed.first) = (base.as_ref().map_or(0, |it| it.span.last), theirs.is_none());
+    if !request.dry_run
+        && let Sent::Rejected =
+            send(log, remote, &name, base.as_ref(), replacing.as_deref(), pushed.through)?
+    {
+        refuse!(Outdated, "{} changed during the push", remote.ref_of(&name), hint = "Push again");
+    }
+    pushed.counted(log, remote, &name)
+}
+
+impl Pushed {
+    fn counted(mut self, log: &Log, remote: &Remote, name: &CloneId) -> Result<Pushed> {
+        log.scan(self.after, self.through, |record| -> Result<()> {
+            if !is_local(&record.header.kind) {
+                *self.kinds.entry(record.header.kind).or_default() += 1;
+            }
+            Ok(())
+        })?;
+        Ok(Pushed { events: self.kinds.values().sum(), target: remote.ref_of(name), ..self })
+    }
+}
+
+fn failed(remote: &Remote) -> impl Fn(String) -> Error {
+    move |why| {
+        let failure = refusal!(CannotExchange, "git cannot push to {}: {why}", shown(remote.name));
+        let hint = "If the host takes only branches, set branch_prefix under [share] in scope.toml";
+        let is_declined = why.contains("[remote rejected]") || why.contains("403");
+        if is_declined { failure.hinting(hint.into(), None) } else { failure }.into()
+    }
+}
+
+/// Whether a copy of the records up to `last` has a body that was redacted after it was made.
+fn holds_redacted(log: &Log, last: Seq) -> Result<bool> {
+    let mut earlier = Vec::new();
+    log.scan(last, Seq::MAX, |record| -> Result<()> {
+        if record.header.kind == RecordsRedacted::KIND.name {
+            let redaction = Event::decode(&record)?.parse::<RecordsRedacted>()?;
+            earlier.extend(
+                redaction
+                    .into_iter()
+                    .flat_map(|it| it.records)
+                    .map(|it| it.seq)
+                    .filter(|it| *it <= last),
+            );
+        }
+        Ok(())
+    })?;
+    let was_sent = |event: Event| !is_local(&event.kind);
+    Ok(!earlier.is_empty()
+        && log.view(|state| earlier.iter().filter_map(|it| state.event(*it)).any(was_sent))?)
+}
+
+/// Puts the records after `base` in the outbox, and pushes that.
+fn send(
+    log: &Log,
+    remote: &Remote,
+    name: &CloneId,
+    base: Option<&Commit>,
+    replacing: Option<&str>,
+    through: Seq,
+) -> Result<Sent> {
+    let after = base.map_or(0, |it| it.span.last);
+    let mut staging = remote.stage(name, base.map(|it| it.id.as_str())).map_err(failed(remote))?;
+    let (mut bytes, mut first) = (Vec::new(), after + 1);
+    log.scan(after, through, |record: Record| -> Result<()> {
+        let header = &record.header;
+        segment::put(&mut bytes, &record, !is_local(&header.kind));
+        if header.seq == through
+            || bytes.len() > if header.ends_operation { SEGMENT } else { LONG_SEGMENT }
+        {
+            let span = Span { first, last: header.seq, hash: hex::encode(record.hash) };
+            staging.add(&span, header.at, &std::mem::take(&mut bytes)).map_err(failed(remote))?;
+            first = header.seq + 1;
+        }
+        Ok(())
+    })?;
+    if holds_redacted(log, through)? {
+        refuse!(
+            Outdated,
+            "a redaction ran during the push, so nothing was sent",
+            hint = "Push again"
+        );
+    }
+    let commit = staging.finish().map_err(failed(remote))?.unwrap_or_default();
+    remote.push(name, &commit, replacing).map_err(failed(remote))
+}
+
+/// Starts a push that outlives the hook, if the user has asked for that.
+pub fn from_hook(context: &Context) -> Result<()> {
+    if !settings::pushes_from_hooks(&context.workspace) {
+        return Ok(());
+    }
+    let start = || {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(
+            context
+                .invocation
+                .finder
+                .named_log()
+                .iter()
+                .flat_map(|it| ["--db".as_ref(), it.as_os_str()]),
+        );
+        command.args(["push", "--from-hook", DEFAULT_REMOTE]).current_dir(&context.workspace.root);
+        command
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+    };
+    start().map(drop).map_err(Error::io("start `scope push`"))
+}
+
+/// The push that [`from_hook`] starts. Nobody reads its output, so `scope doctor` shows a failure.
+pub fn in_background(context: &Context, request: &PushRequest) {
+    // Without a terminal, ssh cannot ask for a passphrase in the middle of the agent's screen.
+    #[cfg(unix)]
+    let _ = rustix::process::setsid();
+    if let Err(error) = push(context, request) {
+        let (finder, message) =
+            (&context.invocation.finder, format!("the automatic push failed: {error}"));
+        crate::ops::faults::record(finder, Some(&context.workspace), None, &message);
+    }
+}
