@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::domain::{Draft, PROJECTION};
+use crate::domain::fleet::events::ClaimsRenewed;
+use crate::domain::{Actor, Draft, Log, PROJECTION};
 use crate::log::codec;
 use crate::ops::Invocation;
 use crate::ops::checks::CheckInputs;
@@ -29,6 +30,16 @@ pub fn append(project: &Path, log: Option<PathBuf>, events: &[RawEvent]) -> Resu
             tx.update.emit(&by, *track, [Draft::new(kind, data)])?;
         }
         Ok(())
+    });
+    appended.map_err(|error| error.to_string())
+}
+
+/// Appends events one at a time to the project's log, keeping it open.
+pub fn keep_appending(project: &Path, count: usize) -> Result<(), String> {
+    let workspace = Finder::new(None).find(project).map_err(|error| error.to_string())?;
+    let (log, by) = (Log::keep_open(workspace.log, &PROJECTION), Actor::default());
+    let appended = (0..count).try_for_each(|_| {
+        log.append(&by, [Draft::of(&ClaimsRenewed { claims: Vec::new() })]).map(drop)
     });
     appended.map_err(|error| error.to_string())
 }

@@ -13,20 +13,29 @@ const ROUNDS: usize = 150;
 const AGENTS: usize = 32;
 const CLAIMS_EACH: usize = 25;
 
-/// What is timed, its target against sqlite3, and whether it is measured with 5,000 goals.
-pub const CASES: [(&str, f64, bool); 9] = [
-    ("Edit hook, file already held", 1.0, false),
-    ("Harmless shell command", 1.0, false),
-    ("Unchanged Stop", 1.0, false),
-    ("Edit hook, new claim", 1.5, false),
-    ("`scope call record_decision`", 1.5, false),
-    ("Prompt hook", 3.0, false),
-    ("Session-start brief", 3.0, false),
-    ("Session-start brief, 5,000 goals", 3.0, true),
-    ("`next_goal` taking a goal, 5,000 goals", 3.0, true),
+/// What a case is compared with, and how many times as long it may take.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Floor(f64),
+    Sqlite(f64),
+}
+
+/// What is timed, its target, and whether it is measured with 5,000 goals.
+pub const CASES: [(&str, Target, bool); 9] = [
+    ("Edit hook, file already held", Target::Floor(1.7), false),
+    ("Harmless shell command", Target::Floor(1.7), false),
+    ("Unchanged Stop", Target::Floor(1.7), false),
+    ("Edit hook, new claim", Target::Sqlite(0.85), false),
+    ("`scope call record_decision`", Target::Sqlite(1.5), false),
+    ("Prompt hook", Target::Sqlite(3.0), false),
+    ("Session-start brief", Target::Sqlite(3.0), false),
+    ("Session-start brief, 5,000 goals", Target::Sqlite(3.0), true),
+    ("`next_goal` taking a goal, 5,000 goals", Target::Sqlite(3.0), true),
 ];
 
-fn payload(event: &str, session: &str, mut more: Value) -> String {
+const INSERT: [&str; 3] = ["sqlite3", "t.db", "pragma synchronous=full; insert into t values('x')"];
+
+pub fn payload(event: &str, session: &str, mut more: Value) -> String {
     (more["hook_event_name"], more["session_id"]) = (event.into(), session.into());
     more.to_string()
 }
@@ -84,72 +93,49 @@ pub fn settle(place: &Place) {
 pub fn latency(home: &Path, logs: &Logs) {
     let base = Place::repository(home, "baselines");
     base.run(&["sqlite3", "t.db", "pragma journal_mode=wal; create table t(x)"], "");
-    let sqlite = || -> Trial {
-        Box::new(|_| {
-            base.run(&["sqlite3", "t.db", "pragma synchronous=full; insert into t values('x')"], "")
-                .0
-        })
-    };
-    let node = has("node").then(|| {
-        medians(
-            30,
-            &[
-                Box::new(|_| base.run(&["node", "-e", "0"], "").0),
-                Box::new(|_| base.run(&["true"], "").0),
-            ],
-        )
-    });
-    let has_chainlink =
-        has("chainlink") && base.command(&["chainlink", "init"]).output().unwrap().status.success();
     logs.all().for_each(settle);
-
-    let columns = [
-        "Work",
-        "1,000 events",
-        "1,000,000",
-        "Growth",
-        "sqlite3",
-        "× sqlite3",
-        "× `chainlink create`",
-        "Times faster than node",
-        "fsyncs",
-        "MB",
-    ];
+    let columns =
+        ["Work", "1,000 events", "1,000,000", "Growth", "Baseline", "Ratio", "Syncs", "MB"];
     table("Hooks and calls (median ms)", &columns);
     for (case, (name, target, is_wide)) in CASES.into_iter().enumerate() {
         let [small, large] = if is_wide { &logs.wide } else { &logs.narrow };
-        let mut trials: Vec<Trial> = vec![
+        let (baseline, most) = match target {
+            Target::Floor(most) => (&["true"][..], most),
+            Target::Sqlite(most) => (&INSERT[..], most),
+        };
+        let trials: [Trial; 3] = [
             Box::new(|round| run_case(small, case, round)),
             Box::new(|round| run_case(large, case, round)),
-            sqlite(),
+            Box::new(|_| base.run(baseline, "").0),
         ];
-        if has_chainlink && target == 1.5 {
-            trials.push(Box::new(|_| {
-                base.run(&["chainlink", "create", "Keep the API synchronous"], "").0
-            }));
-        }
         let times = medians(ROUNDS, &trials);
-        let (slower, (arguments, input)) = (times[0].max(times[1]), request(case, ROUNDS + 1));
-        let syncs = large.syncs(&arguments, &input).map(|count| count.to_string());
-        let (_, megabytes) = large.weigh(&arguments.join(" "), &request(case, ROUNDS + 2).1);
+        let syncs = (1..=20).map(|n| traced_case(large, case, ROUNDS + n, 0).1).max().unwrap();
+        let (arguments, input) = request(case, 2 * ROUNDS);
         println!(
-            "| {name} | {:.2} | {:.2} | {} | {:.2} | {} | {} | {} | {} | {megabytes:.1} |",
+            "| {name} | {:.2} | {:.2} | {} | `{}` {:.2} | {} | {syncs} | {:.1} |",
             times[0],
             times[1],
-            at_most(times[1] / times[0], 1.3),
+            at_most(times[1] / times[0], 1.2),
+            baseline[0],
             times[2],
-            at_most(slower / times[2], target),
-            times.get(3).map(|chainlink| at_most(slower / chainlink, 1.0)).unwrap_or_default(),
-            node.as_ref()
-                .filter(|_| !is_wide && arguments == ["hook"])
-                .map(|node| at_least(node[0] / slower, 20.0))
-                .unwrap_or_default(),
-            syncs.unwrap_or_default()
+            at_most(times[0].max(times[1]) / times[2], most),
+            large.weigh(&arguments.join(" "), &input).1
         );
     }
-    node.into_iter().for_each(|node| {
-        println!("\n`node -e 0` took {:.1} ms, and `true` {:.2} ms.", node[0], node[1])
-    });
+    let claim = |round| traced_case(&logs.narrow[1], 3, 3 * ROUNDS + round, 5).0;
+    let times = medians(40, &[Box::new(claim), Box::new(|_| base.traced(&INSERT, "", 5).0)]);
+    println!(
+        "\nWith 5 ms added to each sync, a new claim takes {:.1} ms, and `sqlite3` {:.1} ms with its {} syncs: a ratio of {}.",
+        times[0],
+        times[1],
+        base.traced(&INSERT, "", 0).1,
+        at_most(times[0] / times[1], 0.85)
+    );
+}
+
+fn traced_case(place: &Place, case: usize, round: usize, delay_ms: u32) -> (f64, usize) {
+    let (arguments, input) = request(case, round);
+    place.traced(&[&[SCOPE], &arguments[..]].concat(), &input, delay_ms)
 }
 
 /// The time of each of many new claims, made by all the agents at once, and the claims a second.
@@ -197,8 +183,8 @@ pub fn contention(place: &Place) {
     println!(
         "| {} | {rate:.0} | {alone:.2} | {p50:.1} | {p99:.1} | {} | {} |",
         times.len(),
-        at_most(p99 / alone, 32.0),
-        at_most(percentile(&mut later, 99) / alone, 32.0)
+        at_most(p99 / alone, 25.0),
+        at_most(percentile(&mut later, 99) / alone, 25.0)
     );
 }
 

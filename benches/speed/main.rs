@@ -2,10 +2,15 @@
 
 mod board;
 mod bulk;
+mod engine;
 mod generate;
 mod hooks;
+#[path = "../../tests/it/postgres/link.rs"]
+mod link;
 mod measure;
 mod postgres;
+mod sharing;
+mod trees;
 
 use std::path::PathBuf;
 
@@ -37,9 +42,11 @@ struct Options {
 enum Part {
     Hooks,
     Bulk,
+    Engine,
+    Sharing,
     Trees,
     Board,
-    /// Needs `psql`, and the URL of a scratch database in SCOPE_BENCH_POSTGRES
+    /// Needs `psql`, and the URL of a scratch database on 127.0.0.1 in SCOPE_BENCH_POSTGRES
     Postgres,
 }
 
@@ -89,11 +96,17 @@ fn main() {
             bulk::whole_log(home, &narrow[1]);
         }
     }
+    if wants(Part::Engine) {
+        engine::run(home);
+    }
+    if wants(Part::Sharing) {
+        sharing::run(home);
+    }
     if wants(Part::Board) {
         board::run(&project(events + 1, 5_000), &project(100_000, 5_000));
     }
     if wants(Part::Trees) {
-        bulk::trees(home);
+        trees::run(home);
     }
     if let Some(url) = std::env::var("SCOPE_BENCH_POSTGRES").ok().filter(|_| wants(Part::Postgres))
     {

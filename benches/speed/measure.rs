@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+/// SCOPE_BENCH_BINARY names another to run in its place.
 pub const SCOPE: &str = env!("CARGO_BIN_EXE_scope");
 
 /// A folder to run programs in, with a home of its own and no other environment.
@@ -44,6 +45,8 @@ impl Place {
     }
 
     pub fn command(&self, words: &[&str]) -> Command {
+        let other = std::env::var("SCOPE_BENCH_BINARY").unwrap_or(SCOPE.into());
+        let words = Vec::from_iter(words.iter().map(|it| if *it == SCOPE { &other } else { *it }));
         // Found beforehand, so that no program pays for a search of PATH.
         let mut command = Command::new(which::which(words[0]).unwrap());
         command.args(&words[1..]).current_dir(&self.dir).env_clear();
@@ -89,20 +92,30 @@ impl Place {
         (took, std::fs::read_to_string(report).unwrap().trim().parse::<f64>().unwrap() / 1024.0)
     }
 
-    /// How often `scope` syncs a file, or `None` without strace.
-    pub fn syncs(&self, arguments: &[&str], input: &str) -> Option<usize> {
+    /// The milliseconds that a program takes under strace, which adds `delay_ms` to each sync, and how
+    /// often it syncs.
+    pub fn traced(&self, words: &[&str], input: &str, delay_ms: u32) -> (f64, usize) {
         let trace = self.home.join("trace");
+        let delay = format!("inject=fsync,fdatasync:delay_exit={}", delay_ms * 1_000);
         let strace = [
-            has("strace").then_some("strace")?,
+            "strace",
+            "--seccomp-bpf",
             "-fo",
-            trace.to_str()?,
+            trace.to_str().unwrap(),
             "-e",
             "trace=fsync,fdatasync",
-            SCOPE,
+            "-e",
+            &delay,
         ];
-        self.run(&[&strace, arguments].concat(), input);
-        Some(std::fs::read_to_string(trace).ok()?.matches("sync(").count())
+        let (took, _) = self.run(&[&strace, words].concat(), input);
+        (took, std::fs::read_to_string(trace).unwrap().matches("sync(").count())
     }
+}
+
+pub fn timed(work: impl FnOnce()) -> f64 {
+    let began = Instant::now();
+    work();
+    began.elapsed().as_secs_f64() * 1e3
 }
 
 pub fn has(program: &str) -> bool {
@@ -145,8 +158,8 @@ pub fn at_most(ratio: f64, target: f64) -> String {
 
 pub fn at_least(ratio: f64, target: f64) -> String {
     if ratio >= target {
-        format!("{ratio:.0}")
+        format!("{ratio:.2}")
     } else {
-        format!("**{ratio:.1}** (target {target})")
+        format!("**{ratio:.2}** (target {target})")
     }
 }

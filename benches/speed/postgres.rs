@@ -1,11 +1,53 @@
 //! The same hooks with the log in PostgreSQL.
 
 use std::io::Write;
+use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::json;
 
-use crate::hooks::{CASES, crowd, run_case, settle};
+use crate::hooks::{CASES, crowd, payload, run_case, settle};
+use crate::link::Link;
 use crate::measure::*;
+
+/// Through a proxy that adds 30 ms to each round trip after the handshake.
+fn distant(place: &Place, url: &str) {
+    let (before, after) =
+        url.split_once("127.0.0.1:").expect("a server on 127.0.0.1, with its port");
+    let (port, rest) = after.split_once('/').unwrap();
+    let link = Link::to(port.parse().unwrap());
+    let connect = |url: &str| place.run(&[SCOPE, "remote", "connect", url], "");
+    connect(&format!("{before}127.0.0.1:{}/{rest}", link.port));
+    link.delay_ms.store(30, SeqCst);
+    table("PostgreSQL 30 ms away", &["Work", "Files", "Round trips", "Median ms"]);
+    for files in [1, 1_000] {
+        let patch = |name: usize| {
+            let lines = String::from_iter(
+                (0..files).map(|n| format!("*** Add File: {files}/{name}/{n}\n+x\n")),
+            );
+            let input = json!({"command": format!("*** Begin Patch\n{lines}*** End Patch")});
+            link.trips.store(0, SeqCst);
+            place
+                .run(
+                    &[SCOPE, "hook"],
+                    &payload(
+                        "PreToolUse",
+                        "me",
+                        json!({"tool_name": "apply_patch", "tool_input": input}),
+                    ),
+                )
+                .0
+        };
+        for (work, step, most) in
+            [("Edit hook, new claim", 1, 5), ("Edit hook, file already held", 0, 3)]
+        {
+            let took = medians(3, &[Box::new(|round| patch(round * step))])[0];
+            let trips = link.trips.load(SeqCst);
+            let mark = if trips > most { "**" } else { "" };
+            println!("| {work} | {files} | {mark}{trips}{mark} | {took:.0} |");
+        }
+    }
+    connect(url);
+}
 
 pub fn latency(place: &Place, url: &str) {
     place.run(
@@ -29,6 +71,7 @@ pub fn latency(place: &Place, url: &str) {
         );
         println!("| {name} | {:.1} | {:.1} | {:.2} |", times[0], times[1], times[0] / times[1]);
     }
+    distant(place, url);
     let (mut times, rate) = crowd(place);
     println!(
         "\n32 agents' hooks took {rate:.0} claims a second, with a p99 of {:.0} ms.",

@@ -8,6 +8,7 @@ pub mod json;
 pub mod limits;
 pub mod panics;
 pub mod private;
+pub mod progress;
 #[cfg(test)]
 pub mod testing;
 pub mod text;

@@ -45,6 +45,11 @@ impl Actor {
         Some(self.agent.as_ref().map_or(session.to_string(), |agent| format!("{session}#{agent}")))
     }
 
+    /// Its id, kept apart from the same one in any other clone.
+    pub fn key(&self) -> Option<String> {
+        Some(self.id()? + &String::from_iter(self.pulled_from.iter().map(|it| format!("@{it}"))))
+    }
+
     pub fn set_id(&mut self, id: &str) {
         let parts =
             id.split_once('#').filter(|(session, agent)| !session.is_empty() && !agent.is_empty());
@@ -91,8 +96,7 @@ impl Actor {
     }
 
     fn has_session_of(&self, other: &Actor) -> bool {
-        self.session == other.session
-            && (self.session.is_some() || self.pulled_from == other.pulled_from)
+        self.session == other.session && self.pulled_from == other.pulled_from
     }
 }
 

@@ -26,6 +26,7 @@ const LARGEST_COMMIT: usize = 64 << 10;
 /// Why git, or what it gave, could not be used.
 pub type Result<T> = std::result::Result<T, String>;
 
+#[derive(Clone)]
 pub struct Remote<'a> {
     git: &'a Git,
     /// A name or an address.
@@ -156,38 +157,65 @@ impl<'a> Remote<'a> {
 
     /// Only `replacing` makes it more than a fast-forward, and then only over that commit.
     pub fn push(&self, clone: &CloneId, commit: &str, replacing: Option<&str>) -> Result<Sent> {
-        let (target, mut command) = (self.ref_of(clone), self.git.command());
+        let target = self.ref_of(clone);
+        self.send(
+            &format!("{commit}:{target}"),
+            replacing.map(|old| format!("--force-with-lease={target}:{old}")),
+        )
+    }
+
+    /// Deletes the chain that the clone pushed before there was a branch prefix. Returns whether it did.
+    pub fn delete_unprefixed(&self, clone: &CloneId) -> Result<bool> {
+        let plain = Remote { branch_prefix: None, ..self.clone() };
+        let is_there = self.branch_prefix.is_some() && plain.fetch_one(clone)?.is_some();
+        if is_there {
+            plain.send(&format!(":{}", plain.ref_of(clone)), None)?;
+        }
+        Ok(is_there)
+    }
+
+    fn send(&self, spec: &str, lease: Option<String>) -> Result<Sent> {
+        let mut command = self.git.command();
+        if !self.name.contains(['=', '\n']) && !self.name.starts_with('/') {
+            command.args(["-c", &format!("remote.{}.mirror=false", self.name)]);
+        }
         // The repository's pre-push hook is for its code, and often runs its tests.
         let options =
             "push --porcelain --no-verify --no-follow-tags --no-signed --recurse-submodules=no";
-        command.args(options.split(' '));
-        command.args(replacing.map(|old| format!("--force-with-lease={target}:{old}")));
         let output = command
-            .args(["--", self.name, &format!("{commit}:{target}")])
+            .args(options.split(' '))
+            .args(lease)
+            .args(["--", self.name, spec])
             .output()
             .map_err(cannot_run)?;
         let report = String::from_utf8_lossy(&output.stdout);
-        let line = report.lines().find_map(|it| Some((it.chars().next()?, it.split('\t').nth(2)?)));
-        match line {
-            Some(('*' | '+', _)) => Ok(Sent::After(None)),
-            Some(('=', _)) => Ok(Sent::After(Some(commit.into()))),
-            Some((' ', range)) => Ok(Sent::After(range.split('.').next().map(Into::into))),
-            Some(('!', why)) if why.starts_with("[rejected]") => Ok(Sent::Rejected),
-            _ => {
-                let said = format!(
-                    "{} {}",
-                    line.unwrap_or_default().1,
-                    String::from_utf8_lossy(&output.stderr)
-                );
-                Err(text::line(said.trim(), 600))
+        // A remote with several addresses has a line for each.
+        let lines =
+            report.lines().filter_map(|it| Some((it.chars().next()?, it.split('\t').nth(2)?)));
+        match (lines.min_by_key(|it| (it.0 != '!', it.0 == '=')), output.status.success()) {
+            (Some(('=', _)), true) => Ok(Sent::After(spec.split(':').next().map(Into::into))),
+            (Some((' ', range)), true) => Ok(Sent::After(range.split('.').next().map(Into::into))),
+            (_, true) => Ok(Sent::After(None)),
+            (Some(('!', why)), _) if why.starts_with("[rejected]") => Ok(Sent::Rejected),
+            (line, _) => {
+                let why = line.filter(|it| it.0 == '!').unwrap_or_default().1;
+                Err(text::line(
+                    format!("{why} {}", String::from_utf8_lossy(&output.stderr)).trim(),
+                    600,
+                ))
             }
         }
     }
 }
 
-/// The chains that have been fetched from, or made ready for, any remote.
-pub fn kept_tips(git: &Git) -> Result<Vec<Tip>> {
-    tips(git, &[KEPT.into()])
+/// The chains that have been fetched from any remote.
+pub fn fetched_tips(git: &Git) -> Result<Vec<Tip>> {
+    tips(git, &["refs", "branches"].map(|part| format!("{KEPT}*/{part}/*")))
+}
+
+/// Whether anything has been pushed or fetched.
+pub fn has_exchanged(git: &Git) -> bool {
+    tips(git, &[KEPT.into()]).is_ok_and(|it| !it.is_empty())
 }
 
 /// Other names are none of `scope`'s: a branch prefix may have ordinary branches too.

@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use super::record::mismatch;
 use super::store::Txn;
 use super::{Author, Head, LogError, Record, Result, Seq};
+use crate::base::progress;
 use crate::log::Event;
 
 /// A long scan gives the store up after this many bytes, so that writers get their turn.
@@ -91,6 +92,7 @@ impl Chain {
         if self.head.seq == last {
             self.check_closed()?;
         }
+        progress::report("events", self.head.seq, last.max(1));
         Ok(self.head.seq >= until)
     }
 

@@ -50,7 +50,12 @@ impl Writer {
         self.put(text);
     }
 
-    fn value(&mut self, value: &Value, depth: usize) -> Result<(), Malformed> {
+    /// Begins a map. The caller writes its keys and values, in order.
+    pub fn map(&mut self, entries: usize) {
+        self.put((MAP, entries as u64));
+    }
+
+    pub fn value(&mut self, value: &Value, depth: usize) -> Result<(), Malformed> {
         if depth > MAX_DEPTH {
             return Err("values are nested too deeply");
         }
@@ -67,7 +72,7 @@ impl Writer {
                 // Any crate in the build can switch serde_json's maps to insertion order.
                 let mut entries: Vec<_> = map.iter().collect();
                 entries.sort_unstable_by_key(|(key, _)| *key);
-                self.put((MAP, entries.len() as u64));
+                self.map(entries.len());
                 for (key, value) in entries {
                     self.text(key);
                     self.value(value, depth + 1)?;
@@ -169,7 +174,7 @@ impl<'a> Reader<'a> {
 }
 
 pub fn encode_tree(value: &Value) -> Result<Vec<u8>, Malformed> {
-    let mut writer = Writer::default();
+    let mut writer = Writer(Vec::with_capacity(512));
     writer.value(value, 0)?;
     Ok(writer.0)
 }

@@ -13,7 +13,8 @@ macro_rules! __scope_events {
             $(, upcast $upcast:expr)?;)*
     }) => {
         #[derive(Clone, Debug, PartialEq)]
-        #[allow(missing_docs)]
+        // An event is decoded, folded and dropped, so a box would save nothing.
+        #[allow(missing_docs, clippy::large_enum_variant)]
         pub enum $name {
             $($data($data),)*
         }

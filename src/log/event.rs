@@ -3,11 +3,11 @@
 use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::codec::{Malformed, Reader};
+use super::codec::{Malformed, Reader, Writer};
 use super::record::{Header, LogId};
-use super::{Head, LogError, Record, Result, Seq, Time, codec, random_id};
+use super::{Head, LogError, Record, Result, Seq, Time};
 
 /// A number that groups events, such as those of one line of work. 0 is no group.
 pub type TrackId = u64;
@@ -145,13 +145,14 @@ impl<A: Author> Event<A> {
         })
     }
 
-    /// The record that follows `head`.
+    /// The record that follows `head`. `by` is from [`author_bytes`].
     pub(super) fn seal(
         &self,
         log: &LogId,
         head: Head,
-        operation: [u8; 16],
+        [operation, salt]: [[u8; 16]; 2],
         ends_operation: bool,
+        by: &[u8],
     ) -> Result<Record> {
         let header = Header {
             seq: self.seq,
@@ -165,18 +166,40 @@ impl<A: Author> Event<A> {
             version: self.version,
             digest: Default::default(),
         };
-        Ok(Record::seal(log, header, random_id(), self.encode_body()?))
+        Ok(Record::seal(log, header, salt, self.body(by)?))
     }
 
+    #[cfg(any(test, feature = "fuzzing"))]
     pub(crate) fn encode_body(&self) -> Result<Vec<u8>> {
-        let unfit = |why: &str| LogError::Unstorable { kind: self.kind.clone(), why: why.into() };
-        let by = tree(&self.by).ok().filter(Value::is_object);
-        let by = by.ok_or_else(|| unfit("its author is not a struct with named fields"))?;
-        let at = self.happened.map(|at| ("at", at.0.into()));
-        let entries = at.into_iter().chain([("by", by), ("data", self.data.clone())]);
-        let body: Map<_, _> = entries.map(|(key, value)| (key.into(), value)).collect();
-        codec::encode_tree(&body.into()).map_err(unfit)
+        self.body(&author_bytes(self)?)
     }
+
+    fn body(&self, by: &[u8]) -> Result<Vec<u8>> {
+        let mut out = Writer(Vec::with_capacity(512));
+        out.map(2 + usize::from(self.happened.is_some()));
+        if let Some(at) = self.happened {
+            out.text("at");
+            out.value(&at.0.into(), 1).map_err(|why| self.unfit(why))?;
+        }
+        out.text("by");
+        out.bytes(by);
+        out.text("data");
+        out.value(&self.data, 1).map_err(|why| self.unfit(why))?;
+        Ok(out.0)
+    }
+
+    fn unfit(&self, why: &str) -> LogError {
+        LogError::Unstorable { kind: self.kind.clone(), why: why.into() }
+    }
+}
+
+/// The event's author as its body holds that. The events of a batch share it.
+pub(super) fn author_bytes<A: Author>(event: &Event<A>) -> Result<Vec<u8>> {
+    let by = tree(&event.by).ok().filter(Value::is_object);
+    let by = by.ok_or_else(|| event.unfit("its author is not a struct with named fields"))?;
+    let mut out = Writer::default();
+    out.value(&by, 1).map_err(|why| event.unfit(why))?;
+    Ok(out.0)
 }
 
 /// With no map built on the way, since a fold does this for every event.

@@ -160,7 +160,7 @@ impl<R: BufRead> ExportReader<R> {
 
     fn parse_line<T: serde::de::DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
         loop {
-            let mut line = String::new();
+            let mut line = String::with_capacity(2 << 10);
             self.line += 1;
             let read = (&mut self.from).take(LONGEST_LINE).read_line(&mut line);
             let line = text::without_bom(&line);
@@ -172,7 +172,13 @@ impl<R: BufRead> ExportReader<R> {
         }
     }
 
+    #[cfg(feature = "fuzzing")]
     pub fn next(&mut self) -> Result<Option<Record>> {
+        let (id, seq) = (self.preamble.log_id, self.seq + 1);
+        self.next_stored()?.map(|it| Record::open(&id, seq, &it)).transpose()
+    }
+
+    pub(super) fn next_stored(&mut self) -> Result<Option<Vec<u8>>> {
         let seq = self.seq + 1;
         let bad = |why| LogError::BadRecord { seq, why };
         let Some(line) = self.parse_line::<Line>().map_err(bad)? else {
@@ -186,13 +192,14 @@ impl<R: BufRead> ExportReader<R> {
                 )))
             };
         };
-        let record = Record::open(&self.preamble.log_id, seq, &line.stored().map_err(bad)?)?;
+        let stored = line.stored().map_err(bad)?;
+        let record = Record::open(&self.preamble.log_id, seq, &stored)?;
         if seq > self.preamble.events
             || (seq == self.preamble.events && record.hash != self.preamble.head)
         {
             return Err(bad("it does not match the head that the first line names".to_owned()));
         }
         self.seq = seq;
-        Ok(Some(record))
+        Ok(Some(stored))
     }
 }

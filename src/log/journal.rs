@@ -1,11 +1,16 @@
 //! Reading the state, and appending what was decided from it.
 
 use std::ops::Deref;
+use std::rc::Rc;
 
 use super::chain::{self, Chain, PAGE_BYTES};
+use super::event::author_bytes;
+use super::record::random_ids;
 use super::state::Fold;
 use super::store::{Changes, Txn};
-use super::{Head, LogError, Projection, Result, Seq, Store, random_id};
+use super::{
+    EventData, Head, LogError, Projection, RecordsRedacted, Result, Seq, Store, random_id,
+};
 use crate::base::time::SECOND;
 use crate::log::{Anonymous, Author, Draft, Event, State, TrackId};
 
@@ -15,7 +20,7 @@ const LONG_TAIL: Seq = 512;
 
 /// A log of events that `A` records, and the state that a [`Projection`] folds from them.
 ///
-/// It holds no file or lock between calls. For use from several threads, open one in each.
+/// Unless it is [kept open](Log::keep_open), it holds no file or lock between calls. For use from several threads, open one in each.
 pub struct Log<A: 'static = Anonymous> {
     pub(crate) store: Box<dyn Store>,
     pub(super) projection: &'static Projection<A>,
@@ -26,7 +31,8 @@ pub struct Update<'a, A = Anonymous> {
     state: State<'a, A>,
     /// Whether this is the read-only attempt, which ends at its first event.
     rehearsal: bool,
-    events: Vec<Event<A>>,
+    /// Each with the bytes of its author.
+    events: Vec<(Event<A>, Rc<[u8]>)>,
 }
 
 impl<'a, A> Deref for Update<'a, A> {
@@ -55,7 +61,7 @@ impl<'a, A: Author> Update<'a, A> {
     /// As [`State::event`], with those that have been emitted.
     pub fn event(&self, seq: Seq) -> Option<Event<A>> {
         match seq.checked_sub(self.state.head().seq + 1) {
-            Some(at) => self.events.get(at as usize).cloned(),
+            Some(at) => self.events.get(at as usize).map(|it| it.0.clone()),
             None => self.state.event(seq),
         }
     }
@@ -67,6 +73,7 @@ impl<'a, A: Author> Update<'a, A> {
         track: TrackId,
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
+        let mut author: Option<Rc<[u8]>> = None;
         for draft in drafts {
             let seq = self.last_seq() + 1;
             let (now, mut draft) = (self.state.now(), draft.into());
@@ -77,9 +84,10 @@ impl<'a, A: Author> Update<'a, A> {
                 draft.happened.get_or_insert(now);
             }
             let event = draft.placed(seq, recorded, track, by.clone())?;
+            let bytes = author.take().map_or_else(|| author_bytes(&event).map(Rc::from), Ok)?;
             let applied =
                 if self.rehearsal { Err(LogError::NeedsWrite) } else { self.state.apply(&event) };
-            self.events.push(event);
+            self.events.push((event, author.insert(bytes).clone()));
             applied?;
         }
         Ok(())
@@ -89,15 +97,15 @@ impl<'a, A: Author> Update<'a, A> {
     pub(super) fn into_changes(mut self, txn: &dyn Txn) -> Result<Changes> {
         let mut changes = Changes::default();
         let events = self.events;
-        let Some(last) = events.last().map(|event| event.seq) else { return Ok(changes) };
-        let operation = random_id();
-        for event in events {
-            let record =
-                event.seal(&txn.log_id(), self.state.head(), operation, event.seq == last)?;
+        let Some(last) = events.last().map(|it| it.0.seq) else { return Ok(changes) };
+        let (operation, salts) = (random_id(), random_ids(events.len()));
+        for ((event, by), salt) in events.into_iter().zip(salts) {
+            let (head, is_last) = (self.state.head(), event.seq == last);
+            let record = event.seal(&txn.log_id(), head, [operation, salt], is_last, &by)?;
             self.state.fold.chain = Chain::at(record.head());
             changes.records.push((event.seq, record.encode()));
         }
-        changes.rows = self.state.changed_rows()?.into_iter().collect();
+        changes.rows = self.state.changed_rows()?;
         Ok(changes)
     }
 }
@@ -109,19 +117,18 @@ impl<A: Author> Log<A> {
 
     /// Reads the present state.
     pub fn view<T>(&self, mut read: impl FnMut(&State<A>) -> T) -> Result<T> {
-        self.with_state(&mut |state| {
-            let answer = read(&state);
-            state.check().map(|()| answer)
+        answered(|answer| {
+            self.with_state(&mut |state| {
+                *answer = Some(read(&state));
+                state.check()
+            })
         })
     }
 
     /// Appends one event or a batch, whole or not at all, and returns the number of the last.
     pub fn append(&self, by: &A, events: impl IntoIterator<Item: Into<Draft>>) -> Result<Seq> {
         let drafts: Vec<Draft> = events.into_iter().map(Into::into).collect();
-        self.update(|update| {
-            update.emit(by, 0, drafts.iter().cloned())?;
-            Ok(update.head().seq + drafts.len() as Seq)
-        })
+        self.update(|update| update.emit(by, 0, drafts.iter().cloned()).map(|()| update.last_seq()))
     }
 
     /// Reads, decides and appends as one transaction. On `Ok` the events are on disk; on `Err`
@@ -134,41 +141,42 @@ impl<A: Author> Log<A> {
         &self,
         mut decide: impl FnMut(&mut Update<A>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let rehearsal = self.with_state(&mut |state| {
+        answered(|outcome| self.transact(&mut |update| outcome.insert(decide(update)).is_ok()))?
+    }
+
+    /// [`Log::update`] without its types, which would have it compiled again for every caller.
+    /// `decide` returns whether to commit.
+    fn transact(&self, decide: &mut dyn FnMut(&mut Update<A>) -> bool) -> Result<()> {
+        let mut has_events = false;
+        self.with_state(&mut |state| {
             let mut update = Update { state, rehearsal: true, events: Vec::new() };
-            let outcome = decide(&mut update);
-            update.state.check()?;
-            Ok(update.events.is_empty().then_some(outcome))
+            decide(&mut update);
+            has_events = !update.events.is_empty();
+            update.state.check()
         })?;
-        if let Some(outcome) = rehearsal {
-            return outcome;
-        }
         let mut attempt = || {
-            let mut outcome = None;
             self.store.write(&mut |txn| {
-                let state = self.cached(txn).and_then(to_head)?;
-                let mut update = Update::writing(state);
-                let accepted = outcome.insert(decide(&mut update)).is_ok();
+                let mut update = Update::writing(self.cached(txn).and_then(to_head)?);
+                let accepted = decide(&mut update);
                 update.state.check()?;
                 if accepted { update.into_changes(txn) } else { Ok(Changes::default()) }
-            })?;
-            Ok(outcome.expect("a store that returns Ok has run the transaction"))
+            })
         };
-        match attempt() {
-            Err(LogError::BadCache(_)) => self.rebuild().and_then(|_| attempt())?,
-            outcome => outcome?,
+        match has_events.then(&mut attempt) {
+            Some(Err(LogError::BadCache(_))) => self.rebuild().and_then(|_| attempt()),
+            outcome => outcome.unwrap_or(Ok(())),
         }
     }
 
     /// Runs `work` on the present state, mending the cache first if it has to and can.
-    fn with_state<T>(&self, work: &mut dyn FnMut(State<A>) -> Result<T>) -> Result<T> {
+    fn with_state(&self, work: &mut dyn FnMut(State<A>) -> Result<()>) -> Result<()> {
         let first = self.read(|txn| {
             let (state, head) = self.cached(txn)?;
             let near = head.seq - state.head().seq <= LONG_TAIL;
             near.then(|| work(to_head((state, head))?)).transpose()
         });
         let mended = match first {
-            Ok(Some(answer)) => return Ok(answer),
+            Ok(Some(())) => return Ok(()),
             Ok(None) => self.catch_up(),
             Err(LogError::BadCache(_)) => self.rebuild(),
             Err(error) => return Err(error),
@@ -188,9 +196,7 @@ impl<A: Author> Log<A> {
     }
 
     pub(super) fn read<T>(&self, mut work: impl FnMut(&dyn Txn) -> Result<T>) -> Result<T> {
-        let mut answer = None;
-        self.store.read(&mut |txn| work(txn).map(|found| answer = Some(found)))?;
-        Ok(answer.expect("a store that returns Ok has run the transaction"))
+        answered(|answer| self.store.read(&mut |txn| work(txn).map(|it| *answer = Some(it))))
     }
 
     /// Folds the cache forward to the head, a page at a time. Progress survives an interruption.
@@ -201,10 +207,7 @@ impl<A: Author> Log<A> {
                 let (mut state, _) = self.cached(txn)?;
                 done = state.advance(Seq::MAX, 4 * PAGE_BYTES)?;
                 head = state.head();
-                Ok(Changes {
-                    rows: state.changed_rows()?.into_iter().collect(),
-                    ..Changes::default()
-                })
+                Ok(Changes { rows: state.changed_rows()?, ..Changes::default() })
             })?;
         }
         Ok(head)
@@ -213,11 +216,44 @@ impl<A: Author> Log<A> {
     /// Throws every cache away and folds the log again. A log whose events do not fold keeps its
     /// caches, which may be the last good copy of its state.
     pub fn rebuild(&self) -> Result<Head> {
-        if self.view_at(Seq::MAX, |state| state.head().seq)? == 0 && !self.has_rows()? {
+        let began = self.read(|txn| Ok(txn.last_record()?.map_or(0, |it| it.0)))?;
+        let mut fold = Fold::default();
+        self.with_fold(Seq::MAX, &mut |state| {
+            fold = state.fold;
+            Ok(())
+        })?;
+        if fold.chain.head.seq == 0 && !self.has_rows()? {
             return Ok(Head::default());
         }
-        self.store.write(&mut |_| Ok(Changes { clear_rows: true, ..Changes::default() }))?;
-        self.catch_up()
+        self.replace_caches(fold, began)
+    }
+
+    /// Makes a fold from event 1 the only cache. It was begun when the log ended at event `began`.
+    pub(super) fn replace_caches(&self, fold: Fold, began: Seq) -> Result<Head> {
+        let (mut fold, mut head) = (Some(fold), None);
+        self.store.write(&mut |txn| {
+            // After a redaction its rows may hold the secret, and a store that retries has used it up.
+            let mut is_outdated = false;
+            Chain::after(txn, began)?.read(txn, Seq::MAX, usize::MAX, |record| {
+                is_outdated |= record.header.kind == RecordsRedacted::KIND.name;
+                Ok(())
+            })?;
+            let mut changes = Changes { clear_rows: true, ..Changes::default() };
+            head = None;
+            if let Some(fold) = fold.take().filter(|_| !is_outdated) {
+                let mut state = State::new(txn, self.projection, fold);
+                state.advance(Seq::MAX, usize::MAX)?;
+                (head, changes.rows) = (Some(state.head()), state.into_rows());
+            }
+            Ok(changes)
+        })?;
+        head.map_or_else(|| self.catch_up(), Ok)
+    }
+
+    /// As [`Store::expect`].
+    pub(crate) fn expect(&self, mut rows: Vec<String>, notes: Vec<String>) {
+        rows.push(self.projection.head_key());
+        self.store.expect(rows, notes);
     }
 
     fn has_rows(&self) -> Result<bool> {
@@ -225,28 +261,28 @@ impl<A: Author> Log<A> {
     }
 
     /// Runs `work` on the state after event `until`, folded from event 1 a page at a time.
-    fn with_fold<T>(&self, until: Seq, work: &mut dyn FnMut(State<A>) -> Result<T>) -> Result<T> {
-        let mut fold = Fold::default();
-        loop {
-            let answer = self.read(|txn| {
-                let mut state = State::new(txn, self.projection, std::mem::take(&mut fold));
+    fn with_fold(&self, until: Seq, work: &mut dyn FnMut(State<A>) -> Result<()>) -> Result<()> {
+        let mut fold = Some(Fold::default());
+        while let Some(mut so_far) = fold.take() {
+            fold = self.read(|txn| {
+                let mut state = State::new(txn, self.projection, std::mem::take(&mut so_far));
                 if state.advance(until, PAGE_BYTES)? {
-                    return work(state).map(Some);
+                    work(state).map(|()| None)
+                } else {
+                    Ok(Some(state.fold))
                 }
-                fold = state.fold;
-                Ok(None)
             })?;
-            if let Some(answer) = answer {
-                return Ok(answer);
-            }
         }
+        Ok(())
     }
 
     /// Reads the state as it stood after event `seq`, using no cache.
     pub fn view_at<T>(&self, seq: Seq, mut read: impl FnMut(&State<A>) -> T) -> Result<T> {
-        self.with_fold(seq, &mut |state| {
-            let answer = read(&state);
-            state.check().map(|()| answer)
+        answered(|answer| {
+            self.with_fold(seq, &mut |state| {
+                *answer = Some(read(&state));
+                state.check()
+            })
         })
     }
 
@@ -267,6 +303,13 @@ impl<A: Author> Log<A> {
             Ok((head, self.projection.cached_head(txn, head)?))
         })
     }
+}
+
+/// The answer that `run` leaves, which its closure has given by the time that it succeeds.
+fn answered<T>(run: impl FnOnce(&mut Option<T>) -> Result<()>) -> Result<T> {
+    let mut answer = None;
+    run(&mut answer)?;
+    Ok(answer.expect("a store that returns Ok has run the transaction"))
 }
 
 /// Snapshot plus tail.

@@ -59,6 +59,7 @@ mod restore;
 mod scan;
 #[cfg(feature = "cli")]
 pub(crate) mod segment;
+pub(crate) mod spool;
 mod state;
 pub(crate) mod store;
 mod verify;
@@ -67,7 +68,7 @@ pub use anchor::Anchor;
 pub use error::{LogError, Result};
 pub use event::{Anonymous, Author, Draft, Event, EventData, Kind, TrackId};
 pub use journal::{Log, Update};
-pub(crate) use local::{LocalStore, NoteFiles, REMOTE, Recovery, sibling};
+pub(crate) use local::{KeptOpen, LocalStore, NoteFiles, REMOTE, Recovery, sibling};
 pub(crate) use memory::{Memory, MemoryStore};
 #[cfg(feature = "postgres")]
 pub(crate) use postgres::{Address, PostgresStore, is_address};
@@ -83,8 +84,8 @@ pub(crate) use restore::{Comparison, Source};
 pub(crate) use segment::SegmentReader;
 pub use state::{Projection, Row, State};
 pub(crate) use store::{Note, Store};
-pub(crate) use verify::RecordsRedacted;
 pub use verify::Verdict;
+pub(crate) use verify::{Folded, RecordsRedacted};
 
 pub use crate::base::time::Time;
 #[doc(inline)]

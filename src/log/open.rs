@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Author, LocalStore, Log, Memory, MemoryStore, Projection, random_id};
+use super::{Author, KeptOpen, LocalStore, Log, Memory, MemoryStore, Projection, random_id};
 
 /// How long a transaction waits for other processes.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -13,6 +13,16 @@ impl<A: Author> Log<A> {
     /// files, such as the locks, are kept beside it and named after it.
     pub fn open(path: impl AsRef<Path>, projection: &'static Projection<A>) -> Self {
         Log::new(LocalStore::new(path.as_ref(), PATIENCE), projection)
+    }
+
+    /// As [`Log::open`], for a program that writes often: the file stays open from one write to the
+    /// next, and each costs one sync. It is given up within milliseconds when another process wants it,
+    /// and after half a second without a write.
+    ///
+    /// A process that is suspended meanwhile keeps the others waiting. If it is killed, nothing that
+    /// was acknowledged is lost, but the next writer has to read the whole file.
+    pub fn keep_open(path: impl AsRef<Path>, projection: &'static Projection<A>) -> Self {
+        Log::new(KeptOpen::new(LocalStore::new(path.as_ref(), PATIENCE)), projection)
     }
 
     /// An empty log that lasts as long as this value.

@@ -195,10 +195,16 @@ pub fn mismatch(what: &str, expected: &Hash, found: &Hash) -> String {
 }
 
 pub fn random_id() -> [u8; 16] {
-    crate::base::fixed::id().unwrap_or_else(|| {
-        let mut id = [0; 16];
-        getrandom::fill(&mut id).expect("the operating system supplies random bytes");
-        id
+    random_ids(1)[0]
+}
+
+pub fn random_ids(count: usize) -> Vec<[u8; 16]> {
+    let fixed: Option<Vec<_>> = (0..count).map(|_| crate::base::fixed::id()).collect();
+    fixed.unwrap_or_else(|| {
+        let mut ids = vec![[0; 16]; count];
+        getrandom::fill(ids.as_flattened_mut())
+            .expect("the operating system supplies random bytes");
+        ids
     })
 }
 

@@ -3,7 +3,8 @@
 use super::chain::{self, Chain, PAGE_BYTES};
 use super::record::LogId;
 use super::store::Changes;
-use super::{Author, Head, LogError, Record, Result, Seq};
+use super::{Author, Folded, Head, LogError, Record, Result, Seq};
+use crate::base::progress;
 use crate::log::Log;
 
 /// Gives checked records in order, from the first.
@@ -60,17 +61,19 @@ impl<A: Author> Log<A> {
     }
 
     /// Appends what `source` gives after `head`. Each page is a transaction of whole operations,
-    /// so an interrupted copy is a valid log that a second run continues.
+    /// so an interrupted copy is a valid log that a second run continues. `folded` is the state after
+    /// the last of the `total` records, if that is at hand.
     pub(crate) fn extend(
         &self,
         head: Head,
         mut replaced: Vec<(Seq, Vec<u8>)>,
-        source: Source,
+        (source, total): (Source, Seq),
+        folded: Option<Folded>,
     ) -> Result<Head> {
         let (mut chain, mut next) = (Chain::at(head), source()?);
         while next.is_some() {
             let (before, mut records, mut bytes) = (chain.head, Vec::new(), 0);
-            while let Some(record) = next.take_if(|_| bytes < 4 * PAGE_BYTES || chain.is_open()) {
+            while let Some(record) = next.take_if(|_| bytes < 2 * PAGE_BYTES || chain.is_open()) {
                 chain.extend(&record)?;
                 self.projection.admit(&record)?;
                 records.push((record.header.seq, record.encode()));
@@ -94,8 +97,12 @@ impl<A: Author> Log<A> {
                     ..Changes::default()
                 })
             })?;
+            progress::report("events copied", chain.head.seq, total);
         }
-        self.catch_up()
+        match folded.filter(|it| it.0.chain.head == chain.head) {
+            Some(Folded(fold)) => self.replace_caches(fold, chain.head.seq),
+            None => self.catch_up(),
+        }
     }
 }
 

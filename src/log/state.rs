@@ -7,6 +7,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
+use std::ops::Bound;
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -48,6 +49,11 @@ impl<A> Projection<A> {
 
     pub(super) fn prefix(&self) -> String {
         format!("{}/", self.version)
+    }
+
+    /// The cache's key for a row, or the start of several.
+    pub(crate) fn key_of<T: Row>(&self, key: &str) -> String {
+        format!("{}{}/{key}", self.prefix(), T::TABLE)
     }
 
     pub(super) fn head_key(&self) -> String {
@@ -97,9 +103,28 @@ struct Slot {
 #[derive(Default)]
 pub(super) struct Fold {
     pub chain: Chain,
-    /// Whether the cache supplies the rows that `slots` lacks. If not, the fold began at event 1.
+    /// Whether the cache supplies the rows that `slots` lacks. If not, the fold began at event 1,
+    /// and `packed` does.
     pub on_cache: bool,
     slots: RefCell<Slots>,
+    /// Rows as the cache would hold them, which takes a fraction of the memory.
+    packed: BTreeMap<Box<str>, Box<[u8]>>,
+}
+
+/// A fold from event 1 packs its rows when it has more than this many.
+const UNPACKED: usize = 4_096;
+
+impl Fold {
+    fn pack(&mut self) {
+        for (key, slot) in self.slots.take().0.into_values().flatten().filter(|it| it.1.changed) {
+            match slot.row {
+                Some(row) => {
+                    self.packed.insert(key.as_str().into(), row.encode().as_slice().into())
+                }
+                None => self.packed.remove(key.as_str()),
+            };
+        }
+    }
 }
 
 /// By table and then by whole key, so that a long table does not slow the search of a short one.
@@ -109,11 +134,6 @@ struct Slots(BTreeMap<&'static str, BTreeMap<String, Slot>>);
 impl Slots {
     fn of<T: Row>(&mut self) -> &mut BTreeMap<String, Slot> {
         self.0.entry(T::TABLE).or_default()
-    }
-
-    /// In key order, since `/` sorts before every character of a table's name.
-    fn iter(&self) -> impl Iterator<Item = (&String, &Slot)> {
-        self.0.values().flatten()
     }
 }
 
@@ -132,7 +152,12 @@ pub struct State<'a, A = Anonymous> {
 }
 
 impl<'a, A: Author> State<'a, A> {
-    pub(super) fn new(txn: &'a dyn Txn, projection: &'a Projection<A>, fold: Fold) -> Self {
+    pub(super) fn new(txn: &'a dyn Txn, projection: &'a Projection<A>, mut fold: Fold) -> Self {
+        if !fold.on_cache
+            && fold.slots.get_mut().0.values().map(BTreeMap::len).sum::<usize>() > UNPACKED
+        {
+            fold.pack();
+        }
         let (fault, is_past) = Default::default();
         State { txn, projection, prefix: projection.prefix(), fold, fault, is_past }
     }
@@ -201,16 +226,9 @@ impl<'a, A: Author> State<'a, A> {
     /// A row to change, made if need be. Only the fold has the right to.
     pub fn edit<T: Row>(&mut self, key: impl Display) -> &mut T {
         let key = self.key::<T>(key);
-        if self.fold.on_cache {
-            self.load::<T>(&key);
-        }
-        let slot = self
-            .fold
-            .slots
-            .get_mut()
-            .of::<T>()
-            .entry(key)
-            .or_insert(Slot { row: None, changed: true });
+        self.load::<T>(&key);
+        let slots = self.fold.slots.get_mut().of::<T>();
+        let slot = slots.entry(key).or_insert(Slot { row: None, changed: true });
         let mut row = slot.get::<T>().unwrap_or_default();
         // The slot lets go first, so that the row is copied only if a reader still holds it.
         *slot = Slot { row: None, changed: true };
@@ -222,11 +240,7 @@ impl<'a, A: Author> State<'a, A> {
     /// Removes a row.
     pub fn remove<T: Row>(&mut self, key: impl Display) {
         let key = self.key::<T>(key);
-        if self.fold.on_cache {
-            self.fold.slots.get_mut().of::<T>().insert(key, Slot { row: None, changed: true });
-        } else {
-            self.fold.slots.get_mut().of::<T>().remove(&key);
-        }
+        self.fold.slots.get_mut().of::<T>().insert(key, Slot { row: None, changed: true });
     }
 
     /// The rows whose keys start with `prefix`, in key order.
@@ -235,15 +249,22 @@ impl<'a, A: Author> State<'a, A> {
         let prefix = self.key::<T>(prefix);
         let mut slots = self.fold.slots.borrow_mut();
         let slots = slots.of::<T>();
-        if self.fold.on_cache {
-            self.keep_fault(self.txn.rows(&prefix, &mut |key, bytes| {
-                if !slots.contains_key(key) {
-                    let row = Some(decode::<T>(key, bytes)?);
-                    slots.insert(key.to_owned(), Slot { row, changed: false });
-                }
-                Ok(())
-            }));
-        }
+        let load = &mut |key: &str, bytes: &[u8]| {
+            if !slots.contains_key(key) {
+                let row = Some(decode::<T>(key, bytes)?);
+                slots.insert(key.to_owned(), Slot { row, changed: false });
+            }
+            Ok(())
+        };
+        self.keep_fault(if self.fold.on_cache {
+            self.txn.rows(&prefix, load)
+        } else {
+            let packed =
+                self.fold.packed.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
+            packed
+                .take_while(|it| it.0.starts_with(&prefix))
+                .try_for_each(|(key, row)| load(key, row))
+        });
         let found = slots.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
         found.filter_map(|(key, slot)| Some((key[table..].to_owned(), slot.get()?))).collect()
     }
@@ -274,11 +295,11 @@ impl<'a, A: Author> State<'a, A> {
         if let Some(slot) = self.fold.slots.borrow_mut().of::<T>().get(key) {
             return slot.get();
         }
-        if !self.fold.on_cache {
-            return None;
-        }
-        let stored = self.keep_fault(self.txn.row(key))?;
-        let row = stored.and_then(|bytes| self.keep_fault(decode::<T>(key, &bytes)));
+        let decode = |bytes: &[u8]| self.keep_fault(decode::<T>(key, bytes));
+        let row = match self.fold.on_cache {
+            true => self.keep_fault(self.txn.row(key))?.as_deref().and_then(decode),
+            false => self.fold.packed.get(key).and_then(|it| decode(it)),
+        };
         let slot = Slot { row, changed: false };
         self.fold.slots.borrow_mut().of::<T>().entry(key.to_owned()).or_insert(slot).get()
     }
@@ -312,37 +333,43 @@ impl<'a, A: Author> State<'a, A> {
     }
 
     /// The rows that differ from the cache, and the head that they lead to.
-    pub(super) fn changed_rows(&self) -> Result<BTreeMap<String, Option<Vec<u8>>>> {
+    pub(super) fn changed_rows(self) -> Result<Vec<(String, Option<Vec<u8>>)>> {
         let mut rows = BTreeMap::new();
         if !self.fold.on_cache {
             // Rows that have lost their head belong to no known state.
-            self.txn.rows(&self.prefix, &mut |key, _| {
-                rows.insert(key.to_owned(), None);
-                Ok(())
-            })?;
-        }
-        for (key, slot) in self.fold.slots.borrow().iter().filter(|(_, slot)| slot.changed) {
-            rows.insert(key.clone(), slot.row.as_ref().map(|row| row.encode()));
+            self.txn.rows(&self.prefix, &mut |key, _| Ok(_ = rows.insert(key.to_owned(), None)))?;
+            rows.extend(self.into_rows());
+            return Ok(rows.into_iter().collect());
         }
         rows.insert(self.projection.head_key(), Some(codec::encode_row(&self.head())));
-        Ok(rows)
+        let slots = self.fold.slots.take().0.into_values().flatten().filter(|it| it.1.changed);
+        rows.extend(slots.map(|(key, slot)| (key, slot.row.map(|row| row.encode()))));
+        Ok(rows.into_iter().collect())
+    }
+
+    /// All the rows of a fold from event 1, and its head.
+    pub(super) fn into_rows(mut self) -> Vec<(String, Option<Vec<u8>>)> {
+        self.fold.pack();
+        let head = codec::encode_row(&self.head());
+        self.fold.packed.insert(self.projection.head_key().into(), head.into());
+        self.fold.packed.into_iter().map(|(key, row)| (key.into(), Some(row.into()))).collect()
     }
 
     /// Fails unless the cache holds exactly this state, which was folded from event 1.
-    pub(super) fn compare_with_cache(&self) -> Result<()> {
+    pub(super) fn compare_with_cache(&mut self) -> Result<()> {
         let wrong = |key: &str, how| {
             LogError::BadCache(format!("row {} {how}", crate::base::text::name(key)))
         };
-        let slots = self.fold.slots.borrow();
-        let mut folded = slots.iter().filter_map(|(key, slot)| Some((key, slot.row.as_ref()?)));
+        self.fold.pack();
+        let mut folded = self.fold.packed.iter().map(|(key, row)| (&**key, &**row));
         let head_key = self.projection.head_key();
         self.txn.rows(&self.prefix, &mut |key, bytes| {
             if key == head_key {
                 return Ok(());
             }
             match folded.next() {
-                Some((next, _)) if next.as_str() < key => Err(wrong(next, "is missing")),
-                Some((next, row)) if next == key && row.encode() == bytes => Ok(()),
+                Some((next, _)) if next < key => Err(wrong(next, "is missing")),
+                Some((next, row)) if next == key && row == bytes => Ok(()),
                 Some((next, _)) if next == key => Err(wrong(key, "differs from a full fold")),
                 _ => Err(wrong(key, "follows from no event")),
             }

@@ -16,6 +16,15 @@ pub trait Store: Send {
     /// returned `Ok` the changes survive a crash or a power cut; they never land in part.
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()>;
 
+    /// Says that a few quick transactions will follow, which want the rows under these prefixes and
+    /// these notes. A distant store fetches them together, and may answer reads from that moment until
+    /// it next writes.
+    fn expect(&self, _rows: Vec<String>, _notes: Vec<String>) {}
+
+    /// Says whether another read will follow the next at once, so that a file need not be closed in
+    /// between. Writers wait until that has happened, or until this is taken back.
+    fn read_twice(&self, _will: bool) {}
+
     fn note(&self, key: &str) -> Option<Note>;
 
     /// Sets a note and its time. Notes are outside the chain and may be lost in a crash.
@@ -89,7 +98,7 @@ pub struct Changes {
     pub start_over: Option<LogId>,
     /// Removes every cache row, of every version, before `rows` is applied.
     pub clear_rows: bool,
-    /// `None` removes the row.
+    /// In the order of their keys. `None` removes the row.
     pub rows: Vec<(String, Option<Vec<u8>>)>,
 }
 

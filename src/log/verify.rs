@@ -47,6 +47,9 @@ pub struct Verdict {
     redacted: BTreeMap<Seq, Seq>,
 }
 
+/// The state that verified records fold to.
+pub(crate) struct Folded(pub(super) Fold);
+
 impl Verdict {
     /// Verifies records that are in no store.
     pub(crate) fn of_records<A: Author>(
@@ -54,7 +57,7 @@ impl Verdict {
         id: LogId,
         anchors: &[Anchor],
         source: Source,
-    ) -> Result<Verdict> {
+    ) -> Result<(Verdict, Folded)> {
         let (mut audit, mut chain) = (Audit::new(id, anchors), Chain::default());
         let mut take_all = || {
             while let Some(record) = source()? {
@@ -64,7 +67,9 @@ impl Verdict {
             chain.check_closed()
         };
         let outcome = take_all();
-        audit.finish(outcome)
+        let mut fold = std::mem::take(&mut audit.fold);
+        fold.chain = chain;
+        Ok((audit.finish(outcome)?, Folded(fold)))
     }
 
     /// The number of the first damaged event, if the damage is to an event.

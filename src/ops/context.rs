@@ -30,7 +30,7 @@ impl Invocation {
         Context {
             invocation: self.clone(),
             workspace,
-            log,
+            log: Rc::new(log),
             remote,
             by,
             landing: RefCell::default(),
@@ -38,10 +38,11 @@ impl Invocation {
     }
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub invocation: Invocation,
     pub workspace: Workspace,
-    pub log: Log,
+    pub log: Rc<Log>,
     /// Where the log is, if it is in a database.
     pub remote: Option<Address>,
     pub by: Actor,

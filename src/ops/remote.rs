@@ -51,7 +51,7 @@ pub fn status(context: &Context) -> Result<RemoteStatus> {
 
 fn copy(from: &Log, to: &Log) -> Result<Seq> {
     let head = from.head()?;
-    Ok(audit::copy_into(to, from.id()?, head.seq, &mut from.source(0, head.seq))?.added)
+    Ok(audit::copy_into(to, from.id()?, head.seq, &mut from.source(0, head.seq), None)?.added)
 }
 
 fn saved(workspace: &Workspace) -> Result<Option<Address>, Refusal> {

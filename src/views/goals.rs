@@ -48,16 +48,16 @@ impl ToolText for Assignment {
     fn tool_text(&self) -> String {
         let mut out = offer(&self.offer);
         for absent in &self.unmerged {
-            let is_uncommitted = matches!(absent.whereabouts, Whereabouts::Uncommitted(_));
-            out += &format!(
-                "\nThe work of its dependency {} is not in this checkout: {}. {}",
-                name(&absent.goal),
-                absent.place(true),
-                if is_uncommitted {
-                    "It has to be committed there and merged first."
-                } else {
-                    "Merge it first."
+            let (is, advice) = match absent.whereabouts {
+                Whereabouts::Uncommitted(_) => {
+                    ("is not", "It has to be committed there and merged first.")
                 }
+                Whereabouts::Unseen(_) => ("may not be", "Fetch, and see that you have it first."),
+                _ => ("is not", "Merge it first."),
+            };
+            let (goal, place) = (name(&absent.goal), absent.place(true));
+            out += &format!(
+                "\nThe work of its dependency {goal} {is} in this checkout: {place}. {advice}"
             );
         }
         out

@@ -170,6 +170,7 @@ pub fn note(Said { kind, author, text, .. }: &Said) -> String {
     let what = match kind.as_str() {
         "goal_reopened" => "Sent back by",
         "blocker_resolved" => "Answered by",
+        "clash_found" => return format!("There is a clash that no person has settled:\n{text}"),
         _ => "Message from",
     };
     format!("{what} {author}:\n{text}")

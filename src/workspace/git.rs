@@ -1,9 +1,11 @@
 //! What `scope` needs from git. A hook cannot afford to start a process, so the few files that
 //! give the layout and the branch are read directly.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::base::{deadline, text};
 
@@ -39,7 +41,12 @@ pub struct Git {
     pub dir: PathBuf,
     /// The directory that all worktrees share.
     pub common: PathBuf,
+    /// Set within [`Git::at_one_moment`].
+    listings: Arc<Mutex<Option<Listings>>>,
 }
+
+/// What git printed, by the folder and the arguments.
+type Listings = HashMap<(PathBuf, Vec<String>), Vec<u8>>;
 
 /// Repositories within repositories, and no deeper.
 pub const MAX_NESTING: usize = 8;
@@ -79,7 +86,25 @@ impl Git {
             Ok(link) => follow(&dir, &link)?,
             Err(_) => dir.clone(),
         };
-        Some(Git { root: root.to_owned(), dir, common })
+        Some(Git { dir, common, ..Git::outside(root) })
+    }
+
+    /// For asking git something in a folder that need not be in a repository.
+    pub(super) fn outside(root: &Path) -> Git {
+        Git { root: root.into(), dir: root.into(), common: root.into(), listings: Arc::default() }
+    }
+
+    /// Runs `work`, which changes no file, and lists the files and their changes only once for it. In a
+    /// large tree those listings are most of its time.
+    pub fn at_one_moment<T>(&self, work: impl FnOnce() -> T) -> T {
+        *self.listings() = Some(Listings::new());
+        let outcome = work();
+        *self.listings() = None;
+        outcome
+    }
+
+    fn listings(&self) -> MutexGuard<'_, Option<Listings>> {
+        self.listings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` when HEAD is detached.
@@ -197,11 +222,8 @@ impl Git {
         let tracked = || self.output(folder, &["ls-files", "-z", "-v", "--stage"]);
         let untracked =
             || self.output(folder, &["ls-files", "-z", "--others", "--exclude-standard"]);
-        let (tracked, untracked) = std::thread::scope(|threads| {
-            let untracked = threads.spawn(untracked);
-            let tracked = tracked().map(|it| entries(&it).filter_map(GitFile::tracked).collect());
-            (tracked, untracked.join().unwrap_or_else(|_| Err("git cannot be run".into())))
-        });
+        let tracked = || tracked().map(|it| entries(&it).filter_map(GitFile::tracked).collect());
+        let (untracked, tracked) = side_by_side(untracked, tracked);
         let mut files: Vec<_> = tracked?;
         files.extend(entries(&untracked?).map(|name| {
             let kind = match folder.join(&*String::from_utf8_lossy(name)) {
@@ -249,13 +271,14 @@ impl Git {
         let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
         let options = "diff --name-only -z --no-renames --no-ext-diff --ignore-submodules=dirty";
         let diff: Vec<_> = options.split(' ').chain(["--relative", commit, "--"]).collect();
-        let diff = self.output(folder, &diff).ok()?;
+        let (diff, files) = side_by_side(|| self.output(folder, &diff), || self.files(folder));
+        let diff = diff.ok()?;
         let mut changed: Vec<_> = entries(&diff).map(|name| (text(name), true)).collect();
         let is_sparse = std::cell::LazyCell::new(|| {
             self.line(&["config", "--bool", "core.sparseCheckout"]).is_some_and(|it| it == "true")
         });
         let mut unwatched = Vec::new();
-        for file in self.files(folder).ok()? {
+        for file in files.ok()? {
             let name = text(&file.name);
             if !file.is_tracked {
                 changed.push((name, false));
@@ -288,12 +311,17 @@ impl Git {
 
     /// What git printed in `folder`.
     pub(super) fn output(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, String> {
+        let key = (folder.to_owned(), args.iter().map(|it| it.to_string()).collect());
+        if let Some(known) = self.listings().as_ref().and_then(|it| it.get(&key)) {
+            return Ok(known.clone());
+        }
         let output = deadline::output(self.command().current_dir(folder).args(args));
         let output = output.map_err(|error| format!("git cannot be run: {error}"))?;
         if !output.status.success() {
             let why = text::line(&String::from_utf8_lossy(&output.stderr), 300);
             return Err(format!("git cannot list the files: {why}"));
         }
+        self.listings().as_mut().map(|it| it.insert(key, output.stdout.clone()));
         Ok(output.stdout)
     }
 
@@ -340,6 +368,16 @@ impl GitFile {
         let unwatched = (is_skipped || tag == "h").then(|| object.to_owned());
         Some(GitFile { name: name[1..].into(), kind, is_tracked: true, unwatched, is_skipped })
     }
+}
+
+fn side_by_side<A: Send, B>(
+    one: impl FnOnce() -> Result<A, String> + Send,
+    other: impl FnOnce() -> B,
+) -> (Result<A, String>, B) {
+    std::thread::scope(|threads| {
+        let (one, other) = (threads.spawn(one), other());
+        (one.join().unwrap_or_else(|_| Err("git cannot be run".into())), other)
+    })
 }
 
 fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {

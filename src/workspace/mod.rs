@@ -330,6 +330,5 @@ impl Workspace {
 
 /// What git calls the user, also outside a repository.
 pub fn user_name(workspace: &Workspace) -> Option<String> {
-    let root = workspace.root.clone();
-    Git { dir: root.clone(), common: root.clone(), root }.line(&["config", "user.name"])
+    Git::outside(&workspace.root).line(&["config", "user.name"])
 }

@@ -43,7 +43,7 @@ macro_rules! empty_note {
 }
 pub(crate) use empty_note;
 
-fn key<T: Note>(id: &str) -> String {
+pub fn key<T: Note>(id: &str) -> String {
     format!("{}/{id}", T::KIND)
 }
 

@@ -1,5 +1,7 @@
 //! What every store promises, tried through the public engine alone.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use scope::log::{Anonymous, Draft, Log, LogError, Projection, Seq, events, tables};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -124,6 +126,32 @@ pub fn conforms_when_shared(open: impl Fn() -> Log + Sync) {
 #[test]
 fn memory_conforms() {
     conforms(&Log::in_memory(&SUM));
+}
+
+#[test]
+fn a_file_that_is_kept_open_conforms_and_gives_others_their_turn() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, shared) = (folder.path().join("log"), folder.path().join("shared"));
+    let kept = Log::keep_open(&path, &SUM);
+    conforms(&kept);
+    conforms_when_shared(|| Log::keep_open(&shared, &SUM));
+
+    // One that never pauses, and then one that is idle.
+    let (before, is_over) = (total(&kept), std::sync::atomic::AtomicBool::new(false));
+    let appended = together(2, |n| {
+        let log = if n == 0 { Log::keep_open(&path, &SUM) } else { Log::open(&path, &SUM) };
+        let goes_on = |count: &usize| if n == 0 { !is_over.load(SeqCst) } else { *count < 20 };
+        let mut count = 0;
+        while goes_on(&count) {
+            log.append(BY, [add(1)]).unwrap();
+            count += 1;
+        }
+        is_over.store(true, SeqCst);
+        count as i64
+    });
+    kept.append(BY, [add(1)]).unwrap();
+    assert_eq!(total(&Log::open(&path, &SUM)), before + appended[0] + 20 + 1);
+    assert!(kept.verify().unwrap().damage.is_none());
 }
 
 #[test]

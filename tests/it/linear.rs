@@ -78,8 +78,8 @@ fn a_failure_is_reported_and_the_claim_stands() {
         );
     });
     shows!(project.run(&["replay", "--json"]).ok(), @r#"
-    {"seq":1,"hash":"[hex]","prev":"[hex]","at":"[time]","kind":"files_claimed","version":1,"track":0,"harness":"cli","session":"a","agent":null,"checkout":"[hex]","branch":"main","person":null,"data":{"explicit":true,"files":[{"any_case":false,"path":"x"}],"issue":"ENG-1","ttl_seconds":14400}}
-    {"seq":2,"hash":"[hex]","prev":"[hex]","at":"[time]","kind":"files_claimed","version":1,"track":0,"harness":"cli","session":"a","agent":null,"checkout":"[hex]","branch":"main","person":null,"data":{"explicit":true,"files":[{"any_case":false,"path":"y"}],"issue":"ENG-1","ttl_seconds":14400}}
+    {"seq":1,"hash":"[hex]","prev":"[hex]","at":"[time]","kind":"files_claimed","version":1,"track":0,"harness":"cli","session":"a","agent":null,"checkout":"[hex]","branch":"main","person":null,"pulled_from":null,"data":{"explicit":true,"files":[{"any_case":false,"path":"x"}],"issue":"ENG-1","ttl_seconds":14400}}
+    {"seq":2,"hash":"[hex]","prev":"[hex]","at":"[time]","kind":"files_claimed","version":1,"track":0,"harness":"cli","session":"a","agent":null,"checkout":"[hex]","branch":"main","person":null,"pulled_from":null,"data":{"explicit":true,"files":[{"any_case":false,"path":"y"}],"issue":"ENG-1","ttl_seconds":14400}}
     "#);
 }
 

@@ -182,12 +182,17 @@ fn a_clash_goes_to_the_inbox_until_a_person_settles_it() {
         "Parse dates",
         "scope settle g2"
     );
+    has!(
+        a.by("s1").call("next_goal", json!({"goal_id": "g2"})),
+        "a clash that no person has settled"
+    );
+    has!(a.refused("complete_project", json!({})), "1 clashing goal: g2");
     has!(a.run(&["settle"]).fails(1), "no clash over the track itself");
     has!(a.with("CLAUDE_CODE_SESSION_ID", "s1").run(&["settle", "g2"]).fails(1), "only a person");
     a.run(&["settle", "g2"]).ok();
     push(&a);
     pull(&b);
-    [a, b].iter().for_each(|it| assert_eq!(it.json(&["inbox"])["items"], json!([])));
+    [a, b].iter().for_each(|it| has!(it.run(&["inbox"]).ok(); not "clash"));
 }
 
 #[test]
@@ -237,6 +242,48 @@ fn a_pulled_receipt_counts_only_if_the_user_says_so() {
     has!(b.call("complete_goal", third), format!("passed in {from}, and was not run here"));
     b.write("changed.sh", "");
     b.run(&["task", "gate", "--all"]).fails(1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_test_that_failed_in_another_clone_cannot_be_deleted_into_a_verified_goal() {
+    let a = first(1);
+    a.write("test.sh", "echo 1..2; echo ok 1 - a; echo not ok 2 - b; exit 1\n");
+    a.run(&["task", "add", "test", "--", "sh", "test.sh"]).ok();
+    a.commit();
+    a.git(&["push", "-q", "origin", "main"]);
+    a.run(&["goal", "edit", "g1", "--check", "scope:test"]).ok();
+    a.by("s1").call("next_goal", json!({}));
+    a.run(&["task", "run", "--all"]).fails(1);
+    push(&a);
+    // The same session id is another agent there.
+    let b = clone(&a, "b").by("s1");
+    pull(&b);
+    has!(b.call("next_goal", json!({})), "No goal is ready");
+    b.call("next_goal", json!({"goal_id": "g1"}));
+    b.write("test.sh", "echo 1..1; echo ok 1 - a\n");
+    b.run(&["task", "run", "--all"]).ok();
+    let done = json!({"goal_id": "g1", "validation": "it passes"});
+    has!(b.refused("complete_goal", done), "tests that failed no longer run: b");
+}
+
+#[test]
+fn work_from_another_clone_is_here_only_once_git_shows_it() {
+    let a = first(1);
+    a.git(&["config", "remote.origin.mirror", "true"]);
+    let b = clone(&a, "b").by("s2");
+    a.run(&["goal", "add", "Build on it", "--after", "g1"]).ok();
+    a.call("next_goal", json!({}));
+    a.write("work.txt", "done");
+    a.call("complete_goal", json!({"goal_id": "g1", "validation": "written"}));
+    a.commit();
+    push(&a);
+    pull(&b);
+    let take = || b.call("next_goal", json!({"goal_id": "g2"}));
+    has!(take(), "The work of its dependency g1 may not be in this checkout", name_of(&a));
+    b.git(&["pull", "-q", a.dir.to_str().unwrap(), "main"]);
+    has!(take(); not "dependency");
+    assert_eq!(b.status()["goals"][0]["landed"], true);
 }
 
 #[test]
@@ -307,11 +354,14 @@ fn a_restored_log_is_noticed_and_goes_on_under_its_own_ref() {
     let a = first(1);
     push(&a);
     let (b, backup) = (clone(&a, "b"), fs::read(a.log()).unwrap());
+    let outbox =
+        a.git(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/scope-remotes"]);
     decide(&a, "Made before the restore");
     push(&a);
     pull(&b);
     let pushed = remote(&a).git(&["for-each-ref", "refs/scope"]);
     fs::write(a.log(), backup).unwrap();
+    a.git(&[&["update-ref"], &Vec::from_iter(outbox.split_whitespace())[..]].concat());
     decide(&a, "Made after it");
     has!(a.run(&["push"]).fails(1), "is a copy, or was restored", "scope push --fork");
     has!(a.run(&["push", "--fork"]).ok(), "a ref of its own");
@@ -380,6 +430,18 @@ fn a_host_that_takes_only_branches_needs_one_setting() {
     let b = clone(&a, "b");
     b.write("scope.toml", setting);
     has!(pull(&b), "Adopted 3 events");
+}
+
+#[test]
+fn a_withdrawal_reaches_the_ref_from_before_the_branch_prefix() {
+    let a = first(1);
+    decide(&a, SECRET);
+    push(&a);
+    a.write("scope.toml", "[share]\nbranch_prefix = \"claude/scope/\"\n");
+    push(&a);
+    a.feed(&["redact"], SECRET).ok();
+    a.run(&["push", "--withdraw"]).ok();
+    assert!(remote_has(&a, "Goal 1") && !remote_has(&a, SECRET));
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn verify_names_the_first_bad_event_and_changes_nothing() {
 
 #[test]
 fn a_damaged_cache_is_reported_by_verify_and_mended_by_use() {
-    for key in ["3/track/1", "3/goal/1/g1", "3/head"] {
+    for key in ["4/track/1", "4/goal/1/g1", "4/head"] {
         let project = Project::new().planned(1);
         let before = project.status();
         corrupt(&project, key);

@@ -1,12 +1,11 @@
 //! How each task stands on the present content.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::events::{Outcome, TaskFinished, TaskStarted};
 use super::job::Job;
-use super::rows::{KnownResult, LatestJob, Run, RunElsewhere, latest_key, pulled_key};
+use super::rows::{KnownResult, LastRun, LatestJob, Run, latest_key, pulled_key};
 use crate::base::{graph, text};
 use crate::domain::{Actor, CloneId, JobId, Result, State, TaskId, refuse};
 
@@ -50,20 +49,18 @@ pub struct Judge<'a> {
     pub state: &'a State<'a>,
     pub by: &'a Actor,
     pub facts: &'a dyn TaskFacts,
-    /// The tasks that have been started in any checkout, once that has been asked.
-    ever_run: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(state: &'a State<'a>, by: &'a Actor, facts: &'a dyn TaskFacts) -> Judge<'a> {
-        Judge { state, by, facts, ever_run: OnceCell::new() }
+        Judge { state, by, facts }
     }
 
     pub fn standing(&self, task: &str) -> TaskStanding {
         let latest = self.state.find::<LatestJob>(latest_key(self.by, task));
-        let has_run = latest.is_some()
-            || self.has_ever_run(task)
-            || self.state.find::<RunElsewhere>(task).is_some();
+        // A task that never ran needs no content digest. Each of those reads all that its task depends
+        // on, which for a long chain of members would be quadratic.
+        let has_run = latest.is_some() || self.state.find::<LastRun>(task).is_some();
         let Some(content) = has_run.then(|| self.facts.content(task)).flatten() else {
             return TaskStanding::Missing;
         };
@@ -103,16 +100,6 @@ impl<'a> Judge<'a> {
             return None;
         };
         self.state.get::<Run>(job).pulled_from.clone()
-    }
-
-    /// A task that never ran needs no content digest. Each of those reads all that its task depends
-    /// on, which for a long chain of members would be quadratic.
-    fn has_ever_run(&self, task: &str) -> bool {
-        let tasks = || {
-            let keys = self.state.scan::<LatestJob>("").into_iter().map(|(key, _)| key);
-            keys.filter_map(|key| Some(key.split_once('/')?.1.to_owned())).collect()
-        };
-        self.ever_run.get_or_init(tasks).contains(task)
     }
 
     /// The receipt of the task's last job in this checkout, if that has ended.

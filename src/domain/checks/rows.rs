@@ -39,10 +39,6 @@ pub struct Run {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LastRun(pub JobId);
 
-/// By task: another clone has run it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct RunElsewhere;
-
 /// By [`latest_key`]: the task's last job in that checkout.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LatestJob {
@@ -67,7 +63,6 @@ crate::log::tables! {
     EverFailed = "failed",
     Run = "run",
     LastRun = "last_run",
-    RunElsewhere = "run_elsewhere",
 }
 
 pub fn latest_key(by: &Actor, task: &str) -> String {
@@ -78,19 +73,17 @@ pub fn pulled_key(content: &str) -> String {
     format!("pulled/{content}")
 }
 
-/// Another clone's jobs can be looked at, but say nothing of how a task stands here.
+/// Another clone's jobs count in a review, but say nothing of how a task stands here.
 pub fn apply(state: &mut State, event: &Event) -> Result<()> {
     let is_pulled = event.by.pulled_from.is_some();
     match CheckEvent::parse(event)? {
         Some(CheckEvent::TaskStarted(it)) => {
-            let (job, mut previous) = (JobId(event.seq), None);
-            if is_pulled {
-                state.edit::<RunElsewhere>(&it.task);
-            } else {
+            let (job, previous) =
+                (JobId(event.seq), state.find::<LastRun>(&it.task).map(|it| it.0));
+            *state.edit(&it.task) = LastRun(job);
+            if !is_pulled {
                 let latest = state.edit::<LatestJob>(latest_key(&event.by, &it.task));
                 (latest.job, latest.is_finished) = (job, false);
-                previous = state.find::<LastRun>(&it.task).map(|it| it.0);
-                *state.edit(&it.task) = LastRun(job);
             }
             *state.edit(job) = Run {
                 job,

@@ -97,6 +97,22 @@ pub fn one_for_each_file<T>(mut all: Vec<T>, claim: impl Fn(&T) -> &Claim) -> Ve
     all
 }
 
+/// The starts of the keys of all claims that overlap these files. For one file the nearest come first.
+pub fn claim_prefixes<'f>(files: impl IntoIterator<Item = &'f File>) -> Vec<String> {
+    let mut prefixes = Vec::new();
+    for (count, file) in files.into_iter().enumerate() {
+        if count >= LOOKED_UP_SINGLY {
+            return vec![String::new()];
+        }
+        let key = file.key();
+        prefixes.push(if file.is_folder() { key.clone() } else { format!("{key}\0") });
+        let above = key.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
+        prefixes
+            .extend(above.filter(|end| *end < key.len()).map(|end| format!("{}\0", &key[..end])));
+    }
+    prefixes
+}
+
 impl<'a> ClaimsView<'a> {
     pub fn new(state: &'a State<'a>, by: &'a Actor, watch: Watch) -> ClaimsView<'a> {
         ClaimsView {
@@ -142,15 +158,7 @@ impl<'a> ClaimsView<'a> {
     /// The claims, in any checkout, on `file`, on a folder above it, or on something inside it.
     /// The nearest come first.
     pub fn overlapping(&self, file: &File) -> Vec<Rc<Claim>> {
-        let key = file.key();
-        let own = if file.is_folder() { key.clone() } else { format!("{key}\0") };
-        let above = key
-            .rmatch_indices('/')
-            .map(|(slash, _)| slash + 1)
-            .chain([0])
-            .filter(|end| *end < key.len());
-        let prefixes = [own].into_iter().chain(above.map(|end| format!("{}\0", &key[..end])));
-        let prefixes: Vec<_> = prefixes.collect();
+        let prefixes = claim_prefixes([file]);
         // A request that goes on to more files costs one more question, however many they are.
         let is_long = self.lookups.replace(self.lookups.get() + 1) >= LOOKED_UP_SINGLY;
         let everything = [String::new()];

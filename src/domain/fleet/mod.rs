@@ -14,7 +14,7 @@ pub mod rules;
 #[cfg(test)]
 mod tests;
 
-pub use claims_view::{ClaimStanding, ClaimsView, FileChange, FileChanges, Policy};
+pub use claims_view::{ClaimStanding, ClaimsView, FileChange, FileChanges, Policy, claim_prefixes};
 pub use events::FleetEvent;
 pub use rows::{Claim, DenialCount, Editors, adhoc_issue, apply};
 

@@ -7,7 +7,7 @@ use crate::domain::project::events::{GoalCompleted, GoalStarted};
 use crate::domain::project::rows::{Plan, Track, goal_key};
 use crate::domain::project::versions::GoalVersions;
 use crate::domain::version::Written;
-use crate::domain::{Event, GoalId, State, TrackId};
+use crate::domain::{Actor, Event, GoalId, State, TrackId};
 use crate::log::Result;
 
 /// A goal that has changed hands more often than this is known by its latest stretches.
@@ -45,7 +45,8 @@ pub fn apply(
                 .as_ref()
                 .is_none_or(|origin| origin.known_of(&it.goal).ending == ending);
             if is_of_it && state.find::<Done>(key(&it.goal)).is_some() {
-                state.edit::<Done>(key(&it.goal)).landed = Some(it.commits);
+                let done = state.edit::<Done>(key(&it.goal));
+                (done.landed, done.landed_at) = (Some(it.commits), it.commit);
                 state.remove::<Outstanding>(key(&it.goal));
             }
             let failures = &mut state.edit::<LandedFailures>("").0;
@@ -133,7 +134,8 @@ fn complete(state: &mut State, event: &Event, completed: &GoalCompleted) {
         state.edit::<Outstanding>(&key);
     }
     let (track, seq, at) = (*track, *seq, event.when());
-    let by = work.done_by.as_ref().unwrap_or(by);
+    let worker = work.done_by.clone().unwrap_or(by.clone());
+    let by = Actor { pulled_from: by.pulled_from.clone().or(worker.pulled_from.clone()), ..worker };
     *state.edit(key) =
-        Done { track, goal: goal.clone(), seq, at, by: by.clone(), work, landed: None };
+        Done { track, goal: goal.clone(), seq, at, by, work, landed: None, landed_at: None };
 }

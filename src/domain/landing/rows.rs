@@ -60,6 +60,8 @@ pub struct Done {
     pub work: Work,
     /// Its commits, once the log says that it has landed.
     pub landed: Option<Vec<String>>,
+    /// What `scope land` moved the target to.
+    pub landed_at: Option<String>,
 }
 
 /// By [`goal_key`]: there is work, and the log does not say that it has landed.

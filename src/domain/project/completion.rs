@@ -1,14 +1,19 @@
 //! Coverage of the scope, and declaring the project complete.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::TrackView;
 use super::events::{CoverageItem, CoverageRecorded, Covered, Finding, ProjectCompleted};
 use super::rows::{Basis, Document, Status};
+use super::versions::coverage_key;
 use crate::base::text;
+use crate::domain::sharing::rows::{Clashes, OVER_WORDS};
 use crate::domain::steering::stops;
-use crate::domain::{GoalId, Result, checks, refuse};
+use crate::domain::version::Winner;
+use crate::domain::{CloneId, GoalId, Result, checks, refuse};
 use crate::log::Seq;
 
 /// Whether an item recorded by event `seq` has not been looked at since the scope last changed.
@@ -71,11 +76,29 @@ pub fn cover(view: &TrackView, items: &[CoverageItem]) -> Result<Option<Coverage
     Ok((!items.is_empty()).then_some(CoverageRecorded { items }))
 }
 
+/// The goals to which two clones gave different words, so that what names them may mean either.
+fn clashing(view: &TrackView) -> BTreeSet<GoalId> {
+    let clashes = view.state.get::<Clashes>(view.id);
+    clashes
+        .open
+        .iter()
+        .filter(|it| it.about == OVER_WORDS)
+        .filter_map(|it| it.goal.clone())
+        .collect()
+}
+
+/// The mark of the clone that recorded an item.
+pub fn mark(view: &TrackView, item: &CoverageItem) -> String {
+    CloneId::mark(&view.state.get::<Winner>(coverage_key(view.id, &item.requirement)).0.pulled_from)
+}
+
 /// What an item rests on, by the goals that it names: the weakest basis, and which have it.
 pub fn proof(view: &TrackView, item: &CoverageItem) -> Option<String> {
     let (plan, goals) = (view.plan(), item.goals.as_ref().filter(|it| !it.is_empty())?);
+    let clashing = clashing(view);
     let standing = |id: &&GoalId| match plan.0.get(*id) {
         None => (0, "dropped"),
+        Some(_) if clashing.contains(*id) => (1, "in a clash"),
         Some(step) if step.status != Status::Completed => (1, "not completed"),
         Some(step) if step.basis == Basis::Overridden => (2, "overridden"),
         Some(step) if step.basis == Basis::Asserted => (3, "asserted"),
@@ -100,7 +123,8 @@ pub fn unanswered(view: &TrackView) -> Vec<String> {
         .filter(|it| !coverage.0.values().any(|(item, _)| answers(item, it.number)));
     let title =
         |it: &Document| it.title.clone().or_else(|| view.document_text(it)).unwrap_or_default();
-    left.map(|it| format!("#{} ({})", it.number, text::line(&title(it), 60))).collect()
+    let mark = |it: &Document| CloneId::mark(&it.by.pulled_from);
+    left.map(|it| format!("#{}{} ({})", it.number, mark(it), text::line(&title(it), 60))).collect()
 }
 
 /// What stands between the track and completion: each as a fact, and the way to settle it.
@@ -108,13 +132,18 @@ pub fn objections(view: &TrackView) -> Vec<(String, &'static str)> {
     let (plan, coverage) = (view.plan(), view.coverage());
     let items = |wanted: &dyn Fn(&CoverageItem, Seq) -> bool| -> Vec<String> {
         let found = coverage.0.values().filter(|(item, seq)| wanted(item, *seq));
-        found.map(|(item, _)| text::line(&item.requirement, 120)).collect()
+        found.map(|(item, _)| text::line(&item.requirement, 120) + &mark(view, item)).collect()
     };
     let lists = [
         (
             "unfinished goal",
             plan.unfinished().map(|(id, _)| id.to_string()).collect(),
             "finish them with complete_goal",
+        ),
+        (
+            "clashing goal",
+            clashing(view).iter().map(GoalId::to_string).collect(),
+            "a person has to look at them in `scope inbox`",
         ),
         (
             "open blocker",

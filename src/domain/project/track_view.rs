@@ -45,7 +45,7 @@ pub enum Focus {
 impl Hold {
     /// Whether the goal was handed out unasked, and its holder has done nothing since.
     pub fn is_untouched(&self, state: &State) -> bool {
-        let agent = || state.find::<Agent>(self.by.id()?);
+        let agent = || state.find::<Agent>(self.by.key()?);
         self.is_automatic && agent().is_some_and(|it| it.worked_seq <= self.seq)
     }
 }
@@ -108,7 +108,8 @@ impl<'a> TrackView<'a> {
 
     /// "g1: Parse the file".
     pub fn label(&self, goal: &str) -> String {
-        format!("{}: {}", text::name(goal), text::line(&self.goal(goal).title, 200))
+        let (id, goal) = (text::name(goal), self.goal(goal));
+        format!("{id}{}: {}", CloneId::mark(&goal.pulled_from), text::line(&goal.title, 200))
     }
 
     pub fn own_goal(&self) -> Option<&str> {
@@ -119,7 +120,7 @@ impl<'a> TrackView<'a> {
     pub fn sight(&self, hold: &Hold) -> Sighting {
         // Another clone's events are the only sign of life that comes from it.
         let agent =
-            hold.by.pulled_from.as_ref().and_then(|_| self.state.find::<Agent>(hold.by.id()?));
+            hold.by.pulled_from.as_ref().and_then(|_| self.state.find::<Agent>(hold.by.key()?));
         (self.caller.watch)(
             self.state,
             &hold.by,

@@ -14,7 +14,6 @@ use super::rows::{Hold, goal_key};
 use crate::base::text;
 use crate::domain::version::{Authored, KnownOfGoal, Version};
 use crate::domain::{CloneId, GoalId, State, TrackId};
-use crate::log::Seq;
 
 /// By track.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -23,7 +22,7 @@ pub struct TrackVersions {
     /// each other count as one.
     pub resets: Vec<(Authored, u64)>,
     /// By clone, with an empty name for this one: its last event that a reset would clear.
-    pub work: BTreeMap<CloneId, Seq>,
+    pub work: BTreeMap<CloneId, Authored>,
 }
 
 /// By track: the last list of the goals in order.
@@ -139,6 +138,10 @@ impl ProjectEvent {
 }
 
 impl TrackVersions {
+    pub fn work_unknown(&self, knows: Knows) -> Option<&Authored> {
+        self.work.values().find(|it| !knows(it))
+    }
+
     pub fn resets_known(&self, knows: Knows) -> u64 {
         self.resets.iter().filter(|(by, _)| knows(by)).map(|(_, count)| *count).max().unwrap_or(0)
     }

@@ -86,9 +86,16 @@ pub fn adopt(update: &mut Update, by: &Actor, stretch: &Stretch) -> Result<Adopt
     let mut reader = Reader { update, by, peer, pulled, labels, clashes: 0 };
     events.iter().filter(|it| it.event.seq > read).try_for_each(|it| reader.take(it))?;
 
-    let Reader { update, mut pulled, labels, mut clashes, .. } = reader;
+    let Reader { update, peer, mut pulled, labels, mut clashes, .. } = reader;
     for track in pulled.tracks.values().filter(|_| pulled.adopted > 0) {
-        clashes += mend::track(update, by, track.here)?;
+        // A clone that knew all of it has already made any repair.
+        let knows = |it: &Authored| peer.knows_of(it);
+        let (row, versions) =
+            (update.get::<Track>(track.here), update.get::<TrackVersions>(track.here));
+        if versions.work_unknown(&knows).is_some() || row.documents.iter().any(|it| !knows(&it.by))
+        {
+            clashes += mend::track(update, by, track.here)?;
+        }
     }
     pulled.labels = labels.new.into_iter().map(|(kind, all)| (kind, Vec::from_iter(all))).collect();
     let events = pulled.adopted;
@@ -161,11 +168,7 @@ impl Reader<'_, '_> {
         kind: &'static Kind,
         track: TrackId,
     ) -> Result<()> {
-        let peer = &self.peer;
-        let knows = |it: &Authored| {
-            let clone = it.pulled_from.as_deref().unwrap_or_default();
-            it.version == Version::default() || peer.knows.get(clone) >= Some(&it.version.seq())
-        };
+        let knows = |it: &Authored| self.peer.knows_of(it);
         let (data, row) = (ProjectEvent::parse(&event)?, self.update.get::<Track>(track));
         let is_writers_own = event.by.pulled_from.is_none();
         if is_writers_own {

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::events::{ClashFound, ClashesSettled};
-use super::rows::{Clashes, own_name};
+use super::rows::{Clashes, OVER_WORDS, own_name};
 use crate::base::text::{self, line, name, names};
 use crate::domain::project::events::{BlockerResolved, GoalSpec};
 use crate::domain::project::rows::*;
 use crate::domain::project::versions::*;
-use crate::domain::project::{ProjectEvent, plan};
+use crate::domain::project::{ProjectEvent, plan, tracks};
 use crate::domain::version::{Authored, EventOrigin, Version, Winner};
 use crate::domain::{Actor, GoalId, Result, State, TrackId, Update, refuse};
 
@@ -127,6 +127,9 @@ pub fn find(
     if let (ProjectEvent::BlockerResolved(it), true) = (data, before.is_late_answer) {
         finder.over_answer(update, before.id, it, origin);
     }
+    if let ProjectEvent::TrackStarted(started) = data {
+        finder.over_name(before.id, &started.name);
+    }
     finder.found
 }
 
@@ -152,12 +155,10 @@ impl Finder<'_> {
         let is_cleared =
             data.is_work() && origin.resets.unwrap_or(0) < before.track.resets_known(&|_| true);
         let is_reset = matches!(data, ProjectEvent::WorkReset(_));
-        let mut work = before.track.work.iter().map(|(clone, seq)| Authored {
-            version: Version(0, Default::default(), *seq, 0),
-            pulled_from: Some(clone.clone()).filter(|it| !it.is_empty()),
-        });
         let pair = match (is_reset, is_cleared) {
-            (true, false) => work.find(|it| !(self.knows)(it)).map(|it| (self.new.clone(), it)),
+            (true, false) => {
+                before.track.work_unknown(self.knows).map(|it| (self.new.clone(), it.clone()))
+            }
             (false, true) => before.track.resets.last().map(|it| (it.0.clone(), self.new.clone())),
             _ => None,
         };
@@ -179,17 +180,34 @@ impl Finder<'_> {
         is_cleared
     }
 
+    /// A track gives up its name only once it is complete.
+    fn over_name(&mut self, id: TrackId, taken: &str) {
+        let open = self.state.get::<Tracks>("");
+        let is_named = |it: &&TrackId| **it < id && self.state.get::<Track>(it).name() == taken;
+        if open.open.iter().any(|it| is_named(&it)) && id == tracks::last(self.state) {
+            let (by, new) = (self.clone_of(&self.new), self.new.clone());
+            let text = format!(
+                "A new track took the name {} in {by} while the old one had more work. `scope tracks` lists both",
+                name(taken)
+            );
+            self.add("name", None, &new, text);
+        }
+    }
+
     fn over_words(&mut self, goal: &GoalVersions, old: &GoalSpec, new: &GoalSpec, is_made: bool) {
         let Some(set) = goal.sets.last().filter(|it| !(self.knows)(&it.by) && old != new) else {
             return;
         };
         let choice = self.choice(&set.by, &spec_in_words(old), &spec_in_words(new));
-        let how = if is_made { "made" } else { "edited" };
+        let (how, rest) = match is_made {
+            true => ("made", ". Any position, question or coverage for it may be about either"),
+            false => ("edited", ""),
+        };
         self.add(
-            "words",
+            OVER_WORDS,
             Some(&new.id),
             &set.by,
-            format!("Two clones {how} goal {}. {choice}", name(&new.id)),
+            format!("Two clones {how} goal {}. {choice}{rest}", name(&new.id)),
         );
     }
 
@@ -241,6 +259,22 @@ impl Finder<'_> {
                 text::for_shell(id)
             );
             self.add("completion", Some(id), rival, text);
+        }
+
+        let is_reopening = matches!(data, E::GoalReopened(_));
+        let opposite =
+            old.endings.last().filter(|it| it.completes == is_reopening && !knows(&it.by));
+        if let Some(rival) =
+            opposite.filter(|_| is_reopening || matches!(data, E::GoalCompleted(_)))
+        {
+            let mut both = [&rival.by, &new].map(|it| self.clone_of(it));
+            both.rotate_left(is_reopening.into());
+            let ([back, done], outcome) =
+                (both, if now.is_completed() { "completed" } else { "open" });
+            let text = format!(
+                "Goal {goal} was sent back in {back} while {done} completed it. It is {outcome}"
+            );
+            self.add("reopening", Some(id), &rival.by, text);
         }
 
         if let E::GoalStarted(_) | E::GoalCompleted(_) = data {

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::events::PeerTrack;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::domain::version::{EventOrigin, Version};
+use crate::domain::version::{Authored, EventOrigin, Version};
 use crate::domain::{CloneId, GoalId, State, TrackId};
 use crate::log::Seq;
 
+/// What a clash is about, if two clones gave one goal different words.
+pub const OVER_WORDS: &str = "words";
 const LABELS_PER_PAGE: u64 = 256;
 
 /// By clone: its chain as far as it has been read. See `ChainPulled` for the fields.
@@ -60,6 +62,13 @@ crate::log::tables! {
     Adopted = "adopted",
     ForkName = "fork",
     Clashes = "clashes",
+}
+
+impl Peer {
+    pub fn knows_of(&self, event: &Authored) -> bool {
+        let clone = event.pulled_from.as_deref().unwrap_or_default();
+        event.version == Version::default() || self.knows.get(clone) >= Some(&event.version.seq())
+    }
 }
 
 pub fn label_key(clone: &CloneId, kind: &str, number: u64) -> String {

@@ -130,7 +130,11 @@ impl Replica {
     /// Returns how many events it adopted. `size` is that of a segment.
     fn pull_by(&self, from: &Replica, size: usize) -> u64 {
         let (clone, mut records) = (from.history.when(own_name), Vec::new());
-        from.history.log().scan(0, Seq::MAX, |it| Ok::<_, LogError>(records.push(it))).unwrap();
+        let keep = |record| {
+            records.push(record);
+            Ok::<_, LogError>(())
+        };
+        from.history.log().scan(0, Seq::MAX, keep).unwrap();
         let operations = Vec::from_iter(records.split_inclusive(|it| it.header.ends_operation));
         let stretches = operations.chunks(size).map(|operations| {
             let records = operations.concat();
@@ -390,7 +394,7 @@ fn an_id_made_twice_has_one_winner_and_a_clash_that_one_person_settles_for_all()
     a.does(&add(1, 1)).does(&add(2, 5));
     b.does(&add(1, 2)).does(&add(2, 5));
     exchange(&a, &b);
-    let said = "Two clones made goal g1. Kept, from clone 22222222: \"title 2\". Set aside, from clone 11111111: \"title 1\"";
+    let said = "Two clones made goal g1. Kept, from clone 22222222: \"title 2\". Set aside, from clone 11111111: \"title 1\". Any position, question or coverage for it may be about either";
     assert_eq!((&a.goal(1)["title"], a.clashes()), (&json!("title 2"), vec![said.into()]));
     let settled =
         a.history.when(|state| clashes::settle(state, FIRST_TRACK, Some("g1"), false)).unwrap();

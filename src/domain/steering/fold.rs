@@ -40,7 +40,7 @@ pub fn apply(
 }
 
 fn note_agent(state: &mut State, event: &Event) {
-    let Some(id) = event.by.id() else { return };
+    let Some(id) = event.by.key() else { return };
     let agent = state.edit::<Agent>(id);
     if agent.first_seq == 0 {
         agent.first_seq = event.seq;
@@ -65,7 +65,7 @@ fn post(
     question: Option<u64>,
     to: impl IntoIterator<Item = Audience>,
 ) {
-    let author = event.by.id();
+    let author = event.by.key();
     let is_routine = event.kind == "decision_recorded" && event.by.person.is_none();
     for audience in to {
         let mail = state.edit::<Mail>("");
@@ -84,7 +84,7 @@ fn post(
 
 /// Each of the agents once, and not the author.
 fn agents(event: &Event, all: impl IntoIterator<Item = Actor>) -> Vec<Audience> {
-    let ids = all.into_iter().filter(|it| !it.is(&event.by)).filter_map(|it| it.id());
+    let ids = all.into_iter().filter(|it| !it.is(&event.by)).filter_map(|it| it.key());
     std::collections::BTreeSet::from_iter(ids).into_iter().map(Audience::Agent).collect()
 }
 

@@ -202,7 +202,7 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
         let (label, holder) = (view.label(goal), hold.by.name());
         let was_let_go = let_go(view, &hold.by).filter(|(seq, _)| *seq > hold.seq);
         let worked =
-            hold.by.id().and_then(|id| view.state.find::<Agent>(id)).map(|it| it.worked_at);
+            hold.by.key().and_then(|id| view.state.find::<Agent>(id)).map(|it| it.worked_at);
         let saved = view.position(Some(goal)).written.as_ref().map(|it| it.at);
         let quiet = worked.max(saved).unwrap_or_default().max(hold.since).age(view.state.now());
         let place = match hold.by.checkout.as_ref().and_then(|it| around.checkouts.get(it)) {
@@ -226,7 +226,7 @@ fn holds(view: &TrackView, around: &Surroundings, add: Add) {
 
 /// How the Stop hook let the agent go, if it has done nothing since.
 fn let_go(view: &TrackView, by: &Actor) -> Option<(Seq, AgentLetGo)> {
-    let agent = view.state.find::<Agent>(by.id()?)?;
+    let agent = view.state.find::<Agent>(by.key()?)?;
     let seq = agent.let_go.filter(|seq| *seq > agent.worked_seq)?;
     Some((seq, view.stored(seq)?))
 }
@@ -235,6 +235,15 @@ fn unlanded(view: &TrackView, outstanding: &[Done], add: Add) {
     let landing = view.caller.landing;
     let is_waiting = |it: &&Done| it.track == view.id && landing.has_landed(it) == Some(false);
     for done in outstanding.iter().filter(is_waiting).filter(|it| !landing.is_on_target(it)) {
+        let is_unseen = landing.of(&done.work).is_none_or(|it| it.files.is_empty());
+        if let Some(clone) = done.by.pulled_from.as_ref().filter(|_| is_unseen) {
+            let (label, clone) = (view.label(&done.goal), clone.name());
+            let text = format!(
+                "{label} was completed in {clone}, and git here cannot show that it has landed. Fetch its branch, or accept it if you know that it has"
+            );
+            add(Need::Unlanded, Some(&done.goal), text, Remedy::Accept);
+            continue;
+        }
         let is_committed = landing.of(&done.work).is_some_and(|it| it.is_committed);
         let text = format!(
             "{} is completed{}, and has not landed on {}{}",

@@ -8,6 +8,8 @@ use crate::base::text::{self, name, names};
 use crate::domain::project::events::BlockerRecorded;
 use crate::domain::project::rows::{Pointer, Track};
 use crate::domain::project::{ProjectEvent, TrackView, tracks};
+use crate::domain::sharing::events::ClashFound;
+use crate::domain::sharing::rows::Clashes;
 use crate::domain::{Actor, State};
 use crate::log::Seq;
 
@@ -170,20 +172,25 @@ pub fn said(state: &State, pointer: &Pointer, to: &Actor) -> Option<Said> {
         (_, Some(S::WorkResumed(it))) => {
             (format!("that the stop for {} is lifted", it.of.name()), String::new())
         }
-        _ => return None,
+        _ => ("a clash that no person has settled".into(), event.parse::<ClashFound>().ok()??.text),
     };
     Some(Said { seq: event.seq, author: event.by.name(), kind: event.kind, subject, text })
 }
 
-/// What is served with a goal, or with the project: why it was sent back, and then the answers and
+/// What is served with a goal, or with the project: why it was sent back, any clash, and then the answers and
 /// messages, newest first.
 pub fn notes(view: &TrackView, goal: Option<&str>, most: usize) -> Vec<Said> {
     let of_goal = goal.map(|goal| view.goal(goal));
     let (reason, notes) = of_goal
         .as_ref()
         .map_or((None, &view.track.answers), |it| (it.reopened.as_ref(), &it.notes));
-    let newest = reason.into_iter().chain(notes.iter().rev()).take(most);
-    newest.filter_map(|it| said(view.state, it, view.caller.by)).collect()
+    let clashes = view.state.get::<Clashes>(view.id);
+    let clashes =
+        clashes.open.iter().rev().filter(|it| goal.is_some() && it.goal.as_deref() == goal);
+    let clashes = clashes.map(|it| Pointer { seq: it.seq, question: None });
+    let newest =
+        reason.copied().into_iter().chain(clashes).chain(notes.iter().rev().copied()).take(most);
+    newest.filter_map(|it| said(view.state, &it, view.caller.by)).collect()
 }
 
 /// What somebody else has changed of what the goal asks for, since it began: the scope documents

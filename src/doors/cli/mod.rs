@@ -9,6 +9,7 @@ mod install;
 mod land;
 mod log;
 mod output;
+mod progress;
 mod project;
 mod remote;
 mod replay;
@@ -19,6 +20,7 @@ mod task;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -50,6 +52,10 @@ type Passed = bool;
 pub fn main() -> ExitCode {
     crate::base::fixed::take_from_environment();
     let arguments: Vec<OsString> = std::env::args_os().collect();
+    if let Some(hook) = plain_hook(&arguments) {
+        hook::run(invocation(None, None), hook);
+        return ExitCode::SUCCESS;
+    }
     let everyday = Everyday::try_parse_from(&arguments)
         .map(|it| Cli { command: Some(Command::Everyday(it)), ..Cli::default() });
     let whole = |_| Cli::from_arg_matches(&help::command().try_get_matches_from(&arguments)?);
@@ -100,6 +106,32 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// A hook's command line as an install writes it. It runs at every step of an agent, and clap would
+/// add a sixth to its time. Any other spelling is left to clap.
+fn plain_hook(arguments: &[OsString]) -> Option<HookArguments> {
+    let (mut words, mut hook) =
+        (arguments.iter().skip(1).map(|it| it.to_str()), HookArguments::default());
+    words.next()?.filter(|it| *it == "hook")?;
+    let is_value = |word: &&str| !word.is_empty() && !word.starts_with('-');
+    while let Some(word) = words.next() {
+        let is_repeated = match word? {
+            "--harness" => {
+                let name = words.next()??;
+                hook.harness.replace(*harness::ALL.iter().find(|it| it.name() == name)?).is_some()
+            }
+            "--origin" => hook.origin.replace(words.next()?.filter(is_value)?.into()).is_some(),
+            event => hook.event.replace(Some(event).filter(is_value)?.into()).is_some(),
+        };
+        (!is_repeated).then_some(())?;
+    }
+    Some(hook)
+}
+
+fn invocation(db: Option<PathBuf>, track: Option<String>) -> Invocation {
+    let tools = TOOLS.iter().map(Tool::summary).collect();
+    Invocation { track, tools, ..Invocation::new(Finder::new(db)) }
+}
+
 /// Whether a command line that does not parse was meant for a hook, which must not fail.
 fn is_hook(arguments: &[OsString]) -> bool {
     let commands = Cli::command();
@@ -108,9 +140,7 @@ fn is_hook(arguments: &[OsString]) -> bool {
 }
 
 fn run(cli: Cli) -> Result<Passed> {
-    let tools = TOOLS.iter().map(Tool::summary).collect();
-    let mut invocation =
-        Invocation { track: cli.track, tools, ..Invocation::new(Finder::new(cli.db)) };
+    let mut invocation = invocation(cli.db, cli.track);
     let command = match cli.command {
         Some(_) if cli.status || cli.doctor => {
             return Err(Error::Usage(
@@ -130,7 +160,14 @@ fn run(cli: Cli) -> Result<Passed> {
         invocation.by = harness::shell_caller();
     }
     let mut shell = Shell { invocation, json: cli.json, out: Output::new() };
+    if !matches!(
+        command,
+        Command::Serve(_) | Command::Board(_) | Command::Everyday(Everyday::Hook { .. })
+    ) {
+        progress::begin();
+    }
     let outcome = shell.run(command);
+    progress::end();
     let flushed = shell.out.flush();
     match outcome {
         // A failed check stays failed, even if nobody read about it.

@@ -26,6 +26,7 @@ impl Output {
     }
 
     pub fn put(&mut self, style: Style, content: impl Display) -> Result<(), Unwritten> {
+        super::progress::before_output();
         let style = if self.colour { style } else { PLAIN };
         Ok(write!(self.to, "{style}{}{style:#}", text::printable(&content.to_string()))?)
     }
@@ -46,6 +47,7 @@ impl Output {
 
     /// Rewrites the current line of a terminal.
     pub fn progress(&mut self, status: &str) -> Result<(), Unwritten> {
+        super::progress::before_output();
         write!(self.to, "\r{:79}\r{}", "", text::line(status, 79))?;
         self.flush()
     }

@@ -58,7 +58,7 @@ impl World {
         Context {
             invocation: Invocation::new(Finder::default()),
             workspace,
-            log: self.log(),
+            log: self.log().into(),
             remote: None,
             landing: Default::default(),
             by,

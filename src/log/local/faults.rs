@@ -9,7 +9,7 @@ use std::time::Duration;
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
-use super::LocalStore;
+use super::{KeptOpen, LocalStore};
 use crate::log::{Anonymous, Draft, Kind, Log, Projection};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,24 +106,43 @@ impl Disk {
 const FILLER: Kind = Kind::new("filler", 1, false);
 static PROJECTION: Projection = Projection::new(1, &[], |_, _| Ok(()));
 
-/// Three events at a time, large enough to make the file grow.
-fn append_batch(log: &Log) -> crate::log::Result<()> {
+/// Three events at a time.
+fn append_batch(log: &Log, size: usize) -> crate::log::Result<()> {
     log.update(|update| {
-        update.emit(&Anonymous {}, 1, [(); 3].map(|()| Draft::new(&FILLER, &"x".repeat(9_000))))
+        update.emit(&Anonymous {}, 1, [(); 3].map(|()| Draft::new(&FILLER, &"x".repeat(size))))
     })
 }
 
 #[test]
 fn whatever_operation_fails_acknowledged_batches_stay_and_others_are_whole_or_absent() {
+    sweep(false, 9_000);
+}
+
+#[test]
+fn whatever_operation_fails_in_a_write_that_needs_no_more_room() {
+    sweep(false, 10);
+}
+
+#[test]
+fn whatever_operation_fails_in_a_log_that_is_kept_open() {
+    sweep(true, 9_000);
+}
+
+fn sweep(is_kept_open: bool, size: usize) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log.redb");
-    let open = |disk| {
-        Log::new(LocalStore { disk, ..LocalStore::new(&path, Duration::from_secs(5)) }, &PROJECTION)
+    let open = |disk: Option<_>| {
+        let file = LocalStore { disk, ..LocalStore::new(&path, Duration::from_secs(5)) };
+        match is_kept_open && file.disk.is_some() {
+            true => Log::new(KeptOpen::new(file), &PROJECTION),
+            false => Log::new(file, &PROJECTION),
+        }
     };
+    let append_batch = |log: &Log| append_batch(log, size);
     append_batch(&open(None)).unwrap();
     let start = fs::read(&path).unwrap();
     let power_cuts =
-        [0, u64::MAX, 1, 0xaaaa_aaaa_aaaa_aaaa, 0x5555_5555_5555_5555].map(Fault::PowerCut);
+        [0, u64::MAX, 1, !1, !3, 0xaaaa_aaaa_aaaa_aaaa, 0x5555_5555_5555_5555].map(Fault::PowerCut);
     for fault in [Fault::Once, Fault::DiskFull].into_iter().chain(power_cuts) {
         for countdown in 0.. {
             fs::write(&path, &start).unwrap();
@@ -136,6 +155,7 @@ fn whatever_operation_fails_acknowledged_batches_stay_and_others_are_whole_or_ab
             let faulty = open(Some(disk.clone()));
             let acknowledged =
                 3 + 3 * (0..2).take_while(|_| append_batch(&faulty).is_ok()).count() as u64;
+            drop(faulty);
             let disk = disk.lock().unwrap();
             if let Fault::PowerCut(survivors) = fault {
                 fs::write(&path, disk.after_power_cut(survivors)).unwrap();

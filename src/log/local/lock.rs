@@ -27,6 +27,24 @@ pub struct Lock {
     _place: Option<queue::Ticket>,
 }
 
+/// Tells whether anyone is waiting for the lock.
+pub struct Waiters(File);
+
+impl Lock {
+    /// For a writer that stays until another process comes. It gives up its place in the queue, so
+    /// that those who come get as far as the turnstile.
+    pub fn keep(&mut self, log: &Path) -> io::Result<Waiters> {
+        self._place = None;
+        private::writable().open(sibling(log, "turn")).map(Waiters)
+    }
+}
+
+impl Waiters {
+    pub fn any(&self) -> bool {
+        FileExt::try_lock_exclusive(&self.0).and_then(|()| FileExt::unlock(&self.0)).is_err()
+    }
+}
+
 /// Fails with `TimedOut` once `deadline` has passed.
 pub fn acquire(log: &Path, mode: Mode, deadline: Instant) -> io::Result<Lock> {
     let open = |path: PathBuf| match mode {

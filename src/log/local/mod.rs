@@ -6,24 +6,30 @@
 #[cfg(test)]
 mod faults;
 mod holders;
+mod kept;
 mod lock;
 mod notes;
 mod queue;
 mod recover;
 mod scratch;
+mod syncs;
 mod tables;
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use redb::{Builder, Database, DatabaseError, ReadableDatabase};
+use redb::backends::FileBackend;
+use redb::{Builder, Database, DatabaseError, Durability, ReadableDatabase};
 
+pub use self::kept::KeptOpen;
 use self::lock::{Lock, Mode};
 pub use self::notes::NoteFiles;
 pub use self::recover::Recovery;
 use self::scratch::Scratch;
+use self::syncs::Sparing;
 use self::tables::{Explain, Tables};
 use super::memory::Memory;
 use super::record::LogId;
@@ -43,12 +49,17 @@ pub const REMOTE: &str = "remote";
 /// redb's default of 1 GiB would fill during a long scan.
 const PAGE_CACHE: usize = 4 << 20;
 
+type Reading = Box<dyn ReadableDatabase + Send>;
+
 pub struct LocalStore {
     path: PathBuf,
     notes: NoteFiles,
     /// How long a transaction waits for the lock.
     patience: Duration,
     writes_if_connected: bool,
+    reads_twice: Cell<bool>,
+    /// The file between the two reads.
+    left_open: Cell<Option<(Reading, Lock)>>,
     #[cfg(test)]
     disk: Option<std::sync::Arc<std::sync::Mutex<faults::Disk>>>,
 }
@@ -70,6 +81,8 @@ impl LocalStore {
             path,
             patience,
             writes_if_connected: false,
+            reads_twice: Cell::default(),
+            left_open: Cell::default(),
             #[cfg(test)]
             disk: None,
         }
@@ -95,7 +108,11 @@ impl LocalStore {
         if !self.exists()? {
             return redirect().map(|()| None);
         }
-        self.read_unlocked(deadline, &mut |txn| super::restore::expect_head(txn, head))?;
+        self.guarded(|| {
+            self.run(&*self.open_to_read(deadline)?, &mut |txn| {
+                super::restore::expect_head(txn, head)
+            })
+        })?;
         redirect()?;
         let kept = keep.then(|| self.set_aside_path());
         match &kept {
@@ -121,7 +138,7 @@ impl LocalStore {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
             Err(error) => return Err(LogError::io("read", &path)(error)),
         }
-        let mut start = Vec::new();
+        let mut start = Vec::with_capacity(256);
         match File::open(&path).and_then(|file| file.take(256).read_to_end(&mut start)) {
             // Windows refuses to read bytes that redb has locked in another process.
             Err(_) if cfg!(windows) => return Ok(true),
@@ -222,31 +239,62 @@ impl LocalStore {
     }
 
     /// The caller holds the lock.
-    fn read_unlocked(
-        &self,
-        deadline: Instant,
-        work: &mut dyn FnMut(&dyn Txn) -> Result<()>,
-    ) -> Result<()> {
-        self.guarded(|| {
-            let db = self.open(
-                Mode::Read,
-                deadline,
-                |builder| -> Result<Box<dyn ReadableDatabase>, _> {
-                    match builder.open_read_only(&self.path) {
-                        Err(DatabaseError::RepairAborted) => {
-                            let scratch = Scratch::over(File::open(&self.path)?)?;
-                            Ok(Box::new(builder.create_with_backend(scratch)?))
-                        }
-                        opened => Ok(Box::new(opened?)),
-                    }
-                },
-            )?;
-            self.run(&*db, work)
+    fn open_to_read(&self, deadline: Instant) -> Result<Reading> {
+        self.open(Mode::Read, deadline, |builder| -> Result<Reading, _> {
+            match builder.open_read_only(&self.path) {
+                Err(DatabaseError::RepairAborted) => {
+                    let scratch = Scratch::over(File::open(&self.path)?)?;
+                    Ok(Box::new(builder.create_with_backend(scratch)?))
+                }
+                opened => Ok(Box::new(opened?)),
+            }
         })
     }
 
+    /// Creates the log if there is none.
+    fn open_to_write(&self) -> Result<(Lock, Database)> {
+        self.read_twice(false);
+        if !sibling(&self.path, "lock").exists() {
+            self.confirm_ours()?;
+            let dir = self.path.parent().unwrap_or(Path::new("."));
+            private::create_dir(dir).map_err(LogError::io("create", dir))?;
+        }
+        let deadline = deadline::after(self.patience);
+        let lock = self.lock(Mode::Write, deadline)?;
+        if !self.writes_if_connected && sibling(&self.path, REMOTE).exists() {
+            return Err(LogError::Other(
+                "the log has just been moved to a database. Try again".into(),
+            ));
+        } else if !self.exists()? {
+            self.publish(&random_id(), None, |_| Ok(()))?;
+        }
+        let open = |builder: &Builder| {
+            #[cfg(test)]
+            if let Some(disk) = &self.disk {
+                return builder
+                    .create_with_backend(Sparing::over(faults::Faulty::over(&self.path, disk)?));
+            }
+            let file = File::options().read(true).write(true).open(&self.path)?;
+            builder.create_with_backend(Sparing::over(FileBackend::new(file)))
+        };
+        Ok((lock, self.guarded(|| self.open(Mode::Write, deadline, open))?))
+    }
+
+    /// For changes that need a new file. The caller holds the write lock.
+    fn replace(&self, db: Database, changes: &Changes) -> Result<()> {
+        let (id, last) = self.run(&db, &mut |txn| Ok((txn.log_id(), txn.last_record()?)))?;
+        match changes.start_over {
+            Some(id) => {
+                drop(db);
+                self.publish(&id, last.map(|_| self.set_aside_path()).as_deref(), |_| Ok(()))
+            }
+            // Free pages of the old file may hold the old bodies.
+            None => self.publish(&id, None, |new| tables::copy(db, new, changes)),
+        }
+    }
+
     /// Some kinds of damage make redb panic.
-    fn guarded(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         panics::catch(work).unwrap_or_else(|panic| {
             let why = format!("it could not be read ({})", crate::base::text::line(&panic, 200));
             Err(LogError::Damaged { path: self.path.clone(), why })
@@ -263,49 +311,38 @@ fn verb(mode: Mode) -> &'static str {
 
 impl Store for LocalStore {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
-        if !self.exists()? {
+        let (left_open, stays_open) = (self.left_open.take(), self.reads_twice.take());
+        if left_open.is_none() && !self.exists()? {
             return work(&Memory::default());
         }
-        let deadline = deadline::after(self.patience);
-        let _lock = self.lock(Mode::Read, deadline)?;
-        self.read_unlocked(deadline, work)
+        self.guarded(|| {
+            let open = || -> Result<_> {
+                let deadline = deadline::after(self.patience);
+                let lock = self.lock(Mode::Read, deadline)?;
+                Ok((self.open_to_read(deadline)?, lock))
+            };
+            let open = left_open.map_or_else(open, Ok)?;
+            self.run(&*open.0, work)?;
+            self.left_open.set(stays_open.then_some(open));
+            Ok(())
+        })
+    }
+
+    fn read_twice(&self, will: bool) {
+        self.reads_twice.set(will);
+        self.left_open.take();
     }
 
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
-        if !sibling(&self.path, "lock").exists() {
-            self.confirm_ours()?;
-            let dir = self.path.parent().unwrap_or(Path::new("."));
-            private::create_dir(dir).map_err(LogError::io("create", dir))?;
-        }
-        let deadline = deadline::after(self.patience);
-        let _lock = self.lock(Mode::Write, deadline)?;
-        if !self.writes_if_connected && sibling(&self.path, REMOTE).exists() {
-            return Err(LogError::Other(
-                "the log has just been moved to a database. Try again".into(),
-            ));
-        } else if !self.exists()? {
-            self.publish(&random_id(), None, |_| Ok(()))?;
-        }
+        let (_lock, db) = self.open_to_write()?;
         self.guarded(|| {
-            let db = self.open(Mode::Write, deadline, |builder| {
-                #[cfg(test)]
-                if let Some(disk) = &self.disk {
-                    return builder.create_with_backend(faults::Faulty::over(&self.path, disk)?);
-                }
-                builder.open(&self.path)
-            })?;
-            let (id, is_empty, changes) = self.run(&db, &mut |txn| {
-                Ok((txn.log_id(), txn.last_record()?.is_none(), work(txn)?))
-            })?;
-            if let Some(id) = changes.start_over {
-                drop(db);
-                let kept = (!is_empty).then(|| self.set_aside_path());
-                return self.publish(&id, kept.as_deref(), |_| Ok(()));
-            } else if !changes.replaced.is_empty() {
-                // Free pages of the old file may hold the old bodies, so only a new file will do.
-                return self.publish(&id, None, |new| tables::copy(db, new, &changes));
+            let changes = self.run(&db, work)?;
+            if changes.start_over.is_some() || !changes.replaced.is_empty() {
+                return self.replace(db, &changes);
             } else if !changes.is_empty() {
-                tables::stage(&db, &changes).explain("write", &self.path)?;
+                // Closing makes a durable two-phase commit, with the state that quick repair needs.
+                // The changes ride on that one, since a commit of their own would cost more syncs.
+                tables::commit(&db, &changes, Durability::None).explain("write", &self.path)?;
             }
             db.close().explain("write", &self.path)
         })

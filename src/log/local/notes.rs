@@ -35,13 +35,7 @@ impl NoteFiles {
         if open(&path).is_ok_and(|found| repeats(found, bytes)) {
             return Ok(());
         }
-        // In place, since ext4 flushes a file that is renamed over another. The frame lets a
-        // reader see a write that it has overlapped, and where the note ends.
-        let framed = [&(bytes.len() as u32).to_le_bytes(), &checksum(bytes)[..], bytes].concat();
-        match File::options().write(true).open(&path) {
-            Ok(mut file) => file.write_all(&framed),
-            Err(_) => private::replace(&path, &framed),
-        }
+        write(&path, bytes)
     }
 
     /// Only a change of the bytes takes the lock, which is this note's alone.
@@ -49,10 +43,11 @@ impl NoteFiles {
         let path = self.path(key);
         let found = open(&path).ok();
         let Some(new) = change(found.as_ref().map(|(_, note)| &*note.bytes)) else { return Ok(()) };
+        let seen = found.as_ref().map(|(_, note)| note.bytes.clone());
         if found.is_some_and(|found| repeats(found, &new)) {
             return Ok(());
         }
-        private::create_dir(&self.dir)?;
+        seen.is_none().then(|| private::create_dir(&self.dir)).transpose()?;
         // A file of its own, since on Windows a lock keeps readers out.
         let mut lock = private::writable().open(path.with_extension("lock"))?;
         // Or it would be forgotten while it is in use.
@@ -61,7 +56,8 @@ impl NoteFiles {
             lock = wait_until(deadline, move || lock.lock().map(|()| lock))?;
         }
         let old = self.get(key).map(|note| note.bytes);
-        let changed = change(old.as_deref()).map_or(Ok(()), |new| self.put(key, &new));
+        let new = if old == seen { Some(new) } else { change(old.as_deref()) };
+        let changed = new.map_or(Ok(()), |new| write(&path, &new));
         drop(lock);
         changed
     }
@@ -104,6 +100,16 @@ impl NoteFiles {
                 let _ = fs::remove_file(entry.path());
             }
         }
+    }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // In place, since ext4 flushes a file that is renamed over another. The frame lets a
+    // reader see a write that it has overlapped, and where the note ends.
+    let framed = [&(bytes.len() as u32).to_le_bytes(), &checksum(bytes)[..], bytes].concat();
+    match File::options().write(true).open(path) {
+        Ok(mut file) => file.write_all(&framed),
+        Err(_) => private::replace(path, &framed),
     }
 }
 

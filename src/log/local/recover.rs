@@ -9,7 +9,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use redb::Builder;
+use redb::{Builder, Durability};
 
 use super::lock::Mode;
 use super::scratch::Scratch;
@@ -17,6 +17,7 @@ use super::tables::{self, Explain};
 use super::{LocalStore, PAGE_CACHE, sibling};
 use crate::base::time::Time;
 use crate::log::chain::Chain;
+use crate::log::event::author_bytes;
 use crate::log::record::LogId;
 use crate::log::store::Changes;
 use crate::log::verify::{Audit, RecordsRedacted, Replacement};
@@ -51,7 +52,7 @@ impl LocalStore {
                 return Err(redb::Error::Corrupted("its pages fail their checks".to_owned()));
             }
             let records = vec![(Seq::MAX, Vec::new())];
-            tables::stage(&db, &Changes { records, ..Changes::default() })?;
+            tables::commit(&db, &Changes { records, ..Changes::default() }, Durability::None)?;
             Ok(db.close()?)
         };
         self.guarded(|| check().reading(&self.path))
@@ -79,7 +80,10 @@ impl LocalStore {
             let repeated = repeat_redactions(&id, head, &redactions);
             let records = records.into_values().chain(repeated);
             let records: Vec<_> = records.map(|it| (it.header.seq, it.encode())).collect();
-            self.publish(&id, Some(&original), |db| tables::append(db, &records))?;
+            let changes = Changes { records, ..Changes::default() };
+            self.publish(&id, Some(&original), |db| {
+                tables::commit(db, &changes, Durability::None)
+            })?;
         }
         Ok(Recovery { kept, stranded, original })
     }
@@ -161,5 +165,5 @@ fn repeat_redactions(id: &LogId, head: Head, redactions: &Redactions) -> Option<
     let records: Vec<_> = stranded.map(|(_, (_, named))| named.clone()).collect();
     let draft = (!records.is_empty()).then(|| Draft::of(&RecordsRedacted { records }))?;
     let event = draft.placed(head.seq + 1, Time::now().max(head.at), 0, Anonymous {}).ok()?;
-    event.seal(id, head, random_id(), true).ok()
+    event.seal(id, head, [random_id(), random_id()], true, &author_bytes(&event).ok()?).ok()
 }

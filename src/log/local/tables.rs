@@ -1,6 +1,7 @@
 //! The tables of a log file, and a transaction over them.
 
 use std::io::ErrorKind;
+use std::ops::Bound;
 use std::path::Path;
 
 use redb::{
@@ -34,50 +35,49 @@ pub fn initialise(db: &Database, id: &LogId) -> Result<(), redb::Error> {
     Ok(txn.commit()?)
 }
 
-pub fn append(db: &Database, records: &[(Seq, Vec<u8>)]) -> Result<(), redb::Error> {
-    let txn = db.begin_write()?;
-    let mut events = txn.open_table(EVENTS)?;
-    records.iter().try_for_each(|(seq, record)| events.insert(seq, record.as_slice()).map(drop))?;
-    drop(events);
-    Ok(txn.commit()?)
-}
-
 /// Fills a new file with the events of `old`, as `changes` has them.
 pub fn copy(old: Database, new: &Database, changes: &Changes) -> Result<(), redb::Error> {
     let replaced: std::collections::HashMap<_, _> =
         changes.replaced.iter().map(|(seq, record)| (*seq, record.as_slice())).collect();
     let (source, txn) = (old.begin_read()?.open_table(EVENTS)?, new.begin_write()?);
     let mut events = txn.open_table(EVENTS)?;
+    let mut end = events.upper_bound_mut(Bound::<u64>::Unbounded)?;
     for entry in source.iter()? {
         let (seq, record) = entry?;
-        events
-            .insert(seq.value(), replaced.get(&seq.value()).copied().unwrap_or(record.value()))?;
+        let record = replaced.get(&seq.value()).copied().unwrap_or(record.value());
+        end.insert_before(seq.value(), record)?;
     }
+    end.close()?;
     drop(events);
     txn.commit()?;
-    stage(new, changes)
+    commit(new, changes, Durability::None)
 }
 
-/// The changes are on disk only once `db` has been closed without an error.
-///
-/// Closing always makes a durable two-phase commit, with the state that quick repair needs. The
-/// changes ride on that one, since a commit of their own would cost two more fsyncs.
-pub fn stage(db: &Database, changes: &Changes) -> Result<(), redb::Error> {
+/// Without durability, the changes are on disk only once `db` has been closed without an error.
+pub fn commit(db: &Database, changes: &Changes, durability: Durability) -> Result<(), redb::Error> {
     let mut txn = db.begin_write()?;
-    txn.set_durability(Durability::None)?;
+    txn.set_durability(durability)?;
     if changes.clear_rows {
         txn.delete_table(CACHE)?;
     }
     let (mut events, mut cache) = (txn.open_table(EVENTS)?, txn.open_table(CACHE)?);
-    for (seq, record) in &changes.records {
-        if events.insert(seq, record.as_slice())?.is_some() {
-            return Err(redb::Error::Corrupted(format!("event {seq} is stored out of order")));
-        }
-    }
-    for (key, row) in &changes.rows {
+    // A cursor is several times faster than single insertions, and refuses a key out of order.
+    let mut end = events.upper_bound_mut(Bound::<u64>::Unbounded)?;
+    changes.records.iter().try_for_each(|(seq, it)| end.insert_before(seq, it.as_slice()))?;
+    end.close()?;
+    let mut rows = changes.rows.iter().map(|(key, row)| {
         let key = key.as_bytes();
+        (key, row.as_ref().map(|row| [&checksum(key, row), &row[..]].concat()))
+    });
+    if changes.clear_rows {
+        let mut end = cache.upper_bound_mut(Bound::<&[u8]>::Unbounded)?;
+        let mut present = rows.by_ref().filter_map(|(key, row)| Some((key, row?)));
+        present.try_for_each(|(key, row)| end.insert_before(key, row.as_slice()))?;
+        end.close()?;
+    }
+    for (key, row) in rows {
         match row {
-            Some(row) => cache.insert(key, [&checksum(key, row), &row[..]].concat().as_slice())?,
+            Some(row) => cache.insert(key, row.as_slice())?,
             None => cache.remove(key)?,
         };
     }

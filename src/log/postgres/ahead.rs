@@ -3,9 +3,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::columns::{column, range};
+use super::connection::Statement;
 use super::{PostgresStore, notes};
 use crate::log::{Note, Result};
 
@@ -15,6 +17,13 @@ const FEW: usize = 4;
 const SMALL_TABLE: i64 = 1_024;
 /// Presence is shorter than this. Longer notes are most of the bytes, and seldom wanted together.
 const SHORT_NOTE: i32 = 512;
+
+/// Prefixes of rows, and keys of notes.
+#[derive(Default)]
+pub struct Wanted {
+    pub rows: Vec<String>,
+    pub notes: Vec<String>,
+}
 
 /// The cache rows that one transaction has read. No other writer can change them meanwhile.
 #[derive(Default)]
@@ -27,7 +36,7 @@ pub struct RowsAhead {
 }
 
 impl RowsAhead {
-    fn covers(&self, key: &str) -> bool {
+    pub fn covers(&self, key: &str) -> bool {
         self.whole.iter().any(|prefix| key.starts_with(prefix))
     }
 
@@ -37,19 +46,30 @@ impl RowsAhead {
         if wanted.is_empty() {
             return Ok(());
         }
-        let (low, high): (Vec<_>, Vec<_>) = wanted.iter().map(|prefix| range(prefix)).unzip();
+        let rows = store.query(RowsAhead::query(store, &wanted, limit))?;
+        self.take(wanted, &rows)
+    }
+
+    pub fn query<'a>(store: &'a PostgresStore, prefixes: &[String], limit: i64) -> Statement<'a> {
+        let ranges = prefixes.iter().map(|it| range(it)).map(|(low, high)| (low.to_vec(), high));
+        let (low, high): (Vec<_>, Vec<_>) = ranges.unzip();
         let sql = "with found as (
                        select key, value from unnest($2, $3) wanted(low, high), lateral (
                            select key, value from scope.cache
                            where project = $1 and slot >= low and slot < high limit $4) rows)
                    select fits, key, value
                    from (select count(*) < $4 as fits from found) size left join found on fits";
-        let list = Type::BYTEA_ARRAY;
-        for row in store.query(sql, &[(&low, list.clone()), (&high, list), (&limit, Type::INT8)])? {
-            if !column::<bool>(&row, 0)? {
+        let select = store.statement(sql).with(low, Type::BYTEA_ARRAY);
+        select.with(high, Type::BYTEA_ARRAY).with(limit, Type::INT8)
+    }
+
+    /// Takes the answer to [`RowsAhead::query`].
+    pub fn take(&mut self, wanted: Vec<String>, rows: &[Row]) -> Result<()> {
+        for row in rows {
+            if !column::<bool>(row, 0)? {
                 return Ok(());
-            } else if let Some(key) = column(&row, 1)? {
-                self.rows.insert(String::from_utf8_lossy(key).into_owned(), column(&row, 2)?);
+            } else if let Some(key) = column(row, 1)? {
+                self.rows.insert(String::from_utf8_lossy(key).into_owned(), column(row, 2)?);
             }
         }
         self.whole.extend(wanted);
@@ -87,15 +107,38 @@ impl RowsAhead {
 #[derive(Default)]
 pub struct NotesAhead {
     singles: HashMap<String, Option<Note>>,
+    /// How many of those were not expected.
+    misses: usize,
     all: Option<notes::NotesBySlot>,
 }
 
 impl NotesAhead {
+    /// From the answer to [`notes::some`].
+    pub fn of(keys: &[String], rows: &[Row]) -> Result<NotesAhead> {
+        let found = notes::by_slot(rows)?;
+        let singles =
+            keys.iter().map(|key| (key.clone(), found.get(&notes::slot(key)).cloned().flatten()));
+        Ok(NotesAhead { singles: singles.collect(), ..NotesAhead::default() })
+    }
+
+    pub fn known(&self, key: &str) -> Option<Option<Note>> {
+        self.singles.get(key).cloned()
+    }
+
+    /// `None` if it is no longer known.
+    pub fn update(&mut self, key: &str, note: Option<Note>) {
+        match note {
+            Some(note) => self.singles.insert(key.into(), Some(note)),
+            None => self.singles.remove(key),
+        };
+    }
+
     pub fn get(&mut self, store: &PostgresStore, key: &str) -> Result<Option<Note>> {
         if let Some(known) = self.singles.get(key) {
             return Ok(known.clone());
-        } else if self.singles.len() < FEW {
-            let note = notes::get(store, key)?;
+        } else if self.misses < FEW {
+            self.misses += 1;
+            let note = notes::fetch(store, key)?;
             return Ok(self.singles.entry(key.to_owned()).or_insert(note).clone());
         }
         let all = match &mut self.all {

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
@@ -11,7 +12,23 @@ use super::Address;
 use super::dial::dial;
 use super::fault::{WireFault, fault, within};
 
-pub type Bindings<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
+/// One that can wait for others, and be sent together with them.
+pub struct Statement<'a> {
+    pub sql: String,
+    /// Without any, `sql` may be several statements, and gives no rows.
+    pub parameters: Vec<(Box<dyn ToSql + Sync + 'a>, Type)>,
+}
+
+impl<'a> Statement<'a> {
+    pub fn plain(sql: impl Into<String>) -> Statement<'a> {
+        Statement { sql: sql.into(), parameters: Vec::new() }
+    }
+
+    pub fn with(mut self, value: impl ToSql + Sync + 'a, kind: Type) -> Statement<'a> {
+        self.parameters.push((Box::new(value), kind));
+        self
+    }
+}
 
 pub struct Connection {
     client: Client,
@@ -50,21 +67,23 @@ impl Connection {
         }
     }
 
-    fn run<T>(
+    /// One round trip for them all, with nothing prepared, so it also works through a pooler.
+    pub fn send(
         &self,
-        work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-    ) -> Result<T, WireFault> {
+        statements: &[Statement],
+    ) -> Result<Vec<Result<Vec<Row>, WireFault>>, WireFault> {
+        let answers = statements.iter().map(|Statement { sql, parameters }| async move {
+            let parameters =
+                Vec::from_iter(parameters.iter().map(|(it, kind)| (&**it, kind.clone())));
+            match parameters.is_empty() {
+                true => self.client.batch_execute(sql).await.map(|()| Vec::new()),
+                false => self.client.query_typed(sql, &parameters).await,
+            }
+            .map_err(fault)
+        });
         let runtime = self.runtime.as_ref().ok_or(WireFault::Silent)?;
-        runtime.block_on(within(self.timeout, work))?.map_err(fault)
-    }
-
-    pub fn batch(&self, sql: &str) -> Result<(), WireFault> {
-        self.run(self.client.batch_execute(sql))
-    }
-
-    /// One round trip, with nothing prepared, so it also works through a pooler.
-    pub fn query(&self, sql: &str, parameters: Bindings) -> Result<Vec<Row>, WireFault> {
-        self.run(self.client.query_typed(sql, parameters))
+        // The client sends each when it is first polled, and that is in order.
+        runtime.block_on(within(self.timeout, join_all(answers)))
     }
 }
 

@@ -24,9 +24,10 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
-use self::connection::{Bindings, Connection};
+use self::ahead::Wanted;
+use self::connection::{Connection, Statement};
 use self::fault::WireFault;
-use self::tables::PostgresTables;
+use self::tables::{PostgresTables, Snapshot};
 use super::memory::Memory;
 use super::store::{Changes, NoteChange, Txn};
 use super::{LogError, Note, NoteFiles, Record, Result, Seq, Store, random_id, sibling};
@@ -44,6 +45,15 @@ const BEGIN_READ: &str = "begin isolation level repeatable read read only";
 const BEGIN_WRITE: &str = "begin isolation level read committed; set local lock_timeout = '1s'; \
                            set local idle_in_transaction_session_timeout = '30s'";
 
+/// The last head that this client saw.
+type Remembered = Option<(Seq, [u8; 32])>;
+
+/// What a commit carries.
+struct Sent {
+    last: Option<(Seq, Vec<u8>)>,
+    starts_over: bool,
+}
+
 pub struct PostgresStore {
     address: Address,
     /// What this client knows about the databases that it has used.
@@ -57,6 +67,12 @@ pub struct PostgresStore {
     /// Set once connecting has failed, so that one operation does not wait for that again and
     /// again.
     given_up: RefCell<Option<String>>,
+    /// What every transaction fetches as it begins.
+    wanted: RefCell<Wanted>,
+    /// The same as it was last fetched, for reads to use until the next write.
+    snapshot: RefCell<Option<Snapshot>>,
+    /// The notes whose time is to be renewed with the next statement.
+    touched: RefCell<Vec<Vec<u8>>>,
 }
 
 /// The key of one of the client's own files. It is of one database and project alone.
@@ -72,7 +88,8 @@ impl PostgresStore {
         patience: Duration,
         is_hook: bool,
     ) -> PostgresStore {
-        let (connection, in_transaction, fault, given_up) = Default::default();
+        let (connection, in_transaction, fault, given_up, wanted, snapshot, touched) =
+            Default::default();
         PostgresStore {
             address,
             files: NoteFiles { dir: sibling(beside, "client") },
@@ -82,6 +99,9 @@ impl PostgresStore {
             in_transaction,
             fault,
             given_up,
+            wanted,
+            snapshot,
+            touched,
         }
     }
 
@@ -110,7 +130,7 @@ impl PostgresStore {
             .or(recent.map(|why| format!("{why}. Hooks try again 30 seconds after that failure")))
     }
 
-    /// Runs one statement. Outside a transaction, a connection that has died since its last use is
+    /// Makes one round trip. Outside a transaction, a connection that has died since its last use is
     /// replaced.
     fn run<T>(&self, statement: impl Fn(&Connection) -> Result<T, WireFault>) -> Result<T> {
         let timeout = if self.is_hook { HOOK_TIMEOUT } else { TIMEOUT };
@@ -154,9 +174,20 @@ impl PostgresStore {
     }
 
     /// `$1` is the project.
-    fn query(&self, sql: &str, parameters: Bindings) -> Result<Vec<Row>> {
-        let project: Bindings = &[(&self.address.project, Type::TEXT)];
-        self.run(|connection| connection.query(sql, &[project, parameters].concat()))
+    fn statement<'a>(&'a self, sql: impl Into<String>) -> Statement<'a> {
+        Statement::plain(sql).with(&self.address.project, Type::TEXT)
+    }
+
+    /// The rows of each statement, or the first failure.
+    fn send<'a>(&'a self, mut statements: Vec<Statement<'a>>) -> Result<Vec<Vec<Row>>> {
+        let touch = notes::touch(self, self.touched.take());
+        let unheeded = usize::from(touch.is_some());
+        statements.splice(..0, touch);
+        self.run(|connection| connection.send(&statements)?.into_iter().skip(unheeded).collect())
+    }
+
+    fn query<'a>(&'a self, statement: Statement<'a>) -> Result<Vec<Row>> {
+        Ok(self.send(vec![statement])?.pop().unwrap_or_default())
     }
 
     fn was_refused(&self, state: &SqlState) -> bool {
@@ -176,25 +207,61 @@ impl PostgresStore {
         matches!(*self.fault.borrow(), Some(WireFault::Lost(_)))
     }
 
-    /// Commits if `work` succeeds.
-    fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// `first` begins the transaction, and `work` is given their rows. If it succeeds, the statements
+    /// that it returns are sent with the commit.
+    fn transaction<'a, T>(
+        &'a self,
+        first: Vec<Statement<'a>>,
+        work: impl FnOnce(Vec<Vec<Row>>) -> Result<(T, Vec<Statement<'a>>)>,
+    ) -> Result<T> {
         self.fault.take();
-        self.run(|connection| connection.batch(begin))?;
+        let begun = self.send(first);
         self.in_transaction.set(true);
-        let outcome = work();
-        let end = if outcome.is_ok() { "commit" } else { "rollback" };
-        let ended = self.run(|connection| connection.batch(end));
+        let outcome = match begun.and_then(work) {
+            // After a statement that fails, the commit is a rollback.
+            Ok((answer, mut last)) => {
+                last.push(Statement::plain("commit"));
+                self.send(last).map(|_| answer)
+            }
+            Err(error) => {
+                let _ = self.query(Statement::plain("rollback"));
+                Err(error)
+            }
+        };
         self.in_transaction.set(false);
-        outcome.and_then(|answer| ended.map(|()| answer))
+        outcome
+    }
+
+    /// `before`, and then the statements whose rows make a [`Snapshot`].
+    fn opening<'a>(
+        &'a self,
+        mut before: Vec<Statement<'a>>,
+        remembered: Remembered,
+    ) -> Vec<Statement<'a>> {
+        before.extend(Snapshot::statements(self, remembered.map_or(0, |(seq, _)| seq)));
+        before
+    }
+
+    /// `None` if the project has no log here.
+    fn checked(&self, rows: Vec<Vec<Row>>, remembered: Remembered) -> Result<Option<Snapshot>> {
+        let snapshot = Snapshot::of(self, rows)?;
+        self.check(remembered, snapshot.as_ref())?;
+        let is_new = |last: &&(Seq, _)| remembered.is_none_or(|(known, _)| known < last.0);
+        if let Some((it, last)) =
+            snapshot.as_ref().and_then(|it| Some((it, it.last.as_ref().filter(is_new)?)))
+        {
+            self.remember(&it.id, last);
+        }
+        Ok(snapshot)
     }
 
     fn key(&self, what: &str) -> String {
         key(what, &self.address)
     }
 
-    /// The last head that this client saw. It must be read before the transaction begins, or a
+    /// It must be read before the transaction begins, or a
     /// process beside this one could have seen further.
-    fn remembered(&self) -> Option<(Seq, [u8; 32])> {
+    fn remembered(&self) -> Remembered {
         super::codec::decode_row(&self.files.get(&self.key("head"))?.bytes)
     }
 
@@ -220,11 +287,7 @@ impl PostgresStore {
     }
 
     /// Fails unless the server still has the head that this client last saw.
-    fn check(
-        &self,
-        remembered: Option<(Seq, [u8; 32])>,
-        tables: Option<&PostgresTables>,
-    ) -> Result<()> {
+    fn check(&self, remembered: Remembered, tables: Option<&Snapshot>) -> Result<()> {
         let Some((seq, hash)) = remembered else { return Ok(()) };
         let found = tables.and_then(|tables| Record::hash_in(tables.remembered.as_ref()?));
         if found == Some(hash) {
@@ -234,12 +297,11 @@ impl PostgresStore {
         }
     }
 
-    /// One attempt. `sent` is set once the commit may be on its way, to the changes that it
-    /// carries.
+    /// One attempt. `sent` is set once the commit may be on its way.
     fn try_write(
         &self,
         work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>,
-        sent: &mut Option<Changes>,
+        sent: &mut Option<Sent>,
     ) -> Result<()> {
         // One statement can wait for the lock several times over, which a hook would take for
         // silence.
@@ -249,37 +311,43 @@ impl PostgresStore {
             BEGIN_WRITE.into()
         };
         let remembered = self.remembered();
-        let (id, last) = self.transaction(&begin, || {
-            let lock = || self.query("select from scope.projects where name = $1 for update", &[]);
-            if lock()?.is_empty() {
-                self.query(
-                    "insert into scope.projects values ($1, $2) on conflict do nothing",
-                    &[(&random_id().as_slice(), Type::BYTEA)],
-                )?;
-                lock()?;
+        let lock = || self.statement("select from scope.projects where name = $1 for update");
+        let first = self.opening(vec![Statement::plain(begin), lock()], remembered);
+        let (id, last) = self.transaction(first, |mut rows| {
+            if rows.get(1).is_none_or(Vec::is_empty) {
+                let create = self
+                    .statement("insert into scope.projects values ($1, $2) on conflict do nothing");
+                rows = self.send(self.opening(
+                    vec![create.with(random_id().to_vec(), Type::BYTEA), lock()],
+                    remembered,
+                ))?;
             }
-            let tables = PostgresTables::open(self, remembered.map_or(0, |(seq, _)| seq))?
+            let snapshot = self
+                .checked(rows, remembered)?
                 .ok_or_else(|| self.unreachable("its row has gone"))?;
-            self.check(remembered, Some(&tables))?;
+            let tables = PostgresTables::in_transaction(self, &snapshot);
             // The lock has waited out any earlier commit, so whether that landed can now be seen.
-            if let Some(last) = sent.as_ref().and_then(|earlier| earlier.records.last()) {
+            if let Some(last) = sent.as_ref().and_then(|earlier| earlier.last.as_ref()) {
                 let mut has_landed = false;
                 tables.records(last.0, &mut |_, stored| {
                     has_landed = Record::hash_in(stored) == Record::hash_in(&last.1);
                     Ok(false)
                 })?;
                 if has_landed {
-                    return Ok((tables.log_id(), Some(last.clone())));
+                    return Ok(((tables.log_id(), Some(last.clone())), Vec::new()));
                 }
             }
             *sent = None;
             let changes = work(&tables)?;
-            tables.apply(&changes)?;
-            Ok((tables.log_id(), sent.insert(changes).records.last().cloned()))
+            let (last, starts_over) =
+                (changes.records.last().cloned(), changes.start_over.is_some());
+            let statements = tables.apply(changes)?;
+            *sent = Some(Sent { last: last.clone(), starts_over });
+            Ok(((tables.log_id(), last), statements))
         })?;
         match (last, sent) {
             (Some(last), _) => self.remember(&id, &last),
-            (None, Some(Changes { start_over: Some(_), .. })) => self.forget_head(),
+            (None, Some(Sent { starts_over: true, .. })) => self.forget_head(),
             _ => {}
         }
         Ok(())
@@ -288,19 +356,21 @@ impl PostgresStore {
 
 impl Store for PostgresStore {
     fn read(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<()>) -> Result<()> {
-        let remembered = self.remembered();
-        let found = self.transaction(BEGIN_READ, || {
-            let tables = PostgresTables::open(self, remembered.map_or(0, |(seq, _)| seq))?;
-            self.check(remembered, tables.as_ref())?;
-            let Some(tables) = tables else { return Ok(false) };
-            if let Some(last) = tables
-                .last
-                .as_ref()
-                .filter(|(seq, _)| remembered.is_none_or(|(known, _)| known < *seq))
-            {
-                self.remember(&tables.log_id(), last);
+        if let Some(snapshot) = self.snapshot.borrow().as_ref().filter(|it| it.is_current) {
+            let tables = PostgresTables::afterwards(self, snapshot);
+            let outcome = work(&tables);
+            if !tables.has_missed() {
+                return outcome;
             }
-            work(&tables).map(|()| true)
+        }
+        self.snapshot.borrow_mut().iter_mut().for_each(|it| it.is_current = false);
+        let remembered = self.remembered();
+        let first = self.opening(vec![Statement::plain(BEGIN_READ)], remembered);
+        let found = self.transaction(first, |rows| match self.checked(rows, remembered)? {
+            Some(it) => {
+                work(&PostgresTables::in_transaction(self, &it)).map(|()| (true, Vec::new()))
+            }
+            None => Ok((false, Vec::new())),
         });
         match found {
             Ok(true) => Ok(()),
@@ -310,6 +380,7 @@ impl Store for PostgresStore {
     }
 
     fn write(&self, work: &mut dyn FnMut(&dyn Txn) -> Result<Changes>) -> Result<()> {
+        self.snapshot.borrow_mut().iter_mut().for_each(|it| it.is_current = false);
         let (deadline, mut sent, mut retries) = (deadline::after(self.patience), None, 0..3);
         loop {
             let Err(error) = self.try_write(work, &mut sent) else { return Ok(()) };
@@ -320,13 +391,28 @@ impl Store for PostgresStore {
                     return Err(self.busy());
                 }
             } else if self.was_refused(&SqlState::UNDEFINED_TABLE) && retries.next().is_some() {
-                self.transaction("begin", || self.run(|connection| connection.batch(SCHEMA)))?;
+                self.transaction(["begin", SCHEMA].map(Statement::plain).into(), |_| {
+                    Ok(((), Vec::new()))
+                })?;
             } else if !self.was_cut_off() || retries.next().is_none() {
                 let unsure =
                     sent.is_some() && !matches!(*self.fault.borrow(), Some(WireFault::Refused(..)));
                 return Err(if unsure { LogError::Unsure(error.into()) } else { error });
             }
         }
+    }
+
+    fn expect(&self, rows: Vec<String>, notes: Vec<String>) {
+        self.wanted.replace(Wanted { rows, notes });
+        let remembered = self.remembered();
+        let mut statements = self.opening(vec![Statement::plain(BEGIN_READ)], remembered);
+        statements.push(Statement::plain("commit"));
+        // Whatever fails here fails again in the transaction that needs it, which reports it.
+        let fetched = self.send(statements).and_then(|mut rows| {
+            rows.pop();
+            self.checked(rows, remembered)
+        });
+        self.snapshot.replace(fetched.ok().flatten());
     }
 
     fn note(&self, key: &str) -> Option<Note> {
@@ -342,15 +428,16 @@ impl Store for PostgresStore {
     }
 
     fn forget_notes(&self, time: Time) {
-        let _ = self.query(
-            "delete from scope.notes where project = $1 and at < $2",
-            &[(&time.0, Type::INT8)],
-        );
+        let delete = self.statement("delete from scope.notes where project = $1 and at < $2");
+        let _ = self.query(delete.with(time.0, Type::INT8));
     }
 }
 
 impl Drop for PostgresStore {
     fn drop(&mut self) {
+        if !self.touched.borrow().is_empty() {
+            let _ = self.send(Vec::new());
+        }
         if let Some(connection) = self.connection.take().filter(|_| !self.in_transaction.get()) {
             connection.rest(&self.address);
         }

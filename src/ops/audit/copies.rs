@@ -1,7 +1,7 @@
 //! Exports, and bringing one copy of a log into another.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Seek};
 use std::path::Path;
 
 use serde::Serialize;
@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::base::text;
 use crate::domain::{Log, PROJECTION, refusal, refuse};
 use crate::error::{Error, Result};
-use crate::log::{Anchor, Comparison, Head, LogError, Seq, Source, Verdict, export};
+use crate::log::{Anchor, Comparison, Folded, Head, LogError, Seq, Source, Verdict, export, spool};
 use crate::ops::{Context, stores};
 
 const KEEP_BOTH: &str = "Nothing was changed. To keep both, import into a new log with --db PATH";
@@ -42,9 +42,7 @@ fn open_export(path: &Path) -> Result<export::ExportReader<impl BufRead + use<>>
 }
 
 pub fn verify_export(path: &Path, anchors: &[Anchor]) -> Result<Verdict> {
-    let mut reader = open_export(path)?;
-    let id = reader.preamble.log_id;
-    Ok(Verdict::of_records(&PROJECTION, id, anchors, &mut || reader.next())?)
+    Ok(open_export(path)?.verify(&PROJECTION, anchors, io::sink())?.0)
 }
 
 #[derive(Serialize)]
@@ -57,22 +55,36 @@ pub struct Copied {
 }
 
 pub fn restore(context: &Context, path: &Path) -> Result<Copied> {
-    if let Some(damage) = verify_export(path, &[])?.damage {
+    // On the log's disk, since a temporary folder may be in memory.
+    let near = context.workspace.log.ancestors().find(|it| it.is_dir()).map(tempfile::tempfile_in);
+    let failed = || Error::io("use a temporary file");
+    let mut spool =
+        near.and_then(Result::ok).map_or_else(tempfile::tempfile, Ok).map_err(failed())?;
+    let reader = open_export(path)?;
+    let (id, events) = (reader.preamble.log_id, reader.preamble.events);
+    let (verdict, folded) = reader.verify(&PROJECTION, &[], &spool)?;
+    if let Some(damage) = verdict.damage {
         refuse!(
             Damaged,
             "nothing was imported, since the export fails verification: {}",
             damage.to_string()
         );
     }
-    let mut reader = open_export(path)?;
-    let (id, events) = (reader.preamble.log_id, reader.preamble.events);
+    spool.rewind().map_err(failed())?;
+    let mut records = BufReader::with_capacity(1 << 16, spool);
     context.workspace.create_checkout_id();
     stores::pin(&context.workspace, context.remote.as_ref());
-    copy_into(&context.log, id, events, &mut || reader.next())
+    copy_into(&context.log, id, events, &mut || spool::next(&mut records), Some(folded))
 }
 
 /// Brings another copy of the log into `log`.
-pub fn copy_into(log: &Log, id: [u8; 16], events: Seq, source: Source) -> Result<Copied> {
+pub fn copy_into(
+    log: &Log,
+    id: [u8; 16],
+    events: Seq,
+    source: Source,
+    folded: Option<Folded>,
+) -> Result<Copied> {
     let copied = |added, redacted, head: Head| Copied {
         added,
         events: head.seq,
@@ -101,5 +113,9 @@ pub fn copy_into(log: &Log, id: [u8; 16], events: Seq, source: Source) -> Result
         ),
         _ => return Ok(copied(0, 0, head)),
     };
-    Ok(copied(events - from.seq, replaced.len(), log.extend(from, replaced, source)?))
+    Ok(copied(
+        events - from.seq,
+        replaced.len(),
+        log.extend(from, replaced, (source, events), folded)?,
+    ))
 }

@@ -91,9 +91,8 @@ fn remove(context: &Context, text: &str) -> Result<Redaction> {
         .redact_kept(&secret)
         .and_then(|()| job_files.redact(&secret))
         .map_err(LogError::io("write", &job_files.dir))?;
-    let is_shared =
-        workspace.git.iter().any(|it| git_remote::kept_tips(it).is_ok_and(|it| !it.is_empty()))
-            || context.log.view(|state| state.find::<AdoptedClock>("").is_some())?;
+    let is_shared = workspace.git.iter().any(git_remote::has_exchanged)
+        || context.log.view(|state| state.find::<AdoptedClock>("").is_some())?;
     if is_shared {
         Withdrawn::load(context)?.remember(context, text, None)?;
     }

@@ -12,7 +12,7 @@ use crate::domain::checks::review::baseline::{self, Baseline};
 use crate::domain::checks::review::comparison::TestFacts;
 use crate::domain::checks::review::edits::TestEdits;
 use crate::domain::checks::review::{self, Reviewed, TaskRecord, Work};
-use crate::domain::checks::rows::{LastRun, Run, RunElsewhere};
+use crate::domain::checks::rows::{LastRun, Run};
 use crate::domain::checks::test_list::TestList;
 use crate::domain::project::rows::{CheckoutWork, Origin, Tracks};
 use crate::domain::project::{TrackView, goals};
@@ -180,10 +180,7 @@ pub fn review(context: &Context, inputs: &CheckInputs, subject: &Subject) -> Res
     let ids: IndexSet<TaskId> = ids.cloned().collect();
     let runs = context.read(|view| {
         let judge = Judge::new(view.state, view.caller.by, inputs);
-        let has_run = |id: &TaskId| {
-            baselines.contains_key(id) || view.state.find::<RunElsewhere>(id).is_some()
-        };
-        let run = |id: &TaskId| has_run(id).then(|| judge.result(id)).flatten();
+        let run = |id: &TaskId| baselines.contains_key(id).then(|| judge.result(id)).flatten();
         Ok(Vec::from_iter(ids.iter().map(run)))
     })?;
     let planned: HashSet<_> = called_for.iter().map(|task| &task.id).collect();

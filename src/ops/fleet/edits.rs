@@ -1,5 +1,7 @@
 //! Guarding an agent's edits and shell commands.
 
+use std::rc::Rc;
+
 use super::route::{self, Batch};
 use super::{recent_edits, release};
 use crate::base::time::Time;
@@ -54,8 +56,12 @@ pub fn guard(
     access: Access,
     presence: &dyn Fn(&mut Presence),
 ) -> Guarded {
-    let mut batches = route::batches(&caller.invocation, targets);
+    let mut batches = route::batches(caller, targets);
     batches.retain(|batch| !batch.context.workspace.hooks_are_off());
+    // No lock may be held on one log while another is waited for.
+    if batches.iter().any(|batch| !Rc::ptr_eq(&batch.context.log, &caller.log)) {
+        caller.log.store.read_twice(false);
+    }
     // Two logs share no transaction, so both are asked before either is claimed in.
     if batches.len() > 1 && matches!(access, Access::Edit(_)) {
         let guarded = guard_batches(caller, &batches, Access::Write, presence);

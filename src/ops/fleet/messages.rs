@@ -125,6 +125,11 @@ pub fn waiting(log: &Log, by: &Actor) -> Option<News> {
     log.view(|state| waiting_in(state, by)).ok()?
 }
 
+/// The notes that [`waiting_in`] reads.
+pub fn note_keys(id: &str) -> [String; 3] {
+    [notes::key::<Postponed>(id), notes::key::<ToldOfTakeover>(id), notes::key::<Heard>(id)]
+}
+
 pub fn waiting_in(state: &State, by: &Actor) -> Option<News> {
     let id = by.id()?;
     let (Postponed(postponed), _) = notes::in_state(state, &id).unwrap_or_default();

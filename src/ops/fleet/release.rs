@@ -48,7 +48,7 @@ pub fn matching(here: &Context, paths: &[String], filter: ClaimFilter) -> Result
         return in_every_log(here, filter.session.is_some(), Selection::Matching(filter));
     }
     let mut freed = Vec::new();
-    for batch in route::batches(&here.invocation, &route::targets(here, paths)?) {
+    for batch in route::batches(here, &route::targets(here, paths)?) {
         freed.extend(in_log(&batch.context, Selection::On(&batch.files, filter))?);
     }
     Ok(announce(freed, Vec::new()))

@@ -62,7 +62,8 @@ fn file_in(workspace: &Workspace, path: &Path, is_folder: bool, any_case: bool) 
 }
 
 /// The file's own project decides, so that sessions started in different folders still meet.
-pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
+pub fn batches(caller: &Context, targets: &[Target]) -> Vec<Batch> {
+    let invocation = &caller.invocation;
     let mut batches: Vec<Batch> = Vec::new();
     let mut last: Option<(PathBuf, Option<(bool, Workspace)>)> = None;
     for (index, target) in targets.iter().enumerate() {
@@ -82,8 +83,10 @@ pub fn batches(invocation: &Invocation, targets: &[Target]) -> Vec<Batch> {
         let file = file_in(&workspace, &target.path, target.is_folder, *any_case);
         let known = batches.iter().position(|batch| batch.context.workspace.root == workspace.root);
         let at = known.unwrap_or_else(|| {
+            let is_callers = (&workspace.root, &workspace.log)
+                == (&caller.workspace.root, &caller.workspace.log);
             batches.push(Batch {
-                context: invocation.at(workspace),
+                context: if is_callers { caller.clone() } else { invocation.at(workspace) },
                 files: Vec::new(),
                 indexes: Vec::new(),
             });

@@ -76,7 +76,7 @@ impl Operation for ClaimFiles {
         let given = |index: usize| self.file_paths[index].to_string();
         let (mut reply, mut granted, mut taken) = (ClaimOutcome::default(), Vec::new(), Vec::new());
         let invocation = &context.invocation;
-        for batch in route::batches(invocation, &route::targets(context, &self.file_paths)?) {
+        for batch in route::batches(context, &route::targets(context, &self.file_paths)?) {
             let decide = || batch.decide(access);
             let decided = match batch.is_in_log_of(context) {
                 true => decide()?,
@@ -162,7 +162,7 @@ impl Operation for CheckFile {
     fn run(self, context: &Context) -> Result<FileClaims> {
         let mut found = Vec::new();
         let target = route::target(context, &self.file_path)?;
-        for batch in route::batches(&context.invocation, &[target]) {
+        for batch in route::batches(context, &[target]) {
             found = batch.context.claims(|view| {
                 let live = batch.files.iter().flat_map(|file| view.live_on(file));
                 live.map(|(it, standing)| ClaimReport::new(&it, &standing, view.is_here(&it)))

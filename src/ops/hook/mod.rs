@@ -1,5 +1,6 @@
 //! Answering a hook. A fault lets the work go on, and is made visible.
 
+mod ahead;
 mod duplicates;
 pub mod keep_going;
 mod pre_tool;

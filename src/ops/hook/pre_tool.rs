@@ -37,6 +37,11 @@ impl HookRun<'_> {
         let look = |state: &State| {
             (stops::halt(state, &context.by), messages::waiting_in(state, &context.by))
         };
+        // The guard reads it again.
+        context
+            .log
+            .store
+            .read_twice(matches!(call, ToolCall::Edit(_)) && context.workspace.git.is_some());
         // A log that cannot be read is reported by the guard.
         let (halt, news) =
             is_work.then(|| context.log.view(look).ok()).flatten().unwrap_or_default();
@@ -94,8 +99,17 @@ impl HookRun<'_> {
         fault
     }
 
-    fn edit(&mut self, paths: &[&str], presence: PresenceChange) -> Result<(), String> {
-        let (HookRun { context, harness, payload, .. }, most) = (&*self, limits::PATHS);
+    /// The files that the call edits, if it is an edit.
+    pub fn edited_targets(&self) -> Vec<Target> {
+        let name = self.payload.tool_name.as_deref().unwrap_or_default();
+        match tool_call(self.harness, name, &self.payload.tool_input) {
+            ToolCall::Edit(paths) => self.targets(&paths).unwrap_or_default(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn targets(&self, paths: &[&str]) -> Result<Vec<Target>, String> {
+        let (HookRun { context, harness, payload, .. }, most) = (self, limits::PATHS);
         if paths.len() > most || paths.iter().any(|it| it.len() > limits::PATH || it.contains('\0'))
         {
             return Err(format!(
@@ -108,7 +122,11 @@ impl HookRun<'_> {
             let path = harness.edited_path(path, &payload.tool_input, folder);
             Target { path: file::resolve(&finder.expand_from(folder, &path)), is_folder: false }
         };
-        let targets: Vec<_> = paths.iter().map(target).collect();
+        Ok(paths.iter().map(target).collect())
+    }
+
+    fn edit(&mut self, paths: &[&str], presence: PresenceChange) -> Result<(), String> {
+        let (context, targets) = (self.context, self.targets(paths)?);
         let issue = context.by.session.as_ref().map(|session| {
             let named = std::env::var("SCOPED_ISSUE_ID").map(|it| text::line(&it, limits::ID));
             named.ok().filter(|issue| !issue.is_empty()).unwrap_or_else(|| adhoc_issue(session))

@@ -65,9 +65,16 @@ impl HookRun<'_> {
             sign.update(it, |it| presence::is_dead(&context.log, it));
             it.has_hooks = true;
         };
+        if event == HookEvent::PreToolUse && context.remote.is_some() {
+            self.read_ahead(&self.edited_targets());
+        }
         let (outcome, reported) =
             signs_of_life::around(&context.log, &context.by, update, || match event {
-                HookEvent::PreToolUse => self.before_tool(&update),
+                HookEvent::PreToolUse => {
+                    let outcome = self.before_tool(&update);
+                    context.log.store.read_twice(false);
+                    outcome
+                }
                 _ => self.at_boundary(event, &sign).map_err(|error| error.to_string()),
             });
         // The session's claims in other projects go by its presence there.

@@ -8,10 +8,10 @@ use super::search::{self, Search};
 use super::target::Target;
 use super::{survey, work};
 use crate::base::text::{self, name};
-use crate::domain::GoalId;
 use crate::domain::landing::rows::{Done, Mark};
 use crate::domain::project::TrackView;
 use crate::domain::project::rows::goal_key;
+use crate::domain::{CloneId, GoalId};
 use crate::error::Result;
 use crate::log::Seq;
 use crate::ops::Context;
@@ -33,6 +33,8 @@ pub enum Whereabouts {
     /// On the branch that it was done on, if it had one.
     Committed(Option<String>),
     Uncommitted(Place),
+    /// It was done in another clone, in commits that this repository lacks.
+    Unseen(CloneId),
 }
 
 impl Absent {
@@ -45,6 +47,9 @@ impl Absent {
                 let branch = branch.as_ref().map(|it| format!("branch {}", name(it)));
                 let ends = Vec::from_iter(commit.into_iter().chain(branch));
                 format!("it reaches {}", ends.join(" on "))
+            }
+            (Whereabouts::Unseen(clone), _) => {
+                format!("it was done in {}, and git here cannot show where it is", clone.name())
             }
             (Whereabouts::Uncommitted(place), _) => {
                 format!("it was left uncommitted in {}", text::line(&place.words(has_folder), 600))
@@ -111,13 +116,30 @@ pub fn among(
         }),
         Sought::Work(done) => {
             let is_landed = landing.has_landed(&done) == Some(true);
-            if (is_landed && has_target)
+            // Another clone's target may be ahead of this one's.
+            let landed = done
+                .landed_at
+                .clone()
+                .map(|it| vec![it])
+                .or(done.landed.clone())
+                .unwrap_or_default();
+            let has_landing = || match done.by.pulled_from {
+                Some(_) if done.landed.is_some() => {
+                    !landed.is_empty() && landed.iter().all(|it| git.includes(tip, it))
+                }
+                _ => has_target,
+            };
+            if (is_landed && has_landing())
                 || search.finds(&done)
                 || is_still_here(context, git, &done, tip)
             {
                 return None;
             }
+            let is_unseen = || done.work.changes.iter().any(|it| git.resolve(&it.tip).is_none());
             let whereabouts = match (&into, landing.of(&done.work)) {
+                _ if let Some(clone) = done.by.pulled_from.clone().filter(|_| is_unseen()) => {
+                    Whereabouts::Unseen(clone)
+                }
                 (Some(target), _) if is_landed => Whereabouts::Landed(target.name.clone()),
                 (_, Some(seen)) if !seen.is_committed => {
                     let mut place = Place::of(&done.by);

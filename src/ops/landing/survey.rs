@@ -135,10 +135,10 @@ pub fn is_due(state: &State) -> bool {
 }
 
 /// Puts in the log the landings that the survey found, before git forgets what showed them.
-pub fn record_findings(tx: &mut Tx) -> Result<()> {
+pub fn record_findings(tx: &mut Tx, even_if_new: bool) -> Result<()> {
     let landing = tx.view().caller.landing.clone();
     for done in Done::outstanding(tx.update) {
-        if is_old(tx.update, &done) && landing.has_landed(&done) == Some(true) {
+        if (even_if_new || is_old(tx.update, &done)) && landing.has_landed(&done) == Some(true) {
             tx.emit_landed(done.track, queue::found(&landing, &done))?;
         }
     }

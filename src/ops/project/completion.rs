@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::GoalId;
 use crate::domain::checks::review::signs::{Sign, Signs};
+use crate::domain::project::TrackView;
 use crate::domain::project::completion;
 use crate::domain::project::completion::{Closing, CoverageCounts};
 use crate::domain::project::events::{CoverageItem, Covered};
@@ -75,7 +76,7 @@ impl Operation for RecordCoverage {
                 items: listed
                     .map(|(it, seq)| {
                         (
-                            it.clone(),
+                            marked(&view, it),
                             completion::is_stale(&view, *seq),
                             completion::proof(&view, it),
                         )
@@ -85,6 +86,14 @@ impl Operation for RecordCoverage {
                 objections: view.track.completion.is_none().then(|| completion::objections(&view)),
             })
         })
+    }
+}
+
+/// For showing.
+fn marked(view: &TrackView, item: &CoverageItem) -> CoverageItem {
+    CoverageItem {
+        requirement: item.requirement.clone() + &completion::mark(view, item),
+        ..item.clone()
     }
 }
 
@@ -135,7 +144,10 @@ impl Operation for CompleteProject {
                 completion: view.track.completion.clone(),
                 goals: view.plan().counts(),
                 coverage: completion::counts(&view),
-                deferred: items.filter(|item| item.status == Covered::Deferred).cloned().collect(),
+                deferred: items
+                    .filter(|item| item.status == Covered::Deferred)
+                    .map(|it| marked(&view, it))
+                    .collect(),
                 evidence: view.evidence_lines().collect(),
             })
         })

@@ -227,7 +227,12 @@ impl Operation for CompleteGoal {
     const ABOUT: &str = "Complete a goal with evidence, and take the next ready one.";
 
     fn run(self, context: &Context) -> Result<GoalDone> {
-        assignment::with_checkout(context, |checkout| self.complete(context, checkout))
+        let complete =
+            || assignment::with_checkout(context, |checkout| self.complete(context, checkout));
+        match &context.workspace.git {
+            Some(git) => git.at_one_moment(complete),
+            None => complete(),
+        }
     }
 }
 
@@ -292,7 +297,7 @@ impl CompleteGoal {
                 return Ok((None, Offer::Step(NextStep::of(&tx.view()))));
             }
             tx.emit_claims(rules::end_goal(&tx.claims(), &holder))?;
-            survey::record_findings(tx)?;
+            survey::record_findings(tx, false)?;
             let completion = GoalCompletion::of(&tx.view(), &goal);
             let offer = match tx.view().focus() {
                 Focus::Ready(goal) => assignment::take(tx, &goal, checkout, true)?,

@@ -1,6 +1,6 @@
 //! Reading another clone's chain out of git.
 
-use crate::base::{limits, text};
+use crate::base::{limits, progress, text};
 use crate::domain::sharing::adopt::{Foreign, is_shared};
 use crate::domain::sharing::events::is_local;
 use crate::domain::{CloneId, Event, PROJECTION};
@@ -68,6 +68,7 @@ pub fn read(
             .into());
         }
         visit(records, head)?;
+        progress::report("events pulled", head.seq, tip.span.as_ref().map_or(0, |it| it.last));
     }
     reader.finish().map_err(Fault::of_record)
 }

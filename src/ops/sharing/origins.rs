@@ -41,7 +41,7 @@ pub fn check(context: &Context) -> Result<Option<Origins>> {
     }
     let Some(git) = &context.workspace.git else { return Ok(Some(origins)) };
     let mut objects = Objects::of(git);
-    for tip in git_remote::kept_tips(git).unwrap_or_default() {
+    for tip in git_remote::fetched_tips(git).unwrap_or_default() {
         let Some(wanted) = adopted.get_mut(&tip.clone).filter(|it| !it.is_empty()) else {
             continue;
         };

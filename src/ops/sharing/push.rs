@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::settings::{self, DEFAULT_REMOTE};
 use super::withdrawn::Withdrawn;
+use crate::domain::landing::rows::Done;
 use crate::domain::sharing::events::{LogForked, SharingEvent, is_local};
 use crate::domain::sharing::rows::own_name;
 use crate::domain::{CloneId, Event, EventData, Log, refusal, refuse};
@@ -14,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::integrations::git_remote::{Commit, Objects, Remote, Sent, Span};
 use crate::log::{Record, RecordsRedacted, Seq, random_id, segment};
 use crate::ops::Context;
+use crate::ops::landing::survey;
 
 /// A segment ends with the operation that takes it past this. A pull adopts one at a time, so it also
 /// bounds how long the log is locked.
@@ -60,6 +62,11 @@ pub fn shown(remote: &str) -> String {
 pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
     let (log, remote) = (&context.log, &settings::remote(&context.workspace, request.remote)?);
     let objects = &mut Objects::of(settings::git_of(&context.workspace)?);
+    if !request.dry_run && log.view(|state| !Done::outstanding(state).is_empty())? {
+        // Only this clone may have the commits by which that can be told.
+        survey::take(context);
+        context.transact(|tx| survey::record_findings(tx, true))?;
+    }
     let (mut name, through) = log.view(|state| (own_name(state), state.head().seq))?;
     if through == 0 {
         refuse!(NothingRecorded, "nothing is recorded here, so there is nothing to push");
@@ -79,7 +86,8 @@ pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
     let follows = |base: &Commit| log.view(|it| it.has_record(base.span.last, &base.span.hash));
 
     // The remote is most likely where the last push left it, which saves asking.
-    if let Some(base) = objects.commit(&remote.outbox(&name)).ok().filter(|_| !request.dry_run)
+    if let Some(base) =
+        objects.commit(&remote.outbox(&name)).ok().filter(|_| !request.dry_run && !request.withdraw)
         && follows(&base)?
         && !holds_redacted(log, base.span.last)?
         && let Sent::After(old) = send(log, remote, &name, Some(&base), None, through)?
@@ -134,6 +142,9 @@ pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
             send(log, remote, &name, base.as_ref(), replacing.as_deref(), pushed.through)?
     {
         refuse!(Outdated, "{} changed during the push", remote.ref_of(&name), hint = "Push again");
+    }
+    if request.withdraw && !request.dry_run {
+        pushed.withdrawn |= remote.delete_unprefixed(&name).map_err(failed(remote))?;
     }
     pushed.counted(log, remote, &name)
 }

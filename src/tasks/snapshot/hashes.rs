@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::HashedFile;
-use crate::base::private;
 use crate::base::time::Time;
+use crate::base::{private, progress};
 use crate::workspace::Workspace;
 
 /// A file changed this recently could change again within one tick of the disk's clock.
@@ -62,11 +63,13 @@ pub fn of(
 ) -> Result<Vec<HashedFile>, String> {
     let (threads, now) = (std::thread::available_parallelism().map_or(1, usize::from), Time::now());
     let share = names.len().div_ceil(threads).max(256);
+    let (total, done) = (names.len() as u64, &AtomicU64::new(0));
     let shares: Vec<_> = std::thread::scope(|scope| {
         let see_all = |names: &mut [OsString]| -> Result<Vec<_>, String> {
             names
                 .iter_mut()
                 .filter_map(|name| {
+                    progress::report("files", done.fetch_add(1, Ordering::Relaxed) + 1, total);
                     see(&workspace.root, std::mem::take(name), known, now).transpose()
                 })
                 .collect()

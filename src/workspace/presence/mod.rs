@@ -63,6 +63,13 @@ pub fn sight(state: &State, actor: &Actor, active: Time) -> Sighting {
     presence::sight(state, actor, active, state.now())
 }
 
+/// The notes that [`sight`] reads of an actor whose session is this process.
+pub fn note_keys(by: &Actor, process: Option<&Process>) -> Vec<String> {
+    let ids = by.id().into_iter().chain(by.session.as_deref().map(Into::into));
+    let cleared = process.map(|it| notes::key::<Cleared>(&id_of(it)));
+    ids.map(|id| notes::key::<Presence>(&id)).chain(cleared).collect()
+}
+
 pub fn of(notes: Notes, id: &str) -> Option<Presence> {
     notes.get(id).map(|(presence, _)| presence)
 }

@@ -3,6 +3,7 @@
 
 mod cluster;
 mod libpq;
+mod link;
 mod tasks;
 mod trips;
 

@@ -1,56 +1,17 @@
 //! What a distant database costs, counted in round trips.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::thread;
-use std::time::Duration;
 
 use serde_json::json;
 
 use super::cluster::{Cluster, url_at};
+use super::link::Link;
 use crate::support::{Project, has};
 
-#[derive(Default)]
-struct Link {
-    /// The messages that ask for an answer: Query and Sync.
-    trips: AtomicUsize,
-    /// How long each of those is held back.
-    delay_ms: AtomicU64,
-}
-
-fn relay(mut client: TcpStream, port: u16, link: &Link) -> io::Result<()> {
-    let mut server = TcpStream::connect(("127.0.0.1", port))?;
-    server.set_nodelay(true).and(client.set_nodelay(true))?;
-    let (mut replies, mut back) = (server.try_clone()?, client.try_clone()?);
-    thread::spawn(move || io::copy(&mut replies, &mut back));
-    // Only the first message has no byte for its type.
-    let mut message = vec![0; 4];
-    while client.read_exact(&mut message).is_ok() {
-        let length = u32::from_be_bytes(*message.last_chunk().unwrap());
-        (&mut client).take(u64::from(length) - 4).read_to_end(&mut message)?;
-        if b"QS".contains(&message[0]) {
-            link.trips.fetch_add(1, SeqCst);
-            thread::sleep(Duration::from_millis(link.delay_ms.load(SeqCst)));
-        }
-        server.write_all(&message)?;
-        message = vec![0; 5];
-    }
-    server.shutdown(Shutdown::Write)
-}
-
 fn project_behind_proxy(cluster: &Cluster, name: &str) -> (Project, Arc<Link>) {
-    let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), cluster.port);
-    let (url, link) = (url_at(listener.local_addr().unwrap().port()), Arc::<Link>::default());
-    let shared = link.clone();
-    thread::spawn(move || {
-        for client in listener.incoming().flatten() {
-            let link = shared.clone();
-            thread::spawn(move || relay(client, port, &link));
-        }
-    });
+    let link = Link::to(cluster.port);
+    let url = url_at(link.port);
     let project = Project::repo();
     project.run(&["remote", "connect", &url, "--project", name]).ok();
     (project, link)
@@ -83,12 +44,16 @@ fn costs(cluster: &Cluster, files: usize, sessions: usize) -> Vec<(&'static str,
         work();
         costs.push((name, link.trips.swap(0, SeqCst)));
     };
+    // Time for all that was sent together to arrive.
+    link.delay_ms.store(15, SeqCst);
     link.trips.store(0, SeqCst);
     count("brief", &|| has!(a.brief(), "Build the thing"));
     count("next goal", &|| has!(a.call("next_goal", json!({})), "Goal"));
     count("patch", &|| assert_eq!(patch(&a, &held), ""));
     count("patch again", &|| assert_eq!(patch(&a, &held), ""));
     count("edit again", &|| assert_eq!(a.edit(&held[0]), ""));
+    count("new claim", &|| assert_eq!(a.edit("new.rs"), ""));
+    count("new claims", &|| assert_eq!(patch(&a, &paths("more", files)), ""));
     count("denied patch", &|| has!(patch(&b, &held), "Denied"));
     count("clean", &|| has!(shell("git clean -fd"), "would discard"));
     project.commit();
@@ -114,6 +79,10 @@ fn round_trips_do_not_grow_with_files_claims_or_sessions() {
     let (few, many) = (costs(&cluster, 10, 8), costs(&cluster, 1_200, 32));
     println!("{many:?}");
     assert_eq!(few, many);
+    for (work, most) in [("edit again", 3), ("patch again", 3), ("new claim", 5), ("new claims", 5)]
+    {
+        assert!(many.iter().any(|it| it.0 == work && it.1 <= most), "{work}: {many:?}");
+    }
 }
 
 #[test]
@@ -128,9 +97,10 @@ fn a_slow_database_ends_a_hook_at_its_deadline_and_is_not_taken_for_dead() {
     link.trips.store(0, SeqCst);
     has!(b.try_hook("SessionEnd", json!({})).fails(0), "ran out of time");
     assert!(link.trips.swap(0, SeqCst) * 800 < 3_000);
-    let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": "free"}});
-    has!(b.try_hook("PreToolUse", edit).fails(0), "ran out of time");
-    assert!(link.trips.load(SeqCst) * 800 < 12_000);
+    link.delay_ms.store(1_400, SeqCst);
+    let reset = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    has!(b.try_hook("PreToolUse", reset).fails(0), "ran out of time");
+    assert!(link.trips.load(SeqCst) * 1_400 < 12_000);
 
     link.delay_ms.store(0, SeqCst);
     has!(b.edit("held"), "Denied");

@@ -20,7 +20,14 @@ pub fn recent_runs(state: &State, task: &str, origin: &Origin) -> Vec<Run> {
     let mut lookback = 0..LOOKBACK;
     let runs = runs.take_while(|run| run.job.0 > origin.seq || lookback.next().is_some());
     let runs = runs.filter(|run| matches!(run.outcome, Outcome::Succeeded | Outcome::Failed));
-    runs.map(|run| Run::clone(&run)).collect()
+    let mut runs = Vec::from_iter(runs.map(|run| Run::clone(&run)));
+    // Another clone's run comes without its list of tests. It names those that failed, but if it passed
+    // it must not take the place of a run that has its list.
+    let could_start =
+        |run: &Run| run.job.0 < origin.seq || run.revision.is_same_content(&origin.revision);
+    let has_own = runs.iter().any(|run| run.pulled_from.is_none() && could_start(run));
+    runs.retain(|run| !has_own || run.pulled_from.is_none() || run.outcome == Outcome::Failed);
+    runs
 }
 
 #[derive(Default)]

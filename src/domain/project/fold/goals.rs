@@ -26,8 +26,11 @@ impl Folding<'_, '_> {
             if goal.origin.is_some() && (&goal.title, &goal.description) != (&title, &description) {
                 goal.rewritten = Some(seq);
             }
+            let keeps_words =
+                goal.title == title || (description.is_some() && goal.description == description);
+            goal.pulled_from =
+                pulled_from.clone().or(goal.pulled_from.take().filter(|_| keeps_words));
             (goal.title, goal.description) = (title, description);
-            goal.pulled_from = pulled_from.clone();
             goal.checks = checks.unwrap_or_default();
             if let Some(promise) = &mut goal.promise {
                 // It is for a person to say what is asked, so their asking less is no override.
@@ -164,10 +167,12 @@ impl Folding<'_, '_> {
         }
         drop(track);
         if self.move_goal(&id, Status::Active) {
-            if let Some(from) = from.and_then(|from| from.id()) {
+            if let Some(from) =
+                from.filter(|_| by.pulled_from.is_none()).and_then(|from| from.key())
+            {
                 *self.state.edit(from) = TakenOver { goal: id.clone(), by: by.clone(), seq: *seq };
             }
-            if let Some(me) = by.id().filter(|me| self.state.find::<TakenOver>(me).is_some()) {
+            if let Some(me) = by.key().filter(|me| self.state.find::<TakenOver>(me).is_some()) {
                 self.state.remove::<TakenOver>(me);
             }
             self.track().stalled.retain(|_, holder| !holder.is(by));

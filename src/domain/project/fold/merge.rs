@@ -108,7 +108,7 @@ impl Folding<'_, '_> {
                 .push((by.clone(), known.saturating_add(1)));
         } else if data.is_work() && is_since_reset {
             let clone = by.pulled_from.clone().unwrap_or_default();
-            self.state.edit::<TrackVersions>(track).work.insert(clone, by.version.seq());
+            self.state.edit::<TrackVersions>(track).work.insert(clone, by.clone());
         }
     }
 
@@ -245,7 +245,7 @@ impl Folding<'_, '_> {
         if let ProjectEvent::GoalStarted(_) | ProjectEvent::GoalCompleted(_) = data {
             let (by, seq) = (self.event.by.clone(), self.event.seq);
             let hold = self.track().holds.get(id).filter(|it| it.by.pulled_from.is_none());
-            if let Some(loser) = hold.filter(|it| !it.by.is(&by)).and_then(|it| it.by.id()) {
+            if let Some(loser) = hold.and_then(|it| it.by.id()) {
                 *self.state.edit(loser) = TakenOver { goal: id.clone(), by, seq };
             }
         }
