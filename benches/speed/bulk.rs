@@ -1,6 +1,5 @@
 //! Work that reads a whole log.
 
-use std::fs;
 use std::path::Path;
 
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
@@ -38,7 +37,12 @@ fn bare_scan(log: &Path) -> usize {
 }
 
 pub fn whole_log(home: &Path, large: &Place) {
-    let on_disk = fs::metadata(large.dir.join(".git/scope/log.redb")).unwrap().len() as f64 / 1e6;
+    // redb doubles its file's length as it grows, and the part that it has not used takes no room.
+    let size = |log: &str| {
+        let used = large.run(&["du", "-k", log], "").1;
+        used.split_whitespace().next().unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+    };
+    let on_disk = size(".git/scope/log.redb");
     let tenth = Place::repository(home, "tenth");
     generate(&tenth.dir, None, Shape { events: 100_000, goals: 100, claims: 500 });
     table(
@@ -78,11 +82,10 @@ pub fn whole_log(home: &Path, large: &Place) {
         at_most(times[0] / times[1], 2.0),
         times[1] / 1e3
     );
-    let size = |log: &Path| fs::metadata(log).unwrap().len() as f64 / 1e6;
     println!(
         "The log takes {} bytes an event on disk with its caches, and a new copy {}. Its records average {:.0}.",
         at_most(on_disk, 450.0),
-        at_most(size(&large.dir.join(".git/copy.redb")), 450.0),
+        at_most(size(".git/copy.redb"), 450.0),
         bare_scan(&log) as f64 / 1e6
     );
 }

@@ -20,7 +20,8 @@ const LONG_TAIL: Seq = 512;
 
 /// A log of events that `A` records, and the state that a [`Projection`] folds from them.
 ///
-/// Unless it is [kept open](Log::keep_open), it holds no file or lock between calls. For use from several threads, open one in each.
+/// Unless it is [kept open](Log::keep_open), it holds no file or lock between calls. For use from
+/// several threads, open one in each.
 pub struct Log<A: 'static = Anonymous> {
     pub(crate) store: Box<dyn Store>,
     pub(super) projection: &'static Projection<A>,

@@ -101,8 +101,8 @@ impl Store for MemoryStore {
         }
         for (key, row) in changes.rows {
             match row {
-                Some(row) => memory.rows.insert(key, row),
-                None => memory.rows.remove(&key),
+                Some(row) => memory.rows.insert(key.into(), row.into()),
+                None => memory.rows.remove(&*key),
             };
         }
         Ok(())

@@ -150,7 +150,7 @@ impl<A: Author> Log<A> {
             };
             update.emit(by, 0, [Draft::of(&redaction)])?;
             let mut changes = update.into_changes(txn)?;
-            changes.rows.retain(|(_, row)| row.is_some());
+            changes.rows.retain(|_, row| row.is_some());
             changes.replaced =
                 sweep.scrubbed.iter().map(|record| (record.header.seq, record.encode())).collect();
             Ok(changes)

@@ -3,7 +3,7 @@
 //! Rows keep the cost of an operation independent of the size of the log: it loads only the rows
 //! that it asks for, and a write stores only those that changed.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::chain::{self, Chain};
 use super::record::LogId;
-use super::store::Txn;
+use super::store::{Rows, Txn};
 use super::{
     Anonymous, Author, EventData, Head, Kind, LogError, Note, RecordsRedacted, Result, Seq, codec,
 };
@@ -85,12 +85,13 @@ pub trait Row: Serialize + DeserializeOwned + Default + Clone + 'static {
 }
 
 trait AnyRow: Any {
-    fn encode(&self) -> Vec<u8>;
+    fn encode(&self) -> Box<[u8]>;
 }
 
 impl<T: Row> AnyRow for T {
-    fn encode(&self) -> Vec<u8> {
-        codec::encode_row(self)
+    fn encode(&self) -> Box<[u8]> {
+        // A copy, since an allocator may not take back what a shrunken buffer leaves.
+        codec::encode_row(self).as_slice().into()
     }
 }
 
@@ -108,7 +109,7 @@ pub(super) struct Fold {
     pub on_cache: bool,
     slots: RefCell<Slots>,
     /// Rows as the cache would hold them, which takes a fraction of the memory.
-    packed: BTreeMap<Box<str>, Box<[u8]>>,
+    packed: Rows,
 }
 
 /// A fold from event 1 packs its rows when it has more than this many.
@@ -118,9 +119,7 @@ impl Fold {
     fn pack(&mut self) {
         for (key, slot) in self.slots.take().0.into_values().flatten().filter(|it| it.1.changed) {
             match slot.row {
-                Some(row) => {
-                    self.packed.insert(key.as_str().into(), row.encode().as_slice().into())
-                }
+                Some(row) => self.packed.insert(key.as_str().into(), Some(row.encode())),
                 None => self.packed.remove(key.as_str()),
             };
         }
@@ -129,11 +128,11 @@ impl Fold {
 
 /// By table and then by whole key, so that a long table does not slow the search of a short one.
 #[derive(Default)]
-struct Slots(BTreeMap<&'static str, BTreeMap<String, Slot>>);
+struct Slots(BTreeMap<TypeId, BTreeMap<String, Slot>>);
 
 impl Slots {
     fn of<T: Row>(&mut self) -> &mut BTreeMap<String, Slot> {
-        self.0.entry(T::TABLE).or_default()
+        self.0.entry(TypeId::of::<T>()).or_default()
     }
 }
 
@@ -263,7 +262,7 @@ impl<'a, A: Author> State<'a, A> {
                 self.fold.packed.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
             packed
                 .take_while(|it| it.0.starts_with(&prefix))
-                .try_for_each(|(key, row)| load(key, row))
+                .try_for_each(|(key, row)| row.iter().try_for_each(|row| load(key, row)))
         });
         let found = slots.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
         found.filter_map(|(key, slot)| Some((key[table..].to_owned(), slot.get()?))).collect()
@@ -298,7 +297,7 @@ impl<'a, A: Author> State<'a, A> {
         let decode = |bytes: &[u8]| self.keep_fault(decode::<T>(key, bytes));
         let row = match self.fold.on_cache {
             true => self.keep_fault(self.txn.row(key))?.as_deref().and_then(decode),
-            false => self.fold.packed.get(key).and_then(|it| decode(it)),
+            false => self.fold.packed.get(key).and_then(|it| decode(it.as_ref()?)),
         };
         let slot = Slot { row, changed: false };
         self.fold.slots.borrow_mut().of::<T>().entry(key.to_owned()).or_insert(slot).get()
@@ -333,26 +332,31 @@ impl<'a, A: Author> State<'a, A> {
     }
 
     /// The rows that differ from the cache, and the head that they lead to.
-    pub(super) fn changed_rows(self) -> Result<Vec<(String, Option<Vec<u8>>)>> {
-        let mut rows = BTreeMap::new();
+    pub(super) fn changed_rows(mut self) -> Result<Rows> {
+        let mut rows = Rows::new();
         if !self.fold.on_cache {
             // Rows that have lost their head belong to no known state.
-            self.txn.rows(&self.prefix, &mut |key, _| Ok(_ = rows.insert(key.to_owned(), None)))?;
+            self.txn.rows(&self.prefix, &mut |key, _| Ok(_ = rows.insert(key.into(), None)))?;
             rows.extend(self.into_rows());
-            return Ok(rows.into_iter().collect());
+            return Ok(rows);
         }
-        rows.insert(self.projection.head_key(), Some(codec::encode_row(&self.head())));
-        let slots = self.fold.slots.take().0.into_values().flatten().filter(|it| it.1.changed);
-        rows.extend(slots.map(|(key, slot)| (key, slot.row.map(|row| row.encode()))));
-        Ok(rows.into_iter().collect())
+        rows.insert(self.projection.head_key().into(), Some(self.head_row()));
+        let slots = self.fold.slots.get_mut().0.values().flatten().filter(|it| it.1.changed);
+        rows.extend(
+            slots.map(|(key, it)| (key.as_str().into(), it.row.as_ref().map(|it| it.encode()))),
+        );
+        Ok(rows)
     }
 
     /// All the rows of a fold from event 1, and its head.
-    pub(super) fn into_rows(mut self) -> Vec<(String, Option<Vec<u8>>)> {
+    pub(super) fn into_rows(mut self) -> Rows {
         self.fold.pack();
-        let head = codec::encode_row(&self.head());
-        self.fold.packed.insert(self.projection.head_key().into(), head.into());
-        self.fold.packed.into_iter().map(|(key, row)| (key.into(), Some(row.into()))).collect()
+        self.fold.packed.insert(self.projection.head_key().into(), Some(self.head_row()));
+        self.fold.packed
+    }
+
+    fn head_row(&self) -> Box<[u8]> {
+        codec::encode_row(&self.head()).into()
     }
 
     /// Fails unless the cache holds exactly this state, which was folded from event 1.
@@ -361,7 +365,8 @@ impl<'a, A: Author> State<'a, A> {
             LogError::BadCache(format!("row {} {how}", crate::base::text::name(key)))
         };
         self.fold.pack();
-        let mut folded = self.fold.packed.iter().map(|(key, row)| (&**key, &**row));
+        let mut folded =
+            self.fold.packed.iter().filter_map(|(key, row)| Some((&**key, row.as_deref()?)));
         let head_key = self.projection.head_key();
         self.txn.rows(&self.prefix, &mut |key, bytes| {
             if key == head_key {

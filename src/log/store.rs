@@ -98,9 +98,11 @@ pub struct Changes {
     pub start_over: Option<LogId>,
     /// Removes every cache row, of every version, before `rows` is applied.
     pub clear_rows: bool,
-    /// In the order of their keys. `None` removes the row.
-    pub rows: Vec<(String, Option<Vec<u8>>)>,
+    pub rows: Rows,
 }
+
+/// Encoded rows by key, where `None` removes one. A rebuild holds them all, so they are kept small.
+pub type Rows = std::collections::BTreeMap<Box<str>, Option<Box<[u8]>>>;
 
 impl Changes {
     pub fn is_empty(&self) -> bool {

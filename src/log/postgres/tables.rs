@@ -171,8 +171,10 @@ impl<'a, 's> PostgresTables<'a, 's> {
         }
         for rows in batches(changes.rows) {
             let slots: Vec<_> = rows.iter().map(|(key, _)| slot(key)).collect();
-            let (keys, values): (Vec<_>, Vec<_>) =
-                rows.into_iter().map(|(key, value)| (key.into_bytes(), value)).unzip();
+            let (keys, values): (Vec<_>, Vec<_>) = rows
+                .into_iter()
+                .map(|(key, value)| (key.as_bytes().to_vec(), value.map(Vec::from)))
+                .unzip();
             let set = store.statement(
                 "with new as (select * from unnest($2, $3, $4) new(slot, key, value)),
                       gone as (delete from scope.cache where project = $1
@@ -191,7 +193,7 @@ impl<'a, 's> PostgresTables<'a, 's> {
 }
 
 /// As many at a time as one statement should carry.
-fn batches<T>(all: Vec<T>) -> impl Iterator<Item = Vec<T>> {
+fn batches<T>(all: impl IntoIterator<Item = T>) -> impl Iterator<Item = Vec<T>> {
     let mut all = all.into_iter();
     std::iter::repeat_with(move || Vec::from_iter(all.by_ref().take(5_000)))
         .take_while(|it| !it.is_empty())
