@@ -55,7 +55,7 @@ impl World {
         Context {
             invocation,
             workspace,
-            log: Log::new(self.store.clone(), &PROJECTION),
+            log: Log::new(self.store.clone(), &PROJECTION).into(),
             remote: None,
             landing: Default::default(),
             by,
@@ -156,7 +156,7 @@ fn restore(id: [u8; 16], source: crate::log::Source) {
     let world = World::new();
     world.store.memory_mut().id = id;
     let log = world.context("a").log;
-    if log.extend(Head::default(), Vec::new(), source).is_ok() {
+    if log.extend(Head::default(), Vec::new(), (source, 0), None).is_ok() {
         world.carry_on();
     }
     let _ = log.verify();

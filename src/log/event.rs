@@ -169,7 +169,7 @@ impl<A: Author> Event<A> {
         Ok(Record::seal(log, header, salt, self.body(by)?))
     }
 
-    #[cfg(any(test, feature = "fuzzing"))]
+    #[cfg(test)]
     pub(crate) fn encode_body(&self) -> Result<Vec<u8>> {
         self.body(&author_bytes(self)?)
     }
