@@ -105,6 +105,11 @@ pub struct Changes {
 pub type Rows = std::collections::BTreeMap<Box<str>, Option<Box<[u8]>>>;
 
 impl Changes {
+    /// Whether it does away with stored records, which no ordinary write does.
+    pub fn rewrites_history(&self) -> bool {
+        self.start_over.is_some() || !self.replaced.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.records.is_empty()
             && self.rows.is_empty()

@@ -29,6 +29,10 @@ impl Before {
         use ProjectEvent as E;
         let track = update.get::<Track>(id);
         let winner = |key: String| update.get::<Winner>(key).0.clone();
+        let scope = |old: &Document, new: &String| {
+            let words = update.event(old.seq)?.data["text"].as_str()?.to_owned();
+            Some(("the scope".into(), old.by.clone(), words, new.clone()))
+        };
         let mut values = Vec::new();
         match data {
             E::ObjectiveSet(new) => values.extend(track.objective.clone().map(|old| {
@@ -39,16 +43,12 @@ impl Before {
                     new.objective.clone(),
                 )
             })),
-            E::ScopeRecorded(new) => values.extend(track.documents.iter().filter_map(|it| {
-                let old = update.event(it.seq)?.data["text"].as_str()?.to_owned();
-                Some(("the scope".into(), it.by.clone(), old, new.text.clone()))
-            })),
+            E::ScopeRecorded(new) => {
+                values.extend(track.documents.iter().filter_map(|it| scope(it, &new.text)))
+            }
             E::AddendumAdded(new) => {
                 let base = track.base().filter(|it| it.by.version > origin.version);
-                values.extend(base.and_then(|it| {
-                    let old = update.event(it.seq)?.data["text"].as_str()?.to_owned();
-                    Some(("the scope".into(), it.by.clone(), old, new.text.clone()))
-                }))
+                values.extend(base.and_then(|it| scope(it, &new.text)))
             }
             E::CoverageRecorded(new) => values.extend(new.items.iter().filter_map(|item| {
                 let old =

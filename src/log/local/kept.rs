@@ -87,7 +87,7 @@ impl Store for KeptOpen {
         let open = kept.take().map_or_else(|| self.reopen(), Ok)?;
         self.file.guarded(|| {
             let changes = self.file.run(&open.db, work)?;
-            if changes.start_over.is_some() || !changes.replaced.is_empty() {
+            if changes.rewrites_history() {
                 return self.file.replace(open.db, &changes);
             } else if !changes.is_empty() {
                 super::tables::commit(&open.db, &changes, Durability::Immediate)

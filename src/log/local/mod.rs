@@ -337,7 +337,7 @@ impl Store for LocalStore {
         let (_lock, db) = self.open_to_write()?;
         self.guarded(|| {
             let changes = self.run(&db, work)?;
-            if changes.start_over.is_some() || !changes.replaced.is_empty() {
+            if changes.rewrites_history() {
                 return self.replace(db, &changes);
             } else if !changes.is_empty() {
                 // Closing makes a durable two-phase commit, with the state that quick repair needs.

@@ -152,7 +152,7 @@ impl<'a, 's> PostgresTables<'a, 's> {
             all.push(restart.with(id.to_vec(), Type::BYTEA));
         }
         all.extend(changes.clear_rows.then(|| set_head(self.last_seq())));
-        if changes.clear_rows || changes.start_over.is_some() || !changes.replaced.is_empty() {
+        if changes.clear_rows || changes.rewrites_history() {
             all.push(store.statement("delete from scope.cache where project = $1"));
         }
         all.extend(with_records(
