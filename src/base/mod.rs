@@ -12,6 +12,7 @@ pub mod progress;
 #[cfg(test)]
 pub mod testing;
 pub mod text;
+pub mod threads;
 pub mod time;
 #[cfg(feature = "postgres")]
 pub mod tls;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::mpsc;
 
+use super::decoder::Decoder;
 use super::record::mismatch;
 use super::store::Txn;
 use super::{Author, Head, LogError, Record, Result, Seq};
@@ -108,7 +109,8 @@ impl Chain {
     ) -> Result<bool> {
         const CHUNK: usize = 64;
         let end = until.min(txn.last_record()?.map_or(0, |(seq, _)| seq));
-        let mut rest = budget;
+        let (mut rest, mut decoder) = (budget, Decoder::new());
+        let mut visit = |record: Record| decoder.lend(&record, |event| visit(&record, event))?;
         if end.saturating_sub(self.head.seq) > 4 * CHUNK as Seq {
             let (id, mut bytes, mut spans) = (txn.log_id(), Vec::new(), Vec::new());
             txn.records(self.head.seq + 1, &mut |seq, record| {
@@ -137,13 +139,13 @@ impl Chain {
                         let record =
                             checked.flatten().map_or_else(|| open(stored), |(it, _)| Ok(it))?;
                         self.extend(&record)?;
-                        visit(&record, &Event::decode(&record)?)?;
+                        visit(record)?;
                     }
                 }
                 Ok::<_, LogError>(())
             })?;
         }
-        self.read(txn, until, rest, |record| visit(&record, &Event::decode(&record)?))
+        self.read(txn, until, rest, visit)
     }
 }
 

@@ -68,12 +68,15 @@ impl Writer {
                 self.put((LIST, items.len() as u64));
                 items.iter().try_for_each(|item| self.value(item, depth + 1))?;
             }
+            // Any crate in the build can switch serde_json's maps to insertion order.
+            Value::Object(map) if !map.keys().is_sorted() => {
+                let mut sorted = map.clone();
+                sorted.sort_keys();
+                self.value(&sorted.into(), depth)?;
+            }
             Value::Object(map) => {
-                // Any crate in the build can switch serde_json's maps to insertion order.
-                let mut entries: Vec<_> = map.iter().collect();
-                entries.sort_unstable_by_key(|(key, _)| *key);
-                self.map(entries.len());
-                for (key, value) in entries {
+                self.map(map.len());
+                for (key, value) in map {
                     self.text(key);
                     self.value(value, depth + 1)?;
                 }
@@ -96,6 +99,10 @@ impl<'a> Reader<'a> {
     }
 
     pub fn uint(&mut self) -> Result<u64, Malformed> {
+        if let [small @ 0..=250, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Ok((*small).into());
+        }
         let (n, used): (u64, _) = bincode::decode_from_slice(self.0, config::standard())
             .map_err(|_| "an integer is malformed")?;
         let shortest = match n {
@@ -145,6 +152,40 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// As [`Reader::value`], but in the memory of `old`, as far as that has the same shape.
+    pub fn value_over(&mut self, old: &mut Value, depth: usize) -> Result<(), Malformed> {
+        let mut from = Reader(self.0);
+        let [tag] = from.bytes()?;
+        let has_shape = match (tag, &mut *old) {
+            _ if depth > MAX_DEPTH => false,
+            (TEXT, Value::String(text)) => from.text().map(|new| new.clone_into(text)).is_ok(),
+            (LIST, Value::Array(items)) => {
+                from.uint()? == items.len() as u64
+                    && items
+                        .iter_mut()
+                        .try_for_each(|it| from.value_over(it, depth + 1))
+                        .map(|()| true)?
+            }
+            (MAP, Value::Object(map)) => {
+                let mut is_same = from.uint()? == map.len() as u64;
+                for (key, value) in map {
+                    is_same = is_same && from.counted()? == key.as_bytes();
+                    if is_same {
+                        from.value_over(value, depth + 1)?;
+                    }
+                }
+                is_same
+            }
+            _ => false,
+        };
+        if has_shape {
+            *self = from;
+        } else {
+            *old = self.value(depth)?;
+        }
+        Ok(())
+    }
+
     /// Reads a map without building it. `visit` must read each key's value.
     pub fn map(
         &mut self,
@@ -160,7 +201,8 @@ impl<'a> Reader<'a> {
         let mut previous = None;
         for _ in 0..self.uint()? {
             let key = self.text()?;
-            if previous.replace(key) >= Some(key) {
+            // Keys mostly differ in their first byte, for which this is quicker than `memcmp`.
+            if previous.replace(key).is_some_and(|it: &str| it.bytes().ge(key.bytes())) {
                 return Err("keys are out of order");
             }
             visit(key, self)?;
@@ -210,6 +252,27 @@ mod tests {
         assert_eq!(decode_tree(&bytes), Ok(value));
         for n in [i64::MIN, -126, 125, 126, 1 << 31, i64::MAX] {
             assert_eq!(decode_tree(&encode_tree(&json!(n)).unwrap()), Ok(json!(n)));
+        }
+    }
+
+    #[test]
+    fn what_a_value_is_read_over_leaves_no_trace() {
+        let values = [
+            json!({"a": "long text", "b": [{"c": 1}, "x"]}),
+            json!({"a": "é", "b": [{"c": "one"}, null]}),
+            json!({"a": "", "b": [{"d": 1}]}),
+            json!({"a": 1, "c": []}),
+            json!({"a": {}}),
+            json!([true, "a"]),
+            json!("a"),
+        ];
+        for (old, new) in values.iter().flat_map(|old| values.iter().map(move |new| (old, new))) {
+            let bytes = encode_tree(new).unwrap();
+            for end in 0..=bytes.len() {
+                let (mut from, mut value) = (Reader(&bytes[..end]), old.clone());
+                let read = from.value_over(&mut value, 0).and_then(|()| from.end());
+                assert_eq!(read.map(|()| value), decode_tree(&bytes[..end]), "{new} over {old}");
+            }
         }
     }
 

@@ -1,13 +1,13 @@
 //! Events: what a record says, and who said it.
 
 use serde::de::DeserializeOwned;
-use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::codec::{Malformed, Reader, Writer};
-use super::record::{Header, LogId};
-use super::{Head, LogError, Record, Result, Seq, Time};
+use super::codec::Writer;
+use super::decoder::Decoder;
+use super::record::Header;
+use super::{LogError, Record, Result, Seq, Time};
 
 /// A number that groups events, such as those of one line of work. 0 is no group.
 pub type TrackId = u64;
@@ -119,54 +119,21 @@ impl<A> Event<A> {
 
 impl<A: Author> Event<A> {
     pub(crate) fn decode(record: &Record) -> Result<Self> {
-        let header = &record.header;
-        let bad = |why| record.undecodable(why);
-        let (mut from, mut happened, mut by, mut data) = (Reader(&record.body), None, None, None);
-        let read = from.map(|key, from| {
-            match key {
-                "at" => happened = from.value(1)?.as_i64().map(Time),
-                "by" => by = Some(decode_author(from)?),
-                "data" => data = Some(from.value(1)?),
-                _ => _ = from.value(1)?,
-            }
-            Ok(())
-        });
-        read.and_then(|()| from.end()).map_err(bad)?;
-        Ok(Event {
-            seq: header.seq,
-            at: header.at,
-            happened,
-            track: header.track,
-            kind: header.kind.clone(),
-            version: header.version,
-            required: header.required,
-            by: by.ok_or_else(|| bad("it has no actor"))?,
-            data: data.ok_or_else(|| bad("it has no data"))?,
-        })
+        Ok(Decoder::new().decode(record)?.0)
     }
 
-    /// The record that follows `head`. `by` is from [`author_bytes`].
-    pub(super) fn seal(
-        &self,
-        log: &LogId,
-        head: Head,
-        [operation, salt]: [[u8; 16]; 2],
-        ends_operation: bool,
-        by: &[u8],
-    ) -> Result<Record> {
+    /// The event as a record that is not yet in a chain. `by` is from [`author_bytes`].
+    pub(super) fn unsealed(&self, by: &[u8]) -> Result<Record> {
         let header = Header {
             seq: self.seq,
-            prev: head.hash,
             at: self.at,
-            operation,
-            ends_operation,
             required: self.required,
             track: self.track,
             kind: self.kind.clone(),
             version: self.version,
-            digest: Default::default(),
+            ..Header::default()
         };
-        Ok(Record::seal(log, header, salt, self.body(by)?))
+        Ok(Record { header, body: self.body(by)?, ..Record::default() })
     }
 
     #[cfg(test)]
@@ -200,14 +167,6 @@ pub(super) fn author_bytes<A: Author>(event: &Event<A>) -> Result<Vec<u8>> {
     let mut out = Writer::default();
     out.value(&by, 1).map_err(|why| event.unfit(why))?;
     Ok(out.0)
-}
-
-/// With no map built on the way, since a fold does this for every event.
-fn decode_author<A: Author>(from: &mut Reader) -> Result<A, Malformed> {
-    let mut fields = Vec::with_capacity(8);
-    from.map(|key, from| from.value(2).map(|value| fields.push((key, value))))?;
-    let fields = MapDeserializer::<_, serde_json::Error>::new(fields.into_iter());
-    A::deserialize(fields).map_err(|_| "its actor has the wrong form")
 }
 
 impl Draft {

@@ -1,15 +1,14 @@
 //! Reading the state, and appending what was decided from it.
 
 use std::ops::Deref;
-use std::rc::Rc;
 
 use super::chain::{self, Chain, PAGE_BYTES};
 use super::event::author_bytes;
+use super::fold::Fold;
 use super::record::random_ids;
-use super::state::Fold;
 use super::store::{Changes, Txn};
 use super::{
-    EventData, Head, LogError, Projection, RecordsRedacted, Result, Seq, Store, random_id,
+    EventData, Head, LogError, Projection, Record, RecordsRedacted, Result, Seq, Store, random_id,
 };
 use crate::base::time::SECOND;
 use crate::log::{Anonymous, Author, Draft, Event, State, TrackId};
@@ -32,8 +31,8 @@ pub struct Update<'a, A = Anonymous> {
     state: State<'a, A>,
     /// Whether this is the read-only attempt, which ends at its first event.
     rehearsal: bool,
-    /// Each with the bytes of its author.
-    events: Vec<(Event<A>, Rc<[u8]>)>,
+    /// Not yet in the chain.
+    events: Vec<Record>,
 }
 
 impl<'a, A> Deref for Update<'a, A> {
@@ -62,7 +61,7 @@ impl<'a, A: Author> Update<'a, A> {
     /// As [`State::event`], with those that have been emitted.
     pub fn event(&self, seq: Seq) -> Option<Event<A>> {
         match seq.checked_sub(self.state.head().seq + 1) {
-            Some(at) => self.events.get(at as usize).map(|it| it.0.clone()),
+            Some(at) => Event::decode(self.events.get(at as usize)?).ok(),
             None => self.state.event(seq),
         }
     }
@@ -74,7 +73,7 @@ impl<'a, A: Author> Update<'a, A> {
         track: TrackId,
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
-        let mut author: Option<Rc<[u8]>> = None;
+        let mut author: Option<(A, Vec<u8>)> = None;
         for draft in drafts {
             let seq = self.last_seq() + 1;
             let (now, mut draft) = (self.state.now(), draft.into());
@@ -84,12 +83,16 @@ impl<'a, A: Author> Update<'a, A> {
             if recorded.since(now) >= SECOND {
                 draft.happened.get_or_insert(now);
             }
-            let event = draft.placed(seq, recorded, track, by.clone())?;
-            let bytes = author.take().map_or_else(|| author_bytes(&event).map(Rc::from), Ok)?;
-            let applied =
-                if self.rehearsal { Err(LogError::NeedsWrite) } else { self.state.apply(&event) };
-            self.events.push((event, author.insert(bytes).clone()));
-            applied?;
+            let (by, bytes) =
+                author.take().map_or_else(|| (by.clone(), None), |it| (it.0, Some(it.1)));
+            let event = draft.placed(seq, recorded, track, by)?;
+            let bytes = bytes.map_or_else(|| author_bytes(&event), Ok)?;
+            self.events.push(event.unsealed(&bytes)?);
+            if self.rehearsal {
+                return Err(LogError::NeedsWrite);
+            }
+            self.state.apply(&event)?;
+            author = Some((event.by, bytes));
         }
         Ok(())
     }
@@ -98,13 +101,14 @@ impl<'a, A: Author> Update<'a, A> {
     pub(super) fn into_changes(mut self, txn: &dyn Txn) -> Result<Changes> {
         let mut changes = Changes::default();
         let events = self.events;
-        let Some(last) = events.last().map(|it| it.0.seq) else { return Ok(changes) };
+        let Some(last) = events.last().map(|it| it.header.seq) else { return Ok(changes) };
         let (operation, salts) = (random_id(), random_ids(events.len()));
-        for ((event, by), salt) in events.into_iter().zip(salts) {
-            let (head, is_last) = (self.state.head(), event.seq == last);
-            let record = event.seal(&txn.log_id(), head, [operation, salt], is_last, &by)?;
+        for (mut record, salt) in events.into_iter().zip(salts) {
+            let (head, seq) = (self.state.head(), record.header.seq);
+            changes
+                .records
+                .push((seq, record.follow(&txn.log_id(), head, [operation, salt], seq == last)));
             self.state.fold.chain = Chain::at(record.head());
-            changes.records.push((event.seq, record.encode()));
         }
         changes.rows = self.state.changed_rows()?;
         Ok(changes)

@@ -99,10 +99,10 @@ impl Store for MemoryStore {
         if clear_rows {
             memory.rows.clear();
         }
-        for (key, row) in changes.rows {
+        for (key, row) in changes.rows.iter() {
             match row {
-                Some(row) => memory.rows.insert(key.into(), row.into()),
-                None => memory.rows.remove(&*key),
+                Some(row) => memory.rows.insert(key, row.into()),
+                None => memory.rows.remove(&key),
             };
         }
         Ok(())

@@ -17,6 +17,10 @@ const RECORD_TAG: &[u8] = b"scope.record.v1\0";
 const BODY_TAG: &[u8] = b"scope.body.v1\0";
 const ENDS_OPERATION: u8 = 1;
 const REQUIRED: u8 = 2;
+/// Without the name of its kind.
+const USUAL_HEADER: usize = 104;
+/// The hash, the salt, and the mark which says that the body is as first written.
+const BEFORE_BODY: usize = 49;
 
 /// Where a history ends. The default is the head of an empty log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +35,7 @@ pub struct Head {
 }
 
 /// What a record's hash covers. It can never be redacted, so it holds no text from a caller.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
     pub seq: Seq,
     pub prev: Hash,
@@ -48,7 +52,7 @@ pub struct Header {
     pub digest: Hash,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     pub header: Header,
     pub hash: Hash,
@@ -59,8 +63,9 @@ pub struct Record {
 }
 
 impl Header {
-    pub(super) fn encode(&self) -> Writer {
-        let mut out = Writer(Vec::with_capacity(512));
+    /// With room for `more` bytes to follow.
+    pub(super) fn encode(&self, more: usize) -> Writer {
+        let mut out = Writer(Vec::with_capacity(USUAL_HEADER + self.kind.len() + more));
         out.bytes(&[LAYOUT]);
         out.uint(self.seq);
         out.bytes(&self.prev);
@@ -101,14 +106,38 @@ impl Header {
 
 impl Record {
     /// Completes `header` with the body's digest, and hashes it.
-    pub fn seal(log: &LogId, mut header: Header, salt: [u8; 16], body: Vec<u8>) -> Record {
-        header.digest = body_digest(&salt, &body);
-        let hash = header_hash(log, &header.encode().0);
-        Record { header, hash, salt, replaced: None, body }
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn seal(log: &LogId, header: Header, salt: [u8; 16], body: Vec<u8>) -> Record {
+        let mut record = Record { header, salt, body, ..Record::default() };
+        record.hash_and_encode(log);
+        record
+    }
+
+    /// Chains a record that has only its event onto `head`, and gives the bytes to store.
+    pub fn follow(
+        &mut self,
+        log: &LogId,
+        head: Head,
+        [operation, salt]: [[u8; 16]; 2],
+        ends_operation: bool,
+    ) -> Vec<u8> {
+        (self.header.prev, self.header.operation) = (head.hash, operation);
+        (self.header.ends_operation, self.salt) = (ends_operation, salt);
+        self.hash_and_encode(log)
+    }
+
+    fn hash_and_encode(&mut self, log: &LogId) -> Vec<u8> {
+        self.header.digest = body_digest(&self.salt, &self.body);
+        let header = self.header.encode(BEFORE_BODY + self.body.len());
+        self.hash = header_hash(log, &header.0);
+        self.encode_after(header)
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = self.header.encode();
+        self.encode_after(self.header.encode(BEFORE_BODY + self.body.len()))
+    }
+
+    fn encode_after(&self, mut out: Writer) -> Vec<u8> {
         out.bytes(&self.hash);
         out.bytes(&self.salt);
         out.bytes(&[self.replaced.is_some().into()]);

@@ -4,8 +4,8 @@
 use serde_json::Value;
 
 use super::chain::PAGE_BYTES;
+use super::fold::Fold;
 use super::record::body_digest;
-use super::state::Fold;
 use super::store::Txn;
 use super::verify::{RecordsRedacted, Replacement};
 use super::{LogError, Record, Result, Seq, codec, random_id};
@@ -150,7 +150,6 @@ impl<A: Author> Log<A> {
             };
             update.emit(by, 0, [Draft::of(&redaction)])?;
             let mut changes = update.into_changes(txn)?;
-            changes.rows.retain(|_, row| row.is_some());
             changes.replaced =
                 sweep.scrubbed.iter().map(|record| (record.header.seq, record.encode())).collect();
             Ok(changes)

@@ -73,7 +73,7 @@ impl<A: Author> Log<A> {
         let (mut chain, mut next) = (Chain::at(head), source()?);
         while next.is_some() {
             let (before, mut records, mut bytes) = (chain.head, Vec::new(), 0);
-            while let Some(record) = next.take_if(|_| bytes < 2 * PAGE_BYTES || chain.is_open()) {
+            while let Some(record) = next.take_if(|_| bytes < PAGE_BYTES || chain.is_open()) {
                 chain.extend(&record)?;
                 self.projection.admit(&record)?;
                 records.push((record.header.seq, record.encode()));

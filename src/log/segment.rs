@@ -10,7 +10,7 @@ use super::{Head, LogError, Record, Result, Seq};
 pub fn put(segment: &mut Vec<u8>, record: &Record, with_body: bool) {
     let bytes = match with_body {
         true => record.encode(),
-        false => [&record.header.encode().0[..], &record.hash].concat(),
+        false => [&record.header.encode(0).0[..], &record.hash].concat(),
     };
     let mut out = Writer(std::mem::take(segment));
     out.uint(bytes.len() as u64);

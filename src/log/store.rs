@@ -1,6 +1,7 @@
 //! What the log needs from a database: a transaction over records, cache rows and notes.
 
 use super::record::LogId;
+use super::rows::Rows;
 use super::{Result, Seq};
 use crate::base::time::Time;
 
@@ -100,9 +101,6 @@ pub struct Changes {
     pub clear_rows: bool,
     pub rows: Rows,
 }
-
-/// Encoded rows by key, where `None` removes one. A rebuild holds them all, so they are kept small.
-pub type Rows = std::collections::BTreeMap<Box<str>, Option<Box<[u8]>>>;
 
 impl Changes {
     /// Whether it does away with stored records, which no ordinary write does.

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::chain::{self, Chain, PAGE_BYTES};
+use super::decoder::Decoder;
+use super::fold::Fold;
 use super::memory::Memory;
 use super::record::{Hash, LogId};
-use super::state::Fold;
 use super::store::Txn;
 use super::{
     Anchor, Anonymous, Author, EventData, Head, Kind, LogError, Projection, Record, Result, Seq,
@@ -59,10 +60,11 @@ impl Verdict {
         source: Source,
     ) -> Result<(Verdict, Folded)> {
         let (mut audit, mut chain) = (Audit::new(id, anchors), Chain::default());
+        let mut decoder = Decoder::new();
         let mut take_all = || {
             while let Some(record) = source()? {
                 chain.extend(&record)?;
-                audit.take_alone(projection, &record)?;
+                audit.take_alone(projection, &mut decoder, &record)?;
             }
             chain.check_closed()
         };
@@ -201,13 +203,14 @@ impl Audit {
     pub fn take_alone<A: Author>(
         &mut self,
         projection: &Projection<A>,
+        decoder: &mut Decoder<A>,
         record: &Record,
     ) -> Result<()> {
         let nothing = Memory::default();
         let mut state = State::new(&nothing, projection, std::mem::take(&mut self.fold));
-        let taken = Event::decode(record).and_then(|event| self.take(&mut state, record, &event));
+        let taken = decoder.lend(record, |event| self.take(&mut state, record, event));
         self.fold = state.fold;
-        taken
+        taken?
     }
 
     fn take<A: Author>(

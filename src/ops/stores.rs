@@ -26,7 +26,8 @@ pub fn database(invocation: &Invocation, workspace: &Workspace, at: &Address) ->
 }
 
 pub fn file(invocation: &Invocation, workspace: &Workspace) -> LocalStore {
-    LocalStore::new(&workspace.log, invocation.patience)
+    let store = LocalStore::new(&workspace.log, invocation.patience);
+    if invocation.is_hook { store.for_few_rows() } else { store }
 }
 
 /// The local log, whether or not the project is connected.

@@ -45,7 +45,10 @@ fn note_agent(state: &mut State, event: &Event) {
     if agent.first_seq == 0 {
         agent.first_seq = event.seq;
     }
-    (agent.by, agent.last_at) = (event.by.clone(), event.when());
+    if agent.by != event.by {
+        agent.by = event.by.clone();
+    }
+    agent.last_at = event.when();
     agent.track = Some(event.track).filter(|it| *it >= FIRST_TRACK).or(agent.track);
     if !BOOKKEEPING.contains(&event.kind.as_str()) || event.data["trigger"] == "call" {
         (agent.worked_seq, agent.worked_at) = (event.seq, event.when());

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use redb::backends::FileBackend;
-use redb::{Builder, Database, DatabaseError, Durability, ReadableDatabase};
+use redb::{Builder, ConcurrencyMode, Database, DatabaseError, Durability, ReadableDatabase};
 
 pub use self::kept::KeptOpen;
 use self::lock::{Lock, Mode};
@@ -48,6 +48,8 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 pub const REMOTE: &str = "remote";
 /// redb's default of 1 GiB would fill during a long scan.
 const PAGE_CACHE: usize = 4 << 20;
+/// A reader goes through most pages once, and is quicker if their memory stays in the processor's cache.
+const READ_CACHE: usize = 256 << 10;
 
 type Reading = Box<dyn ReadableDatabase + Send>;
 
@@ -57,6 +59,7 @@ pub struct LocalStore {
     /// How long a transaction waits for the lock.
     patience: Duration,
     writes_if_connected: bool,
+    read_cache: usize,
     reads_twice: Cell<bool>,
     /// The file between the two reads.
     left_open: Cell<Option<(Reading, Lock)>>,
@@ -81,11 +84,18 @@ impl LocalStore {
             path,
             patience,
             writes_if_connected: false,
+            read_cache: READ_CACHE,
             reads_twice: Cell::default(),
             left_open: Cell::default(),
             #[cfg(test)]
             disk: None,
         }
+    }
+
+    /// For a process that reads a few rows and ends. Fresh memory for a page costs it more than
+    /// reading the page again.
+    pub fn for_few_rows(self) -> LocalStore {
+        LocalStore { read_cache: 0, ..self }
     }
 
     /// For bringing a log home from a database.
@@ -241,7 +251,13 @@ impl LocalStore {
     /// The caller holds the lock.
     fn open_to_read(&self, deadline: Instant) -> Result<Reading> {
         self.open(Mode::Read, deadline, |builder| -> Result<Reading, _> {
-            match builder.open_read_only(&self.path) {
+            // In this mode a reader does not load the map of free pages, which grows with the file. It
+            // still excludes our writers, but needs a disk that can lock a range of bytes.
+            let mut light = Builder::new();
+            light
+                .set_cache_size(self.read_cache)
+                .set_concurrency_mode(ConcurrencyMode::SingleWriter);
+            match light.open_read_only(&self.path).or_else(|_| builder.open_read_only(&self.path)) {
                 Err(DatabaseError::RepairAborted) => {
                     let scratch = Scratch::over(File::open(&self.path)?)?;
                     Ok(Box::new(builder.create_with_backend(scratch)?))

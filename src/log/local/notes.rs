@@ -131,8 +131,11 @@ fn unframe(framed: &[u8]) -> Option<&[u8]> {
 fn open(path: &Path) -> io::Result<(File, Note)> {
     let mut file = File::open(path)?;
     for _ in 0..3 {
-        let (at, mut framed) = (file.metadata()?.modified()?.into(), Vec::with_capacity(1 << 10));
-        (&mut file).take(u32::MAX.into()).read_to_end(&mut framed)?;
+        let metadata = file.metadata()?;
+        let length = metadata.len().min(u32::MAX.into());
+        let (at, mut framed) =
+            (metadata.modified()?.into(), Vec::with_capacity(length.min(1 << 16) as usize));
+        (&mut file).take(length).read_to_end(&mut framed)?;
         if let Some(bytes) = unframe(&framed) {
             return Ok((file, Note { bytes: bytes.to_vec(), at }));
         }

@@ -17,6 +17,7 @@ use super::tables::{self, Explain};
 use super::{LocalStore, PAGE_CACHE, sibling};
 use crate::base::time::Time;
 use crate::log::chain::Chain;
+use crate::log::decoder::Decoder;
 use crate::log::event::author_bytes;
 use crate::log::record::LogId;
 use crate::log::store::Changes;
@@ -146,10 +147,14 @@ fn verifiable<A: Author>(
     projection: &Projection<A>,
 ) -> Seq {
     let (mut chain, mut audit, mut kept) = (Chain::default(), Audit::default(), 0);
+    let mut decoder = Decoder::new();
     for (seq, record) in (1..).map_while(|seq| records.get_key_value(&seq)) {
         let is_accounted_for = record.replaced.is_none() || redactions.contains_key(seq);
         if !is_accounted_for
-            || chain.extend(record).and_then(|()| audit.take_alone(projection, record)).is_err()
+            || chain
+                .extend(record)
+                .and_then(|()| audit.take_alone(projection, &mut decoder, record))
+                .is_err()
         {
             break;
         } else if !chain.is_open() {
@@ -165,5 +170,7 @@ fn repeat_redactions(id: &LogId, head: Head, redactions: &Redactions) -> Option<
     let records: Vec<_> = stranded.map(|(_, (_, named))| named.clone()).collect();
     let draft = (!records.is_empty()).then(|| Draft::of(&RecordsRedacted { records }))?;
     let event = draft.placed(head.seq + 1, Time::now().max(head.at), 0, Anonymous {}).ok()?;
-    event.seal(id, head, [random_id(), random_id()], true, &author_bytes(&event).ok()?).ok()
+    let mut record = event.unsealed(&author_bytes(&event).ok()?).ok()?;
+    record.follow(id, head, [random_id(), random_id()], true);
+    Some(record)
 }

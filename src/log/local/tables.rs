@@ -66,19 +66,19 @@ pub fn commit(db: &Database, changes: &Changes, durability: Durability) -> Resul
     changes.records.iter().try_for_each(|(seq, it)| end.insert_before(seq, it.as_slice()))?;
     end.close()?;
     let mut rows = changes.rows.iter().map(|(key, row)| {
-        let key = key.as_bytes();
-        (key, row.as_ref().map(|row| [&checksum(key, row), &row[..]].concat()))
+        let sealed = row.map(|row| [&checksum(key.as_bytes(), row), row].concat());
+        (key, sealed)
     });
     if changes.clear_rows {
         let mut end = cache.upper_bound_mut(Bound::<&[u8]>::Unbounded)?;
         let mut present = rows.by_ref().filter_map(|(key, row)| Some((key, row?)));
-        present.try_for_each(|(key, row)| end.insert_before(key, row.as_slice()))?;
+        present.try_for_each(|(key, row)| end.insert_before(key.as_bytes(), row.as_slice()))?;
         end.close()?;
     }
     for (key, row) in rows {
         match row {
-            Some(row) => cache.insert(key, row.as_slice())?,
-            None => cache.remove(key)?,
+            Some(row) => cache.insert(key.as_bytes(), row.as_slice())?,
+            None => cache.remove(key.as_bytes())?,
         };
     }
     drop((events, cache));
@@ -152,16 +152,16 @@ impl Txn for Tables<'_> {
 
     fn row(&self, key: &str) -> Result<Option<Vec<u8>>> {
         let Some(cache) = &self.cache else { return Ok(None) };
-        let key = key.as_bytes();
-        if let Some(row) = cache.get(key).reading(self.path)? {
-            return Ok(Some(unseal(key, row.value())?.1.to_vec()));
+        let mut place = cache.lower_bound(Bound::Included(key.as_bytes())).reading(self.path)?;
+        if let Some((next, row)) = place.peek_next().reading(self.path)? {
+            let (next, row) = unseal(next.value(), row.value())?;
+            if next == key {
+                return Ok(Some(row.to_vec()));
+            }
         }
         // A flipped bit in a key hides its row, and the search then ends beside the damage.
-        let before = cache.range(..key).reading(self.path)?.next_back();
-        let after = cache.range(key..).reading(self.path)?.next();
-        for neighbour in before.into_iter().chain(after) {
-            let (key, row) = neighbour.reading(self.path)?;
-            unseal(key.value(), row.value())?;
+        if let Some((previous, row)) = place.peek_prev().reading(self.path)? {
+            unseal(previous.value(), row.value())?;
         }
         Ok(None)
     }

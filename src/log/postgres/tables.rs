@@ -169,11 +169,11 @@ impl<'a, 's> PostgresTables<'a, 's> {
                 changes.records,
             ));
         }
-        for rows in batches(changes.rows) {
+        for rows in batches(changes.rows.iter()) {
             let slots: Vec<_> = rows.iter().map(|(key, _)| slot(key)).collect();
             let (keys, values): (Vec<_>, Vec<_>) = rows
                 .into_iter()
-                .map(|(key, value)| (key.as_bytes().to_vec(), value.map(Vec::from)))
+                .map(|(key, value)| (key.into_bytes(), value.map(Vec::from)))
                 .unzip();
             let set = store.statement(
                 "with new as (select * from unnest($2, $3, $4) new(slot, key, value)),
