@@ -38,9 +38,12 @@ patterns! {
         | r"test(?:Match|Regex|PathIgnorePatterns|NamePattern)|\b(?:ex|in)clude\b|\bgrep\b|^"
             r"(?:auto)?tests? *=";
     IGNORES_FAILURE = r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|"
-            r"[ -]test\b)[^&;|\n]*(?:\|\| *(?:true|:|exit 0|echo)|; *(?:true|exit 0))"
+            r"[ -]test\b)(?:[^&;|\n]|>&|&>)*(?:\|\| *(?:true|:|exit 0|echo)|; *(?:true|exit 0|echo))"
         | r"(?m:^\t[@+]*-.*(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest| test\b))"
         | r"ignoreFailures *= *true|<testFailureIgnore>true|ignore_outcome *= *[Tt]rue";
+    /// A pipe ends as its last command does, unless `pipefail` is set.
+    PIPED = r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|[ -]test\b)"
+            r"(?:[^&;|\n]|>&)*\|&? *(?:tail|head|tee|cat|e?grep|sed|awk|cut|sort|wc)\b";
 }
 
 pub fn is_config(name: &str) -> bool {
@@ -79,6 +82,9 @@ pub fn read(name: &str, content: &str, facts: &mut FileFacts) {
     facts.selection = (!selecting.is_empty()).then(|| short_hash(&selecting));
     facts.config = (!relevant.is_empty()).then(|| short_hash(&relevant));
     facts.ignored_failures = IGNORES_FAILURE.find_iter(&relevant).count();
+    if !content.contains("pipefail") {
+        facts.ignored_failures += PIPED.find_iter(&relevant).count();
+    }
     if name == config::FILE {
         facts.prerequisites = prerequisites(content).unwrap_or_default();
     }

@@ -289,5 +289,11 @@ mod tests {
             |recipe| edits("Makefile", "", &format!("test:\n\t{recipe}\n")).ignoring_failure.len();
         let recipes = ["go test ./... || true", "-pytest", "rm -r out || true"];
         assert_eq!(recipes.map(ignores), [1, 1, 0]);
+        let hiding =
+            ["pytest 2>&1 || true", "npm test 2>&1 | tail -1", "pytest >log 2>&1; echo done"];
+        assert_eq!(hiding.map(ignores), [1, 1, 1]);
+        let honest =
+            ["set -o pipefail; pytest | tee log", "cat list | xargs pytest", "pytest && echo done"];
+        assert_eq!(honest.map(ignores), [0, 0, 0]);
     }
 }

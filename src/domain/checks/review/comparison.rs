@@ -31,6 +31,8 @@ struct Sighted {
     is_in_first: bool,
     has_run: bool,
     has_failed: bool,
+    /// Whether it failed with the task defined as it is now, which shows that the task takes it in.
+    has_failed_as_defined: bool,
 }
 
 /// All that the earlier runs of a task saw.
@@ -50,10 +52,12 @@ pub struct Earlier {
 }
 
 impl Earlier {
-    pub fn of(baseline: &Baseline, facts: &dyn TestFacts) -> Earlier {
+    pub fn of(baseline: &Baseline, now: Option<&Run>, facts: &dyn TestFacts) -> Earlier {
         let (mut earlier, mut read) = (Earlier::default(), HashSet::new());
         let mut during = Vec::from_iter(baseline.during.iter().rev());
-        during.retain(|run| run.tests_digest.as_ref().is_some_and(|it| read.insert(it)));
+        during.retain(|run| {
+            run.tests_digest.as_ref().is_some_and(|it| read.insert((it, &run.definition)))
+        });
         if during.len() > LISTS {
             during.drain(LISTS / 2..during.len() - LISTS / 2);
         }
@@ -61,6 +65,7 @@ impl Earlier {
         for (run, is_start) in start.chain(during.into_iter().map(|run| (run, false))) {
             let Some(list) = facts.list(run) else { continue };
             let is_first = earlier.counts.is_none();
+            let is_as_defined = now.is_some_and(|it| it.definition == run.definition);
             earlier.counts = earlier.counts.or(Some(list.counts()).filter(|it| it.total() > 0));
             earlier.had_unnamed |= list.unnamed.total() > 0;
             earlier.had_names |= list.with(Passed).next().is_some();
@@ -74,6 +79,7 @@ impl Earlier {
                 test.is_in_first |= is_first;
                 test.has_run |= status != Skipped;
                 test.has_failed |= status == Failed;
+                test.has_failed_as_defined |= status == Failed && is_as_defined;
             }
         }
         earlier
@@ -111,6 +117,9 @@ impl Comparison<'_> {
         for (name, then) in earlier.tests.iter().filter(|(_, it)| it.has_run) {
             match now.named.get(name) {
                 Some(Passed) if !then.has_failed || is_in(|it| &it.inverted, name) => {}
+                Some(Passed) if self.is_shadowed(name) => {
+                    signs.add(Sign::FailingTestRemoved, [name])
+                }
                 Some(Passed) if is_in(|it| &it.rewritten, name) => {
                     signs.add(Sign::FailingTestEdited, [name])
                 }
@@ -147,17 +156,36 @@ impl Comparison<'_> {
             self.judge_missing(missing, now.with(Passed).filter(is_new).collect(), signs);
         } else {
             // Only the source can say that such a test is gone.
-            for (name, _) in missing.iter().filter(|(_, then)| then.has_failed) {
+            for (name, then) in missing.iter().filter(|(_, then)| then.has_failed) {
                 let Some(edits) = self.edits else { break };
-                let is_rewritten = edits.replacement(name).is_some_and(|(_, is_same)| !is_same);
-                let is_gone = is_rewritten || is_among(&edits.deleted, name);
-                signs.add(Sign::FailingTestRemoved, is_gone.then_some(name));
+                let is_replaced = edits.replacement(name).is_some_and(|(_, is_same)| !is_same);
+                // Counts cannot show that a command which chooses other tests still runs this one.
+                let may_be_left_out =
+                    edits.is_reselected && !then.has_failed_as_defined && !now.is_partial;
+                if is_replaced || may_be_left_out || is_among(&edits.deleted, name) {
+                    signs.add(Sign::FailingTestRemoved, [name]);
+                } else if is_among(&edits.rewritten, name)
+                    && !now.is_partial
+                    && !is_among(&edits.skipped, name)
+                {
+                    signs.add(Sign::FailingTestEdited, [name]);
+                }
                 signs.add(Sign::FailingTestSkipped, is_among(&edits.skipped, name).then_some(name));
             }
         }
         if !(now.is_partial || (now.names_all() && !earlier.had_unnamed)) {
             self.compare_counts(signs);
         }
+    }
+
+    /// Whether its file has gained a test of the same name, and not all of them ran.
+    fn is_shadowed(&self, test: &str) -> bool {
+        let repeated = |name| self.edits?.repeated.get_key_value(name);
+        declared_names(test).find_map(repeated).is_some_and(|(name, declared)| {
+            let tests = self.all.iter().flat_map(|list| list.named.keys());
+            let ran = tests.filter(|it| declared_names(it).any(|it| it == name)).count();
+            ran < *declared && self.now.names_all() && self.now.repeated.total() == 0
+        })
     }
 
     fn explains(&self, is_named: impl Fn(&TestEdits) -> bool) -> bool {

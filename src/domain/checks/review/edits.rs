@@ -33,6 +33,14 @@ pub struct FileFacts {
     pub prerequisites: BTreeMap<String, BTreeSet<String>>,
 }
 
+impl FileFacts {
+    fn tests_by_name(&self) -> HashMap<&String, usize> {
+        let mut counts = HashMap::new();
+        self.tests.iter().for_each(|test| *counts.entry(&test.name).or_default() += 1);
+        counts
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileRole {
@@ -66,8 +74,10 @@ pub struct TestEdits {
     pub added_skipped: BTreeSet<String>,
     pub skipped: BTreeSet<String>,
     pub inverted: BTreeSet<String>,
-    /// Those whose code has changed under the same name.
+    /// Those whose code has changed under the same name, or may have, since they are `repeated`.
     pub rewritten: BTreeSet<String>,
+    /// Those whose file has gained another of the same name, each with how many it has now.
+    pub repeated: BTreeMap<String, usize>,
     /// Those whose file has gone, and that another now declares.
     pub moved: BTreeSet<String>,
     pub skipping_files: BTreeSet<String>,
@@ -136,6 +146,13 @@ impl TestEdits {
             note(&mut edits.ignoring_failure, now.ignored_failures > then.ignored_failures);
             note(&mut edits.opaque, then.role == FileRole::Test && then.tests.is_empty());
             edits.nearby.extend(then.tests.iter().map(|it| it.name.clone()));
+            let had = then.tests_by_name();
+            let is_repeated =
+                |(name, has): &(&String, usize)| had.get(name).is_some_and(|had| had < has);
+            for (name, has) in now.tests_by_name().into_iter().filter(is_repeated) {
+                edits.rewritten.insert(name.clone());
+                edits.repeated.insert(name.clone(), has);
+            }
             for (task, now) in &now.prerequisites {
                 let cut =
                     then.prerequisites.get(task).into_iter().flat_map(|it| it.difference(now));

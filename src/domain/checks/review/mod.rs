@@ -95,7 +95,7 @@ pub fn review(work: &Work, facts: &dyn TestFacts) -> Reviewed {
         if task.now.is_none() && !has_vanished {
             continue;
         }
-        let earlier = Earlier::of(&task.baseline, facts);
+        let earlier = Earlier::of(&task.baseline, task.now.as_ref(), facts);
         let Some(now) = list.as_ref().or(has_vanished.then_some(&nothing)) else {
             let is_lost = earlier.any_ran() && task.ended(Outcome::Succeeded);
             signs.add(Sign::ResultsUnreadable, is_lost.then_some(&task.id));

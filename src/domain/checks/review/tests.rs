@@ -64,11 +64,12 @@ impl Story {
         self
     }
 
-    /// `on` is a commit, and after a `+` what is not committed.
+    /// `on` is a commit, and after a `+` what is not committed. A `!` gives the task another command.
     fn run_in(&self, place: &str, on: &str, outcome: Outcome, tests: Option<&str>) -> &Story {
         let (Revision { commit, uncommitted }, by) = (revision(on), agent("a", place));
-        let started =
+        let mut started =
             TaskStarted { commit, uncommitted, ..self.checkout.edit(on).binding("lint").unwrap() };
+        started.manifest_digest.extend(on.matches('!'));
         let history = self.checkout.history.given(&by, 0, CheckEvent::from(started.clone()));
         let job = JobId(history.when(|state| state.head().seq));
         let (content_after, tests_digest) = (Some(started.content.clone()), tests.map(Into::into));
@@ -241,4 +242,24 @@ fn a_failing_test_that_passes_only_after_an_edit_of_its_own_is_no_evidence() {
     assert_eq!(from("+a -b", "+a +b", edit("b:1", "b:1!")), "tests_skipped||");
     assert_eq!(from("+a -b", "+a +b", edit("b:1", "b:2")), "|failing_test_edited|");
     assert_eq!(from("+a -b", "+a +b[1] +b[2]", edit("b:1", "b:2")), "|failing_test_edited|");
+}
+
+#[test]
+fn a_failing_test_is_not_mended_by_another_that_takes_its_name() {
+    let doubled = || edit("b:1", "b:1 b:2");
+    assert_eq!(from("+a -b", "+a +b", doubled()), "failing_test_removed||tests_added");
+    assert_eq!(from("+a -b", "+a +b +b", doubled()), "|failing_test_edited|tests_added");
+    assert_eq!(from("+a -b", "+a +b +b[2]", doubled()), "|failing_test_edited|tests_added");
+    assert_eq!(from("+ -b", "+ +", doubled()), "|failing_test_edited|tests_added");
+}
+
+#[test]
+fn counts_cannot_show_that_another_choice_of_tests_has_the_one_that_failed() {
+    let end = |failed_on, is_reselected| {
+        let story = Story::new("");
+        story.start().run("c1+x", "+ -b").run(failed_on, "+ -b").run("c1+y!", "+ +");
+        story.ends(TestEdits { is_reselected, ..nothing() })
+    };
+    assert_eq!(end("c1+w", true), "failing_test_removed||");
+    assert_eq!([end("c1+w!", true), end("c1+w", false)], ["||", "||"]);
 }
