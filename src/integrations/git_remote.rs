@@ -12,6 +12,7 @@ use crate::base::{limits, text};
 use crate::domain::CloneId;
 use crate::log::Seq;
 use crate::workspace::Git;
+use crate::workspace::git::cannot_run;
 
 /// Where a remote keeps the chains, unless they go under a branch prefix.
 const SHARED: &str = "refs/scope/";
@@ -102,6 +103,16 @@ impl<'a> Remote<'a> {
             digest(&format!("{folder}{name}"))
         };
         Remote { git, name, key, branch_prefix, folder }
+    }
+
+    /// Without any password in its address.
+    pub fn shown(&self) -> String {
+        match self.name.split_once("://") {
+            Some((scheme, rest)) => {
+                format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest))
+            }
+            None => self.name.to_owned(),
+        }
     }
 
     /// The ref on the remote that `clone` pushes to.
@@ -232,10 +243,6 @@ fn tips(git: &Git, under: &[String]) -> Result<Vec<Tip>> {
         })
     };
     Ok(listing.lines().filter_map(tip).collect())
-}
-
-fn cannot_run(error: io::Error) -> String {
-    format!("git cannot be run: {error}")
 }
 
 /// A git that is written to and read from. It is ended when this is dropped.

@@ -148,6 +148,11 @@ impl Context {
         others.chain([self.workspace.clone()]).map(|it| (it.checkout(), it)).collect()
     }
 
+    /// The checkout in which `by` acted, if it is on this machine.
+    pub fn checkout_of(&self, by: &Actor) -> Option<Workspace> {
+        self.checkouts().remove(by.checkout.as_ref()?)
+    }
+
     /// The same caller on the same track, in another checkout.
     pub fn moved_to(&self, workspace: Workspace, track: TrackId) -> Context {
         let (folder, track) = (workspace.root.clone(), Some(format!("#{track}")));

@@ -102,6 +102,7 @@ pub fn examine(context: &Context) -> Diagnosis {
         super::fleet::route::policy(workspace).err(),
         Target::find(workspace).err(),
         config::section::<HookSettings>(&workspace.root, "hooks").err(),
+        super::sharing::settings::branch_prefix(workspace).err(),
     ];
     report.add(indexmap::IndexSet::<_>::from_iter(mistakes.into_iter().flatten()));
     match super::checks::CheckInputs::take(&context.workspace) {

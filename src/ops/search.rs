@@ -259,7 +259,7 @@ pub fn search(context: &Context, query: &Query, reach: Seq) -> Result<Results> {
 pub struct SearchHistory {
     /// Words that must all appear
     query: Option<Text>,
-    /// decision, evidence, dead_end, blocker, scope, goal, claim, check
+    /// decision, evidence, dead_end, checkpoint, blocker, scope, coverage, goal, message, claim, check
     kind: Option<Id>,
     goal_id: Option<Id>,
     file: Option<Text>,

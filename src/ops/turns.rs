@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::fleet::{project_index, release};
-use super::sharing::push;
+use super::sharing::automatic;
 use crate::base::time::{DAY, Time};
 use crate::domain::fleet::release::Selection;
 use crate::domain::project::checkpoint;
@@ -17,7 +17,7 @@ pub fn save_position(context: &Context, trigger: &str) -> Result<bool> {
 }
 
 pub fn end_turn(context: &Context) -> Result<()> {
-    if save_position(context, "stop")? { push::from_hook(context) } else { Ok(()) }
+    if save_position(context, "stop")? { automatic::start(context) } else { Ok(()) }
 }
 
 pub fn end_session(context: &Context) -> Result<()> {
@@ -26,7 +26,7 @@ pub fn end_session(context: &Context) -> Result<()> {
     let long_ago = Time::now().plus(-NOTES_KEPT);
     context.log.store.forget_notes(long_ago);
     project_index::forget_sessions(&context.invocation, long_ago);
-    if context.log.head()?.seq > 0 { push::from_hook(context) } else { Ok(()) }
+    if context.log.head()?.seq > 0 { automatic::start(context) } else { Ok(()) }
 }
 
 /// Frees the claims of the caller's session and its subagents.

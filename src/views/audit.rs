@@ -83,7 +83,7 @@ impl Show for Verification {
                 ),
             );
             if origins.unchecked > 0 {
-                out.line(PLAIN, format!("For {} more, this repository has no sound copy of the chain. `scope pull` may fetch it.", origins.unchecked));
+                out.line(PLAIN, format!("For {} more, this repository has no sound copy of the chain, or one with other redactions. `scope pull` may fetch it.", origins.unchecked));
             }
         }
         out

@@ -1,4 +1,5 @@
-//! Typed replies as text, JSON, HTML and Markdown. A view reads neither the log nor the disk.
+//! Typed replies as text, JSON, HTML and Markdown. A view opens neither the log nor a file. Those of
+//! the report and the board are given the state of a transaction, and ask the domain about it.
 
 pub mod audit;
 pub mod board;

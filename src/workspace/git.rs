@@ -1,12 +1,13 @@
 //! What `scope` needs from git. A hook cannot afford to start a process, so the few files that
 //! give the layout and the branch are read directly.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::base::threads::side_by_side;
 use crate::base::{deadline, text};
 
 /// What git tells its hooks about their repository, which would turn a git that runs elsewhere
@@ -46,7 +47,7 @@ pub struct Git {
 }
 
 /// What git printed, by the folder and the arguments.
-type Listings = HashMap<(PathBuf, Vec<String>), Vec<u8>>;
+type Listings = HashMap<(PathBuf, String), Vec<u8>>;
 
 /// Repositories within repositories, and no deeper.
 pub const MAX_NESTING: usize = 8;
@@ -269,16 +270,14 @@ impl Git {
 
     fn changes(&self, folder: &Path, commit: &str, depth: usize) -> Option<Vec<(String, bool)>> {
         let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
-        let options = "diff --name-only -z --no-renames --no-ext-diff --ignore-submodules=dirty";
-        let diff: Vec<_> = options.split(' ').chain(["--relative", commit, "--"]).collect();
-        let (diff, files) = side_by_side(|| self.output(folder, &diff), || self.files(folder));
-        let diff = diff.ok()?;
-        let mut changed: Vec<_> = entries(&diff).map(|name| (text(name), true)).collect();
-        let is_sparse = std::cell::LazyCell::new(|| {
-            self.line(&["config", "--bool", "core.sparseCheckout"]).is_some_and(|it| it == "true")
-        });
+        let (diff, files) = side_by_side(|| self.differing(folder, commit), || self.files(folder));
+        let mut changed: Vec<_> = entries(&diff.ok()?).map(|name| (text(name), true)).collect();
+        let is_sparse = std::cell::LazyCell::new(|| self.is_on("core.sparseCheckout"));
         let mut unwatched = Vec::new();
         for file in files.ok()? {
+            if file.is_tracked && file.kind != FileKind::Repository && file.unwatched.is_none() {
+                continue;
+            }
             let name = text(&file.name);
             if !file.is_tracked {
                 changed.push((name, false));
@@ -309,18 +308,44 @@ impl Git {
         Some(changed)
     }
 
+    /// The tracked files that `git diff` finds to differ from `commit`.
+    fn differing(&self, folder: &Path, commit: &str) -> Result<Vec<u8>, String> {
+        fn diff<'a>(revisions: &[&'a str]) -> Vec<&'a str> {
+            let options = "diff --name-only -z --no-renames --no-ext-diff --ignore-submodules=dirty --relative";
+            options.split(' ').chain(revisions.iter().copied()).chain(["--"]).collect()
+        }
+        // Looking at every file again is needless if those that differ from HEAD are known, and none
+        // of them may have been changed back to what `commit` has.
+        let head = self.listings().is_some().then(|| self.head()).flatten();
+        if let Some(head) = head.filter(|head| head != commit)
+            && let Some(uncommitted) = self.listed(folder, &diff(&[&head]))
+        {
+            let committed = self.output(folder, &diff(&[commit, &head]))?;
+            let names = HashSet::<_>::from_iter(entries(&committed));
+            if entries(&uncommitted).all(|name| !names.contains(name)) {
+                return Ok([committed, uncommitted].concat());
+            }
+        }
+        self.output(folder, &diff(&[commit]))
+    }
+
+    /// What git has printed already, within [`Git::at_one_moment`].
+    fn listed(&self, folder: &Path, args: &[&str]) -> Option<Vec<u8>> {
+        self.listings().as_ref()?.get(&(folder.to_owned(), args.join("\0"))).cloned()
+    }
+
     /// What git printed in `folder`.
     pub(super) fn output(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, String> {
-        let key = (folder.to_owned(), args.iter().map(|it| it.to_string()).collect());
-        if let Some(known) = self.listings().as_ref().and_then(|it| it.get(&key)) {
-            return Ok(known.clone());
+        if let Some(known) = self.listed(folder, args) {
+            return Ok(known);
         }
         let output = deadline::output(self.command().current_dir(folder).args(args));
-        let output = output.map_err(|error| format!("git cannot be run: {error}"))?;
+        let output = output.map_err(cannot_run)?;
         if !output.status.success() {
             let why = text::line(&String::from_utf8_lossy(&output.stderr), 300);
             return Err(format!("git cannot list the files: {why}"));
         }
+        let key = (folder.to_owned(), args.join("\0"));
         self.listings().as_mut().map(|it| it.insert(key, output.stdout.clone()));
         Ok(output.stdout)
     }
@@ -337,12 +362,16 @@ impl Git {
 
     /// Runs a command of git's, and gives what it printed or why it failed.
     pub fn run(command: &mut Command) -> Result<String, String> {
-        let output =
-            deadline::output(command).map_err(|error| format!("git cannot be run: {error}"))?;
+        let output = deadline::output(command).map_err(cannot_run)?;
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
             false => Err(text::line(&String::from_utf8_lossy(&output.stderr), 600)),
         }
+    }
+
+    /// Whether a setting of git's is true.
+    pub fn is_on(&self, key: &str) -> bool {
+        self.line(&["config", "--bool", key]).is_some_and(|it| it == "true")
     }
 
     /// What git printed, if it succeeded.
@@ -356,32 +385,32 @@ impl GitFile {
     /// From "TAG MODE OBJECT STAGE\tNAME". The tag is in lower case if the file is assumed
     /// unchanged.
     fn tracked(entry: &[u8]) -> Option<GitFile> {
-        let (about, name) = entry.split_at(entry.iter().position(|byte| *byte == b'\t')?);
-        let mut fields = str::from_utf8(about).ok()?.split(' ');
-        let (tag, mode, object) = (fields.next()?, fields.next()?, fields.next()?);
+        let (&[tag, _, ref mode @ .., _], rest) = entry.split_first_chunk::<9>()?;
+        let (about, name) = rest.split_at(rest.iter().position(|byte| *byte == b'\t')?);
         let kind = match mode {
-            "160000" => FileKind::Repository,
-            "120000" => FileKind::Link,
+            b"160000" => FileKind::Repository,
+            b"120000" => FileKind::Link,
             _ => FileKind::Plain,
         };
-        let is_skipped = tag.eq_ignore_ascii_case("s");
-        let unwatched = (is_skipped || tag == "h").then(|| object.to_owned());
+        let is_skipped = tag.eq_ignore_ascii_case(&b's');
+        let object = || Some(str::from_utf8(about).ok()?.split(' ').next()?.to_owned());
+        let unwatched = if is_skipped || tag == b'h' { Some(object()?) } else { None };
         Some(GitFile { name: name[1..].into(), kind, is_tracked: true, unwatched, is_skipped })
     }
 }
 
-fn side_by_side<A: Send, B>(
-    one: impl FnOnce() -> Result<A, String> + Send,
-    other: impl FnOnce() -> B,
-) -> (Result<A, String>, B) {
-    std::thread::scope(|threads| {
-        let (one, other) = (threads.spawn(one), other());
-        (one.join().unwrap_or_else(|_| Err("git cannot be run".into())), other)
-    })
+pub fn cannot_run(error: std::io::Error) -> String {
+    format!("git cannot be run: {error}")
 }
 
 fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|entry| !entry.is_empty())
+    let mut rest = output;
+    // `CStr` finds the end of each a word at a time, where `split` would take each byte.
+    std::iter::from_fn(move || {
+        let entry = std::ffi::CStr::from_bytes_until_nul(rest).ok()?.to_bytes();
+        rest = &rest[entry.len() + 1..];
+        Some(entry)
+    })
 }
 
 fn follow(from: &Path, link: &str) -> Option<PathBuf> {

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Git;
+use super::git::cannot_run;
 use crate::base::{deadline, text};
 
 pub struct Merged {
@@ -33,14 +34,9 @@ impl Git {
         let git = |args: &[&str]| {
             let mut git = self.command();
             git.current_dir(folder).env("GIT_INDEX_FILE", scratch.path().join("index"));
-            git.args([
-                "-c",
-                "core.splitIndex=false",
-                "-c",
-                "core.fsmonitor=false",
-                "-c",
-                "core.safecrlf=false",
-            ]);
+            // The index is written three times and then thrown away, so it needs no checksum.
+            let settings = "core.splitIndex=false core.fsmonitor=false core.safecrlf=false index.skipHash=true";
+            git.args(settings.split(' ').flat_map(|it| ["-c", it]));
             git.arg("-c").arg(format!("core.hooksPath={}", scratch.path().display())).args(args);
             git
         };
@@ -66,9 +62,7 @@ impl Git {
         if self.line(&["var", "GIT_COMMITTER_IDENT"]).is_none() {
             sign_as_scope(&mut git);
         }
-        let signs =
-            self.line(&["config", "--bool", "commit.gpgSign"]).is_some_and(|it| it == "true");
-        Ok(Git::run(git.args(signs.then_some("-S")))?.trim().into())
+        Ok(Git::run(git.args(self.is_on("commit.gpgSign").then_some("-S")))?.trim().into())
     }
 
     fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Command {
@@ -90,8 +84,7 @@ impl Git {
             ours,
             theirs,
         ]);
-        let output =
-            deadline::output(&mut git).map_err(|error| format!("git cannot be run: {error}"))?;
+        let output = deadline::output(&mut git).map_err(cannot_run)?;
         let listed = String::from_utf8_lossy(&output.stdout);
         let mut fields = listed.split('\0').filter(|it| !it.is_empty()).map(String::from);
         match (output.status.code(), fields.next()) {

@@ -330,6 +330,34 @@ fn a_bad_chain_is_refused_by_name_and_the_others_are_taken() {
 }
 
 #[test]
+fn a_push_does_not_build_on_an_altered_chain_and_can_replace_it() {
+    let a = first(1);
+    decide(&a, "Use a table");
+    push(&a);
+    forge(&a, &ref_of(&a), |bytes, _| *bytes.last_mut().unwrap() ^= 1);
+    decide(&a, "Index it");
+    has!(
+        a.run(&["push"]).fails(1),
+        "is not as it was pushed",
+        "its body was altered",
+        "--withdraw"
+    );
+    a.run(&["push", "--withdraw"]).ok();
+    let b = clone(&a, "b");
+    pull(&b);
+    has!(decisions(&b).concat(), "Use a table", "Index it");
+}
+
+#[test]
+fn doctor_reports_a_mistake_in_the_settings() {
+    let a = first(1);
+    a.write("scope.toml", "[share]\nbranch_prefix = \"a b\"\n");
+    for command in ["doctor", "push"] {
+        has!(a.run(&[command]).fails(1), "cannot begin a branch's name");
+    }
+}
+
+#[test]
 fn verify_finds_an_event_that_its_origin_does_not_have() {
     let a = first(1);
     push(&a);

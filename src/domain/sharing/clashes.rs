@@ -200,7 +200,10 @@ impl Finder<'_> {
         };
         let choice = self.choice(&set.by, &spec_in_words(old), &spec_in_words(new));
         let (how, rest) = match is_made {
-            true => ("made", ". Any position, question or coverage for it may be about either"),
+            true => (
+                "made",
+                ". Any position, question or coverage for it, and any goal that comes after it, may be about either",
+            ),
             false => ("edited", ""),
         };
         self.add(

@@ -394,7 +394,7 @@ fn an_id_made_twice_has_one_winner_and_a_clash_that_one_person_settles_for_all()
     a.does(&add(1, 1)).does(&add(2, 5));
     b.does(&add(1, 2)).does(&add(2, 5));
     exchange(&a, &b);
-    let said = "Two clones made goal g1. Kept, from clone 22222222: \"title 2\". Set aside, from clone 11111111: \"title 1\". Any position, question or coverage for it may be about either";
+    let said = "Two clones made goal g1. Kept, from clone 22222222: \"title 2\". Set aside, from clone 11111111: \"title 1\". Any position, question or coverage for it, and any goal that comes after it, may be about either";
     assert_eq!((&a.goal(1)["title"], a.clashes()), (&json!("title 2"), vec![said.into()]));
     let settled =
         a.history.when(|state| clashes::settle(state, FIRST_TRACK, Some("g1"), false)).unwrap();

@@ -132,13 +132,27 @@ pub fn secrets(whole: &Value, redacted: &Value) -> Vec<String> {
     found.into_iter().collect()
 }
 
-/// Whether two copies of an event differ only by redactions.
-pub fn is_same_but_for_redactions(a: &Value, b: &Value) -> bool {
-    pair_texts(a, b, &mut |a, b| {
-        a == b
-            || removed(a, b).or(removed(b, a)).is_some()
-            || (a.contains(MARK) && b.contains(MARK))
-    })
+/// Whether two copies of an event differ only by redactions. `None` if each has lost text that the
+/// other still has, so that neither can vouch for the other.
+pub fn is_same_but_for_redactions(a: &Value, b: &Value) -> Option<bool> {
+    let mut is_certain = true;
+    let is_possible = pair_texts(a, b, &mut |a, b| {
+        let is_same = a == b || removed(a, b).or(removed(b, a)).is_some();
+        is_certain &= is_same;
+        is_same || may_have_one_source(a, b)
+    });
+    (is_certain || !is_possible).then_some(is_possible)
+}
+
+/// Only what comes before the first marks of two redacted texts, and after the last, has to agree.
+fn may_have_one_source(a: &str, b: &str) -> bool {
+    match [a, b].map(|text| Vec::from_iter(pieces(text))).each_ref().map(Vec::as_slice) {
+        [[a_start, .., a_end], [b_start, .., b_end]] => {
+            (a_start.starts_with(b_start) || b_start.starts_with(a_start))
+                && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
+        }
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -162,11 +176,20 @@ mod tests {
             json!({"text": "use [redacted-4] or [redacted-9], not [redacted-4]", "n": 1});
         assert_eq!(secrets(&whole, &redacted), ["pw-abcd", "sk-123456"]);
         assert!(secrets(&redacted, &whole).is_empty());
-        assert!(is_same_but_for_redactions(&whole, &redacted));
+        assert_eq!(is_same_but_for_redactions(&whole, &redacted), Some(true));
         let altered =
             json!({"text": "drop [redacted-4] or [redacted-9], not [redacted-4]", "n": 1});
         assert!(secrets(&whole, &altered).is_empty());
-        assert!(!is_same_but_for_redactions(&whole, &altered));
-        assert!(!is_same_but_for_redactions(&json!({"a": 1}), &json!({"b": 1})));
+        assert_eq!(is_same_but_for_redactions(&whole, &altered), Some(false));
+        assert_eq!(is_same_but_for_redactions(&json!({"a": 1}), &json!({"b": 1})), Some(false));
+    }
+
+    #[test]
+    fn a_mark_in_both_copies_excuses_no_other_difference() {
+        let compare = |a: &str, b: &str| is_same_but_for_redactions(&a.into(), &b.into());
+        assert_eq!(compare("use [redacted-4] now", "use [redacted-71] now"), Some(true));
+        assert_eq!(compare("use [redacted-4] now", "drop [redacted-4] now"), Some(false));
+        assert_eq!(compare("use [redacted-4] now", "use [redacted-4] never"), Some(false));
+        assert_eq!(compare("[redacted-4] or pw-abcd", "sk-123456 or [redacted-9]"), None);
     }
 }

@@ -108,6 +108,10 @@ pub struct Inbox {
 }
 
 impl Need {
+    pub fn is_urgent(self) -> bool {
+        self <= Need::Failing
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Need::Question => "question",

@@ -5,7 +5,7 @@ use clap::Subcommand;
 use super::{Passed, Shell};
 use crate::error::Result;
 use crate::ops::sharing::push::{self, PushRequest};
-use crate::ops::sharing::{pull, settings};
+use crate::ops::sharing::{automatic, pull, settings};
 
 #[derive(Subcommand)]
 pub enum Sharing {
@@ -22,7 +22,7 @@ pub enum Sharing {
         #[arg(long)]
         dry_run: bool,
 
-        /// After `scope redact`, replace this clone's ref with one that lacks the secret
+        /// Replace this clone's ref, if it has a secret that `scope redact` removed or was altered
         #[arg(long)]
         withdraw: bool,
 
@@ -52,7 +52,7 @@ impl Shell {
             Sharing::Push { remote, dry_run, withdraw, fork, from_hook } => {
                 let request = &PushRequest { remote: &remote, dry_run, withdraw, fork };
                 match from_hook {
-                    true => push::in_background(context, request),
+                    true => automatic::run(context, request),
                     false => self.show(&push::push(context, request)?)?,
                 }
                 Ok(true)

@@ -29,7 +29,7 @@ pub fn site(context: &Context, done: &Done) -> Result<(Context, Git)> {
     let is_gone = |git: &Git| branch.as_ref().is_none_or(|it| git.branches().tip(it).is_none());
     // Its branch may have been renamed.
     let own = || {
-        let own = context.checkouts().remove(done.by.checkout.as_ref()?)?;
+        let own = context.checkout_of(&done.by)?;
         (own.git.iter().all(is_gone) && own.branch() != context.landing().into).then_some(own)
     };
     let found = branch.as_ref().and_then(|it| checkout_of(context, it)).or_else(own);

@@ -24,7 +24,7 @@ pub struct GoalDiff {
 fn so_far(context: &Context, goal: &str) -> Result<Option<Work>> {
     let (track, worker) = context.read(|view| Ok((view.id, view.goal(goal).worker.clone())))?;
     let Some((worker, _)) = worker else { return Ok(Some(Work::default())) };
-    let Some(checkout) = worker.checkout.and_then(|it| context.checkouts().remove(&it)) else {
+    let Some(checkout) = context.checkout_of(&worker) else {
         refuse!(NoWorkspace, "the checkout of goal {} is not on this machine", text::name(goal));
     };
     let there = context.moved_to(checkout, track);

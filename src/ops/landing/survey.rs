@@ -120,7 +120,7 @@ pub fn take_with(context: &Context, completing: Option<Done>) {
 }
 
 fn checkout_of(context: &Context, done: &Done) -> Option<Git> {
-    context.checkouts().remove(done.by.checkout.as_ref()?)?.git
+    context.checkout_of(&done.by)?.git
 }
 
 /// A landing that was only found is not recorded at once, or a lone agent's history would be strewn

@@ -101,7 +101,7 @@ pub fn of_goal(context: &Context, goal: &str, now: &Mark) -> Result<Option<Work>
     let worker = stretches.0.last().and_then(|it| it.workers.last());
     let moved = own_change(context, &implied, now)?;
     let there = worker.filter(|it| moved.is_none() || !it.works_with(&by));
-    if let Some(there) = there.and_then(|it| context.checkouts().remove(it.checkout.as_ref()?)) {
+    if let Some(there) = there.and_then(|it| context.checkout_of(it)) {
         let there = context.moved_to(there, context.read(|view| Ok(view.id))?);
         let changes = here(&there, goal, &mark(&there))?;
         if !changes.is_empty() {

@@ -1,9 +1,12 @@
 //! Giving the caller a goal.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::parts::{self, Excerpt, GoalCard, NextStep, WhereLeft};
 use super::traces::{Traces, traces};
+use crate::base::threads::side_by_side;
 use crate::domain::fleet::rules;
 use crate::domain::landing::rows::Mark;
 use crate::domain::project::TrackView;
@@ -67,10 +70,19 @@ pub fn with_checkout<T>(
     context: &Context,
     work: impl FnOnce(&CheckoutState) -> Result<T>,
 ) -> Result<T> {
+    with_checkout_and(context, |_| Ok(()), |checkout, ()| work(checkout))
+}
+
+/// The same, with what `gather` finds from the settings while git stores the uncommitted work.
+pub fn with_checkout_and<F, T>(
+    context: &Context,
+    gather: impl FnOnce(&BTreeSet<String>) -> Result<F>,
+    work: impl FnOnce(&CheckoutState, F) -> Result<T>,
+) -> Result<T> {
     let (workspace, present) = (&context.workspace, Present::take(&context.workspace));
-    let settings = settings::read(&workspace.root);
-    let (revision, snapshot) = (present.revision.clone(), present.snapshot(workspace));
-    let outcome = work(&CheckoutState { revision, snapshot, settings })?;
+    let (revision, settings) = (present.revision.clone(), settings::read(&workspace.root));
+    let (snapshot, facts) = side_by_side(|| present.snapshot(workspace), || gather(&settings));
+    let outcome = work(&CheckoutState { revision, snapshot, settings }, facts?)?;
     if workspace.log.exists() || context.remote.is_some() {
         present.keep(workspace);
     }

@@ -227,8 +227,14 @@ impl Operation for CompleteGoal {
     const ABOUT: &str = "Complete a goal with evidence, and take the next ready one.";
 
     fn run(self, context: &Context) -> Result<GoalDone> {
-        let complete =
-            || assignment::with_checkout(context, |checkout| self.complete(context, checkout));
+        let goal = GoalId::from(&*self.goal_id);
+        let complete = || {
+            assignment::with_checkout_and(
+                context,
+                |settings| RequiredChecks::for_goal(context, &goal, settings),
+                |checkout, required| self.complete(context, checkout, required),
+            )
+        };
         match &context.workspace.git {
             Some(git) => git.at_one_moment(complete),
             None => complete(),
@@ -258,9 +264,13 @@ fn its_work(context: &Context, goal: &GoalId, checkout: &CheckoutState) -> Resul
 }
 
 impl CompleteGoal {
-    fn complete(self, context: &Context, checkout: &CheckoutState) -> Result<GoalDone> {
+    fn complete(
+        self,
+        context: &Context,
+        checkout: &CheckoutState,
+        required: RequiredChecks,
+    ) -> Result<GoalDone> {
         let (goal, force) = (GoalId::from(&*self.goal_id), self.force.unwrap_or(false));
-        let required = RequiredChecks::for_goal(context, &goal, &checkout.settings)?;
         let scope_doubts = scope_changes::doubts(context, &goal)?;
         let completed = GoalCompleted {
             goal: goal.clone(),

@@ -75,7 +75,7 @@ fn of_goal(context: &Context, goal: &str) -> Result<WorkEvidence> {
         Ok::<_, error::Error>(absence::of_track(context)?.iter().any(|it| it.goal == goal))
     };
     // Checks say something of the work only where it is.
-    let own = worker.and_then(|(by, _)| context.checkouts().remove(&by.checkout?));
+    let own = worker.and_then(|(by, _)| context.checkout_of(&by));
     let own = own.map(|it| context.moved_to(it, track));
     let context = match &own {
         Some(own) if is_open || lacks_it(context)? => own,

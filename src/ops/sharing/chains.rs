@@ -3,10 +3,10 @@
 use crate::base::{limits, progress, text};
 use crate::domain::sharing::adopt::{Foreign, is_shared};
 use crate::domain::sharing::events::is_local;
-use crate::domain::{CloneId, Event, PROJECTION};
+use crate::domain::{CloneId, Event, EventData, PROJECTION};
 use crate::error::{self, Error};
 use crate::integrations::git_remote::{Objects, Tip};
-use crate::log::{Head, LogError, Record, SegmentReader};
+use crate::log::{Head, LogError, Record, RecordsRedacted, SegmentReader, Seq};
 
 pub enum Fault {
     /// What is wrong with the chain. The others can still be read.
@@ -82,4 +82,13 @@ pub fn shared<'a>(
         records.into_iter().filter(|it| !it.body.is_empty() && is_shared(&it.header.kind));
     let events = records.map(|it| Foreign::new(clone, Event::decode(it)?, &it.hash));
     events.collect::<Result<_, _>>().map_err(Fault::of_record)
+}
+
+/// The numbers of the records that this one has redacted, if it is a redaction.
+pub fn redacted_by(record: &Record) -> Result<Vec<Seq>, LogError> {
+    if record.header.kind != RecordsRedacted::KIND.name {
+        return Ok(Vec::new());
+    }
+    let redaction = Event::decode(record)?.parse::<RecordsRedacted>()?;
+    Ok(redaction.into_iter().flat_map(|it| it.records).map(|it| it.seq).collect())
 }

@@ -18,7 +18,8 @@ use crate::ops::Context;
 pub struct Origins {
     /// How many adopted events are as their origins have them.
     pub checked: usize,
-    /// How many name a chain, or a part of one, that is not in this repository or does not verify.
+    /// How many name a part of a chain that is not in this repository or does not verify, or have
+    /// been redacted in other places than their origins.
     pub unchecked: usize,
     /// The first that is not as its origin has it.
     #[serde(skip)]
@@ -52,31 +53,35 @@ pub fn check(context: &Context) -> Result<Option<Origins>> {
             let originals = chains::shared(&tip.clone, pairs.iter().map(|it| it.1))?;
             let originals =
                 HashMap::<_, _>::from_iter(originals.iter().map(|it| (it.event.seq, it)));
-            let first_differing = context.log.view(|state| {
-                let is_as_origin = |here: Seq, there: Seq| {
-                    let (copy, original) = (state.event(here)?, originals.get(&there)?);
-                    let is_named = EventOrigin::of(&copy).ok()??.hash == original.origin.hash;
-                    Some(
-                        is_named
-                            && original.event.by.pulled_from.is_none()
-                            && is_same_but_for_redactions(
-                                &essence(&copy),
-                                &essence(&original.event),
-                            ),
-                    )
-                };
-                pairs
-                    .iter()
-                    .map(|(here, it)| (*here, it.header.seq))
-                    .find(|it| is_as_origin(it.0, it.1) != Some(true))
+            let verdicts = context.log.view(|state| {
+                let is_as_origin =
+                    |here: Seq, there: Seq| match (state.event(here), originals.get(&there)) {
+                        (Some(copy), Some(original))
+                            if original.event.by.pulled_from.is_none()
+                                && EventOrigin::of(&copy)
+                                    .ok()
+                                    .flatten()
+                                    .is_some_and(|it| it.hash == original.origin.hash) =>
+                        {
+                            is_same_but_for_redactions(&essence(&copy), &essence(&original.event))
+                        }
+                        _ => Some(false),
+                    };
+                Vec::from_iter(pairs.iter().map(|(here, it)| is_as_origin(*here, it.header.seq)))
             });
-            let found = first_differing.map_err(|it| Fault::Here(it.into()))?;
-            origins.differing = origins
-                .differing
-                .take()
-                .or(found.map(|(here, there)| (here, tip.clone.clone(), there)));
-            (origins.checked, origins.unchecked) =
-                (origins.checked + pairs.len(), origins.unchecked - pairs.len());
+            for ((here, original), verdict) in
+                pairs.iter().zip(verdicts.map_err(|it| Fault::Here(it.into()))?)
+            {
+                let Some(is_same) = verdict else { continue };
+                (origins.checked, origins.unchecked) = (origins.checked + 1, origins.unchecked - 1);
+                if !is_same {
+                    origins.differing.get_or_insert((
+                        *here,
+                        tip.clone.clone(),
+                        original.header.seq,
+                    ));
+                }
+            }
             Ok(())
         });
         if let Err(Fault::Here(error)) = read {

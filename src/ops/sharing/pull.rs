@@ -10,10 +10,10 @@ use super::withdrawn::Withdrawn;
 use crate::domain::sharing::adopt::{self, Stretch};
 use crate::domain::sharing::events::ChainPulled;
 use crate::domain::sharing::rows::Peer;
-use crate::domain::{CloneId, Event, EventData, State, refusal};
+use crate::domain::{CloneId, EventData, State, refusal};
 use crate::error::{Error, Result};
 use crate::integrations::git_remote::{Objects, Tip};
-use crate::log::{Head, LogError, Record, RecordsRedacted};
+use crate::log::{Head, LogError, Record};
 use crate::ops::Context;
 
 #[derive(Serialize)]
@@ -45,9 +45,9 @@ struct New<'a> {
 pub fn pull(context: &Context, remote: &str) -> Result<Pulled> {
     let (git, remote) =
         (settings::git_of(&context.workspace)?, settings::remote(&context.workspace, remote)?);
-    let mut tips = remote
-        .fetch_all()
-        .map_err(|why| refusal!(CannotExchange, "git cannot fetch from {}: {why}", remote.name))?;
+    let mut tips = remote.fetch_all().map_err(|why| {
+        refusal!(CannotExchange, "git cannot fetch from {}: {why}", remote.shown())
+    })?;
     // A clone that has moved to a branch prefix has left a shorter chain behind.
     tips.sort_by_key(|it| {
         (it.clone.clone(), Reverse(it.span.as_ref().map_or(u64::MAX, |it| it.last)))
@@ -94,7 +94,7 @@ pub fn pull(context: &Context, remote: &str) -> Result<Pulled> {
     }
     let (adopted, secrets_held) =
         (clones.iter().map(|it| it.adopted).sum(), withdrawn.held().count());
-    Ok(Pulled { remote: super::push::shown(remote.name), adopted, clashes, clones, secrets_held })
+    Ok(Pulled { remote: remote.shown(), adopted, clashes, clones, secrets_held })
 }
 
 /// A chain with this log's id is another's if a copy of the log has pushed it further.
@@ -135,11 +135,9 @@ fn verify<'a>(
     chains::read(objects, tip, known, |records, _| {
         // If a pull were news, two clones would report each other's pulls for ever.
         is_news |= records.iter().any(|it| it.header.kind != ChainPulled::KIND.name);
-        for record in records.iter().filter(|it| it.header.kind == RecordsRedacted::KIND.name) {
-            let redaction = Event::decode(record).and_then(|it| it.parse::<RecordsRedacted>());
-            let redacted =
-                redaction.map_err(Fault::of_record)?.into_iter().flat_map(|it| it.records);
-            redacts_earlier |= redacted.into_iter().any(|it| it.seq <= known.seq);
+        for record in &records {
+            let redacted = chains::redacted_by(record).map_err(Fault::of_record)?;
+            redacts_earlier |= redacted.iter().any(|it| *it <= known.seq);
         }
         note_redacted(&records)
     })?;

@@ -1,19 +1,19 @@
 //! `scope push`: putting this log's new records on its own ref.
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
 
 use serde::Serialize;
 
-use super::settings::{self, DEFAULT_REMOTE};
+use super::chains::{self, Fault};
+use super::settings;
 use super::withdrawn::Withdrawn;
 use crate::domain::landing::rows::Done;
 use crate::domain::sharing::events::{LogForked, SharingEvent, is_local};
 use crate::domain::sharing::rows::own_name;
-use crate::domain::{CloneId, Event, EventData, Log, refusal, refuse};
+use crate::domain::{CloneId, Event, Log, refusal, refuse};
 use crate::error::{Error, Result};
-use crate::integrations::git_remote::{Commit, Objects, Remote, Sent, Span};
-use crate::log::{Record, RecordsRedacted, Seq, random_id, segment};
+use crate::integrations::git_remote::{Commit, Objects, Remote, Sent, Span, Tip};
+use crate::log::{Head, Record, Seq, random_id, segment};
 use crate::ops::Context;
 use crate::ops::landing::survey;
 
@@ -26,7 +26,7 @@ const LONG_SEGMENT: usize = 16 << 20;
 pub struct PushRequest<'a> {
     pub remote: &'a str,
     pub dry_run: bool,
-    /// Whether to replace a chain that holds what has since been redacted.
+    /// Whether to replace a chain that holds what has since been redacted, or has been altered.
     pub withdraw: bool,
     /// Whether to go on under a new name, if a copy of the log has the old one.
     pub fork: bool,
@@ -51,14 +51,6 @@ pub struct Pushed {
     pub dry_run: bool,
 }
 
-/// Without any password in its address.
-pub fn shown(remote: &str) -> String {
-    match remote.split_once("://") {
-        Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest)),
-        None => remote.to_owned(),
-    }
-}
-
 pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
     let (log, remote) = (&context.log, &settings::remote(&context.workspace, request.remote)?);
     let objects = &mut Objects::of(settings::git_of(&context.workspace)?);
@@ -77,12 +69,8 @@ pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
             hint = "Run `scope redact --withdrawn` first"
         );
     }
-    let mut pushed = Pushed {
-        remote: shown(remote.name),
-        through,
-        dry_run: request.dry_run,
-        ..Pushed::default()
-    };
+    let mut pushed =
+        Pushed { remote: remote.shown(), through, dry_run: request.dry_run, ..Pushed::default() };
     let follows = |base: &Commit| log.view(|it| it.has_record(base.span.last, &base.span.hash));
 
     // The remote is most likely where the last push left it, which saves asking.
@@ -125,6 +113,20 @@ pub fn push(context: &Context, request: &PushRequest) -> Result<Pushed> {
             })?;
         }
         (base, pushed.forked) = (None, true);
+    } else if let Some(why) = theirs.as_ref().and_then(|it| damage(objects, remote, it)) {
+        if !request.withdraw {
+            refuse!(
+                Damaged,
+                "{} on {} is not as it was pushed: {why}",
+                remote.ref_of(&name),
+                pushed.remote,
+                hint =
+                    "No clone will pull it. `scope push --withdraw` replaces it with a sound copy"
+            );
+        }
+        pushed.withdrawn =
+            base.as_ref().map_or(Ok(false), |it| holds_redacted(log, it.span.last))?;
+        replacing = base.take().map(|it| it.id);
     } else if base.as_ref().map_or(Ok(false), |it| holds_redacted(log, it.span.last))? {
         if !request.withdraw {
             refuse!(
@@ -161,9 +163,19 @@ impl Pushed {
     }
 }
 
+/// What is wrong with the remote's copy of this clone's chain, unless that is the one last sent.
+fn damage(objects: &mut Objects, remote: &Remote, theirs: &Tip) -> Option<String> {
+    let is_own =
+        objects.commit(&remote.outbox(&theirs.clone)).is_ok_and(|it| it.id == theirs.commit);
+    match (!is_own).then(|| chains::read(objects, theirs, Head::default(), |_, _| Ok(())))? {
+        Err(Fault::Chain(why)) => Some(why),
+        _ => None,
+    }
+}
+
 fn failed(remote: &Remote) -> impl Fn(String) -> Error {
     move |why| {
-        let failure = refusal!(CannotExchange, "git cannot push to {}: {why}", shown(remote.name));
+        let failure = refusal!(CannotExchange, "git cannot push to {}: {why}", remote.shown());
         let hint = "If the host takes only branches, set branch_prefix under [share] in scope.toml";
         let is_declined = why.contains("[remote rejected]") || why.contains("403");
         if is_declined { failure.hinting(hint.into(), None) } else { failure }.into()
@@ -174,16 +186,7 @@ fn failed(remote: &Remote) -> impl Fn(String) -> Error {
 fn holds_redacted(log: &Log, last: Seq) -> Result<bool> {
     let mut earlier = Vec::new();
     log.scan(last, Seq::MAX, |record| -> Result<()> {
-        if record.header.kind == RecordsRedacted::KIND.name {
-            let redaction = Event::decode(&record)?.parse::<RecordsRedacted>()?;
-            earlier.extend(
-                redaction
-                    .into_iter()
-                    .flat_map(|it| it.records)
-                    .map(|it| it.seq)
-                    .filter(|it| *it <= last),
-            );
-        }
+        earlier.extend(chains::redacted_by(&record)?.into_iter().filter(|it| *it <= last));
         Ok(())
     })?;
     let was_sent = |event: Event| !is_local(&event.kind);
@@ -224,42 +227,4 @@ fn send(
     }
     let commit = staging.finish().map_err(failed(remote))?.unwrap_or_default();
     remote.push(name, &commit, replacing).map_err(failed(remote))
-}
-
-/// Starts a push that outlives the hook, if the user has asked for that.
-pub fn from_hook(context: &Context) -> Result<()> {
-    if !settings::pushes_from_hooks(&context.workspace) {
-        return Ok(());
-    }
-    let start = || {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(
-            context
-                .invocation
-                .finder
-                .named_log()
-                .iter()
-                .flat_map(|it| ["--db".as_ref(), it.as_os_str()]),
-        );
-        command.args(["push", "--from-hook", DEFAULT_REMOTE]).current_dir(&context.workspace.root);
-        command
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-    };
-    start().map(drop).map_err(Error::io("start `scope push`"))
-}
-
-/// The push that [`from_hook`] starts. Nobody reads its output, so `scope doctor` shows a failure.
-pub fn in_background(context: &Context, request: &PushRequest) {
-    // Without a terminal, ssh cannot ask for a passphrase in the middle of the agent's screen.
-    #[cfg(unix)]
-    let _ = rustix::process::setsid();
-    if let Err(error) = push(context, request) {
-        let (finder, message) =
-            (&context.invocation.finder, format!("the automatic push failed: {error}"));
-        crate::ops::faults::record(finder, Some(&context.workspace), None, &message);
-    }
 }

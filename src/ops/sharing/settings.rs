@@ -29,42 +29,40 @@ pub fn git_of(workspace: &Workspace) -> Result<&Git, Refusal> {
     workspace.git.as_ref().ok_or_else(outside)
 }
 
-pub fn remote<'a>(workspace: &'a Workspace, name: &'a str) -> Result<Remote<'a>> {
-    let git = git_of(workspace)?;
-    let settings: ShareSettings =
-        config::section(&workspace.root, "share").map_err(|why| refusal!(BadArgument, "{why}"))?;
-    let prefix = settings
-        .branch_prefix
-        .as_deref()
-        .map(|it| it.trim().trim_start_matches("refs/heads/").trim_matches('/'));
+/// With its last slash. An error is a mistake in the settings.
+pub fn branch_prefix(workspace: &Workspace) -> Result<Option<String>, String> {
+    let settings: ShareSettings = config::section(&workspace.root, "share")?;
+    let Some(prefix) = settings.branch_prefix else { return Ok(None) };
+    let prefix = prefix.trim().trim_start_matches("refs/heads/").trim_matches('/');
     let is_plain = |part: &str| {
         !part.is_empty()
             && !part.starts_with('-')
             && part.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
     };
-    if let Some(prefix) = prefix.filter(|it| !it.split('/').all(is_plain)) {
-        refuse!(
-            BadArgument,
-            "branch_prefix in {} is {}, which cannot begin a branch's name",
+    if !prefix.split('/').all(is_plain) {
+        return Err(format!(
+            "branch_prefix in {} is {}, which cannot begin a branch's name. Use letters, digits, - \
+             and _ between slashes, as in \"claude/scope/\"",
             config::FILE,
             text::name(prefix),
-            hint = "Use letters, digits, - and _ between slashes, as in \"claude/scope/\""
-        );
-    } else if name.trim().is_empty() {
-        refuse!(BadArgument, "the remote's name is empty");
+        ));
     }
-    Ok(Remote::new(git, &workspace.root, name, prefix.map(|it| format!("{it}/"))))
+    Ok(Some(format!("{prefix}/")))
 }
 
-fn is_on(workspace: &Workspace, key: &str) -> bool {
-    let value = || workspace.git.as_ref()?.line(&["config", "--type=bool", key]);
-    value().is_some_and(|it| it == "true")
+pub fn remote<'a>(workspace: &'a Workspace, name: &'a str) -> Result<Remote<'a>> {
+    let git = git_of(workspace)?;
+    let prefix = branch_prefix(workspace).map_err(|why| refusal!(BadArgument, "{why}"))?;
+    if name.trim().is_empty() {
+        refuse!(BadArgument, "the remote's name is empty");
+    }
+    Ok(Remote::new(git, &workspace.root, name, prefix))
 }
 
 pub fn trusts_receipts(workspace: &Workspace) -> bool {
-    is_on(workspace, "scope.trustReceipts")
+    workspace.git.as_ref().is_some_and(|git| git.is_on("scope.trustReceipts"))
 }
 
 pub fn pushes_from_hooks(workspace: &Workspace) -> bool {
-    is_on(workspace, "scope.autoPush")
+    workspace.git.as_ref().is_some_and(|git| git.is_on("scope.autoPush"))
 }

@@ -31,7 +31,11 @@ impl HashCache {
     }
 
     fn get(&self, stamp: &FileStamp) -> Option<FileHash> {
-        let at = self.records().binary_search_by(|record| record[..stamp.len()].cmp(stamp)).ok()?;
+        // By words, since `memcmp` goes byte by byte in a static build.
+        fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+            bytes[..size_of::<FileStamp>()].as_chunks().0.iter().map(|it| u64::from_be_bytes(*it))
+        }
+        let at = self.records().binary_search_by(|record| words(record).cmp(words(stamp))).ok()?;
         self.records()[at].last_chunk().copied()
     }
 }

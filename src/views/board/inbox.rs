@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::forms::{self, bare_button, button, words};
 use super::{Links, Page, links};
 use crate::base::text;
-use crate::domain::steering::inbox::{InboxItem, Need, Remedy};
+use crate::domain::steering::inbox::{InboxItem, Remedy};
 use crate::views::report::model::number;
 
 pub fn section(page: &Page) -> Markup {
@@ -45,7 +45,7 @@ pub fn item(page: &Page, item: &InboxItem, stamp: &str) -> Markup {
     let of_goal = [("goal", item.goal.as_deref().unwrap_or_default()), ("seen", stamp)];
     html! {
         li id=(id) {
-            span.tag.(if item.kind <= Need::Failing { "bad" } else { "warn" }) { (item.kind.label()) }
+            span.tag.(if item.kind.is_urgent() { "bad" } else { "warn" }) { (item.kind.label()) }
             div.need {
                 p {
                     (item.text)

@@ -8,7 +8,7 @@ use crate::domain::CloneId;
 use crate::domain::checks::{Judge, TaskStanding};
 use crate::domain::project::rows::AFFECTED;
 use crate::domain::project::{TrackView, completion};
-use crate::domain::steering::inbox::{InboxItem, Need, inbox};
+use crate::domain::steering::inbox::{InboxItem, inbox};
 use crate::ops::checks::CheckInputs;
 use crate::ops::report::CheckoutFacts;
 
@@ -18,7 +18,7 @@ const CHECKS: usize = 200;
 /// The inbox.
 pub fn needs(view: &TrackView, checkout: &CheckoutFacts) -> Part<Concern> {
     let concern = |it: InboxItem| {
-        let tone = if it.kind <= Need::Failing { Tone::Bad } else { Tone::Warn };
+        let tone = if it.kind.is_urgent() { Tone::Bad } else { Tone::Warn };
         Item { text: it.text, ..Item::new(tone, it.kind.label(), "", &it.command) }
     };
     Part::of(inbox(view, &checkout.surroundings).items.into_iter().map(concern), NEEDS)

@@ -138,10 +138,15 @@ fn list(lines: impl Iterator<Item = String>, total: usize, room: usize, if_empty
 /// Puts all but plain words in code spans. A backslash would not do: GitHub finds mentions,
 /// references and addresses after it has taken the escapes away.
 fn inert(text: &str) -> String {
-    let words: Vec<_> = text.split_whitespace().collect();
-    let runs = words.chunk_by(|a, b| is_plain(a) == is_plain(b)).map(|run| {
-        let text = run.join(" ");
-        if is_plain(run[0]) {
+    // A command between backticks stays in one piece.
+    let mut is_quoting = false;
+    let words = Vec::from_iter(text.split_whitespace().map(|word| {
+        is_quoting ^= word.matches('`').count() % 2 == 1;
+        (word, !is_quoting && is_plain(word))
+    }));
+    let runs = words.chunk_by(|a, b| a.1 == b.1).map(|run| {
+        let text = Vec::from_iter(run.iter().map(|it| it.0)).join(" ");
+        if run[0].1 {
             return text;
         }
         let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
