@@ -44,14 +44,14 @@ for name in CoreFoundation Foundation IOKit Security SystemConfiguration; do
 done
 stub libobjc /usr/lib/libobjc.A.dylib
 
-cross() { # TARGET ARGUMENT...
+cross() { # TARGET CARGO_ARGUMENT... -- RUSTC_ARGUMENT...
     local build=(rustc --locked --bin scope -Zbuild-std -Zwarnings --target "$@")
     local -x CARGO_BUILD_WARNINGS=deny
     case $1 in
     *-windows-*) cargo "${build[@]}" ;;
-    *-musl) cargo-zigbuild "${build[@]}" -- -Clink-self-contained=no ;;
+    *-musl) cargo-zigbuild "${build[@]}" -Clink-self-contained=no ;;
     *-darwin)
-        cargo-zigbuild "${build[@]}" -- -L "framework=$tools/apple" -L "$tools/apple" \
+        cargo-zigbuild "${build[@]}" -L "framework=$tools/apple" -L "$tools/apple" \
             -Clink-arg=-Wl,-undefined,dynamic_lookup
         ;;
     esac
