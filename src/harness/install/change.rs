@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use similar::Algorithm;
+use similar::udiff::unified_diff;
 
 use super::content::{self, Content, Contents, Past, Role};
 use super::program::Program;
@@ -153,11 +155,7 @@ impl<'a> FilePlan<'a> {
         let [before, after] =
             [&self.before, &self.after].map(|it| it.as_deref().unwrap_or_default());
         // No context lines: these files hold keys and tokens.
-        let diff = similar::TextDiff::from_lines(before, after)
-            .unified_diff()
-            .context_radius(0)
-            .header(&path, &path)
-            .to_string();
+        let diff = unified_diff(Algorithm::Myers, before, after, 0, Some((&path, &path)));
         let backup = backup.map(|path| path.display().to_string());
         let flaw =
             self.site.flaw(self.path, after).filter(|_| self.direction == Direction::Install);

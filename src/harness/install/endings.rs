@@ -1,6 +1,7 @@
 //! Keeping a file's byte order mark and line ends through an edit.
 
-use similar::{ChangeTag, TextDiff};
+use similar::DiffTag;
+use similar::algorithms::{Capture, myers};
 
 /// Runs `edit` on the text without its byte order mark and with plain line ends, and then puts
 /// those back. A line that stays keeps its own end, and a new one gets the commoner.
@@ -19,11 +20,13 @@ pub fn as_saved(
         [body, &plain, &edited].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let is_mostly_crlf = 2 * body.matches("\r\n").count() >= body.matches('\n').count();
     let end = if is_mostly_crlf { "\r\n" } else { "\n" };
-    for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
-        match (change.tag(), change.old_index()) {
-            (ChangeTag::Equal, Some(index)) => saved += lines[index],
-            (ChangeTag::Insert, _) => saved += &change.value().replace('\n', end),
-            _ => {}
+    // `TextDiff` would have every algorithm of the crate compiled into this one.
+    let mut steps = Capture::new();
+    let Ok(()) = myers::diff_deadline_raw(&mut steps, &old, 0..old.len(), &new, 0..new.len(), None);
+    for step in steps.ops() {
+        match step.as_tag_tuple() {
+            (DiffTag::Equal, kept, _) => saved += &lines[kept].concat(),
+            (_, _, added) => saved += &new[added].concat().replace('\n', end),
         }
     }
     Ok(saved)
