@@ -50,6 +50,10 @@ impl Writer {
         self.put(text);
     }
 
+    pub fn int_value(&mut self, n: i64) {
+        self.put((INT, n));
+    }
+
     /// Begins a map. The caller writes its keys and values, in order.
     pub fn map(&mut self, entries: usize) {
         self.put((MAP, entries as u64));
@@ -62,7 +66,7 @@ impl Writer {
         match value {
             Value::Null => self.bytes(&[NULL]),
             Value::Bool(truth) => self.bytes(&[if *truth { TRUE } else { FALSE }]),
-            Value::Number(n) => self.put((INT, n.as_i64().ok_or("a number is not an integer")?)),
+            Value::Number(n) => self.int_value(n.as_i64().ok_or("a number is not an integer")?),
             Value::String(text) => self.put((TEXT, text)),
             Value::Array(items) => {
                 self.put((LIST, items.len() as u64));

@@ -121,52 +121,6 @@ impl<A: Author> Event<A> {
     pub(crate) fn decode(record: &Record) -> Result<Self> {
         Ok(Decoder::new().decode(record)?.0)
     }
-
-    /// The event as a record that is not yet in a chain. `by` is from [`author_bytes`].
-    pub(super) fn unsealed(&self, by: &[u8]) -> Result<Record> {
-        let header = Header {
-            seq: self.seq,
-            at: self.at,
-            required: self.required,
-            track: self.track,
-            kind: self.kind.clone(),
-            version: self.version,
-            ..Header::default()
-        };
-        Ok(Record { header, body: self.body(by)?, ..Record::default() })
-    }
-
-    #[cfg(test)]
-    pub(crate) fn encode_body(&self) -> Result<Vec<u8>> {
-        self.body(&author_bytes(self)?)
-    }
-
-    fn body(&self, by: &[u8]) -> Result<Vec<u8>> {
-        let mut out = Writer(Vec::with_capacity(512));
-        out.map(2 + usize::from(self.happened.is_some()));
-        if let Some(at) = self.happened {
-            out.text("at");
-            out.value(&at.0.into(), 1).map_err(|why| self.unfit(why))?;
-        }
-        out.text("by");
-        out.bytes(by);
-        out.text("data");
-        out.value(&self.data, 1).map_err(|why| self.unfit(why))?;
-        Ok(out.0)
-    }
-
-    fn unfit(&self, why: &str) -> LogError {
-        LogError::Unstorable { kind: self.kind.clone(), why: why.into() }
-    }
-}
-
-/// The event's author as its body holds that. The events of a batch share it.
-pub(super) fn author_bytes<A: Author>(event: &Event<A>) -> Result<Vec<u8>> {
-    let by = tree(&event.by).ok().filter(Value::is_object);
-    let by = by.ok_or_else(|| event.unfit("its author is not a struct with named fields"))?;
-    let mut out = Writer::default();
-    out.value(&by, 1).map_err(|why| event.unfit(why))?;
-    Ok(out.0)
 }
 
 impl Draft {
@@ -184,11 +138,59 @@ impl Draft {
         Draft { kind, happened: None, data: tree(data) }
     }
 
-    pub(super) fn placed<A>(self, seq: Seq, at: Time, track: TrackId, by: A) -> Result<Event<A>> {
-        let Draft { kind: &Kind { name, version, required, .. }, happened, data } = self;
-        let data = data.map_err(|why| LogError::Unstorable { kind: name.into(), why })?;
-        Ok(Event { seq, at, happened, track, kind: name.to_owned(), version, required, by, data })
+    pub(crate) fn encoded(self) -> Result<Encoded> {
+        let Draft { kind, happened, data } = self;
+        Ok(Encoded { kind, happened, data: encode_field(kind, data)? })
     }
+}
+
+/// A draft whose data has the bytes that its record will hold.
+pub(crate) struct Encoded {
+    kind: &'static Kind,
+    happened: Option<Time>,
+    data: Vec<u8>,
+}
+
+impl Encoded {
+    /// The events of a batch share them.
+    pub fn author_bytes(&self, by: &impl Author) -> Result<Vec<u8>> {
+        let by = tree(by).ok().filter(Value::is_object);
+        encode_field(
+            self.kind,
+            by.ok_or_else(|| "its author is not a struct with named fields".into()),
+        )
+    }
+
+    /// A record that is not yet in a chain. `real` is the time, if `at` is not.
+    pub fn record(
+        &self,
+        seq: Seq,
+        at: Time,
+        real: Option<Time>,
+        track: TrackId,
+        by: &[u8],
+    ) -> Record {
+        let (&Kind { name, version, required, .. }, happened) = (self.kind, self.happened.or(real));
+        let mut body = Writer(Vec::with_capacity(32 + by.len() + self.data.len()));
+        body.map(2 + usize::from(happened.is_some()));
+        if let Some(time) = happened {
+            body.text("at");
+            body.int_value(time.0);
+        }
+        body.text("by");
+        body.bytes(by);
+        body.text("data");
+        body.bytes(&self.data);
+        let header =
+            Header { seq, at, required, track, kind: name.into(), version, ..Header::default() };
+        Record { header, body: body.0, ..Record::default() }
+    }
+}
+
+fn encode_field(kind: &Kind, value: Result<Value, String>) -> Result<Vec<u8>> {
+    let mut out = Writer(Vec::with_capacity(256));
+    let written = value.and_then(|value| Ok(out.value(&value, 1)?));
+    written.map(|()| out.0).map_err(|why| LogError::Unstorable { kind: kind.name.into(), why })
 }
 
 /// Absent fields are left out, so that adding an optional field changes no existing bytes.
@@ -197,7 +199,9 @@ fn tree(data: &impl Serialize) -> Result<Value, String> {
         match value {
             Value::Array(items) => items.iter_mut().for_each(prune),
             Value::Object(map) => {
-                map.retain(|_, value| !value.is_null());
+                if map.values().any(Value::is_null) {
+                    map.retain(|_, value| !value.is_null());
+                }
                 map.values_mut().for_each(prune);
             }
             _ => {}

@@ -1,9 +1,11 @@
 //! Reading the state, and appending what was decided from it.
 
+use std::borrow::Borrow;
 use std::ops::Deref;
 
 use super::chain::{self, Chain, PAGE_BYTES};
-use super::event::author_bytes;
+use super::decoder::Decoder;
+use super::event::Encoded;
 use super::fold::Fold;
 use super::record::random_ids;
 use super::store::{Changes, Txn};
@@ -33,6 +35,7 @@ pub struct Update<'a, A = Anonymous> {
     rehearsal: bool,
     /// Not yet in the chain.
     events: Vec<Record>,
+    decoder: Decoder<A>,
 }
 
 impl<'a, A> Deref for Update<'a, A> {
@@ -45,7 +48,7 @@ impl<'a, A> Deref for Update<'a, A> {
 
 impl<'a, A: Author> Update<'a, A> {
     pub(super) fn writing(state: State<'a, A>) -> Self {
-        Update { state, rehearsal: false, events: Vec::new() }
+        Update { state, rehearsal: false, events: Vec::new(), decoder: Decoder::new() }
     }
 
     /// Whether this is the attempt that holds the write lock.
@@ -73,28 +76,39 @@ impl<'a, A: Author> Update<'a, A> {
         track: TrackId,
         drafts: impl IntoIterator<Item = impl Into<Draft>>,
     ) -> Result<()> {
-        let mut author: Option<(A, Vec<u8>)> = None;
+        self.emit_encoded(by, track, drafts.into_iter().map(|it| it.into().encoded()))
+    }
+
+    fn emit_encoded(
+        &mut self,
+        by: &A,
+        track: TrackId,
+        drafts: impl Iterator<Item = Result<impl Borrow<Encoded>>>,
+    ) -> Result<()> {
+        let mut author = Vec::new();
         for draft in drafts {
-            let seq = self.last_seq() + 1;
-            let (now, mut draft) = (self.state.now(), draft.into());
-            // Recorded times never decrease. After a clock has run ahead, the body has the real
-            // one.
-            let recorded = now.max(self.state.head().at);
-            if recorded.since(now) >= SECOND {
-                draft.happened.get_or_insert(now);
+            let draft = draft?;
+            if author.is_empty() {
+                author = draft.borrow().author_bytes(by)?;
             }
-            let (by, bytes) =
-                author.take().map_or_else(|| (by.clone(), None), |it| (it.0, Some(it.1)));
-            let event = draft.placed(seq, recorded, track, by)?;
-            let bytes = bytes.map_or_else(|| author_bytes(&event), Ok)?;
-            self.events.push(event.unsealed(&bytes)?);
-            if self.rehearsal {
-                return Err(LogError::NeedsWrite);
-            }
-            self.state.apply(&event)?;
-            author = Some((event.by, bytes));
+            self.add(draft.borrow(), &author, track)?;
         }
         Ok(())
+    }
+
+    /// The event is folded as it is read back from its record, just as it will be later.
+    fn add(&mut self, draft: &Encoded, author: &[u8], track: TrackId) -> Result<()> {
+        // Recorded times never decrease. After a clock has run ahead, the body has the real one.
+        let now = self.state.now();
+        let at = now.max(self.state.head().at);
+        let real = (at.since(now) >= SECOND).then_some(now);
+        let record = draft.record(self.last_seq() + 1, at, real, track, author);
+        let applied = match self.rehearsal {
+            true => Err(LogError::NeedsWrite),
+            false => self.decoder.lend(&record, |event| self.state.apply(event)).flatten(),
+        };
+        self.events.push(record);
+        applied
     }
 
     /// Chains the emitted events onto the head.
@@ -132,8 +146,12 @@ impl<A: Author> Log<A> {
 
     /// Appends one event or a batch, whole or not at all, and returns the number of the last.
     pub fn append(&self, by: &A, events: impl IntoIterator<Item: Into<Draft>>) -> Result<Seq> {
-        let drafts: Vec<Draft> = events.into_iter().map(Into::into).collect();
-        self.update(|update| update.emit(by, 0, drafts.iter().cloned()).map(|()| update.last_seq()))
+        // An attempt may be repeated, so the drafts are kept, and take far less room as bytes.
+        let drafts =
+            events.into_iter().map(|it| it.into().encoded()).collect::<Result<Vec<_>>>()?;
+        self.update(|update| {
+            update.emit_encoded(by, 0, drafts.iter().map(Ok)).map(|()| update.last_seq())
+        })
     }
 
     /// Reads, decides and appends as one transaction. On `Ok` the events are on disk; on `Err`
@@ -154,7 +172,7 @@ impl<A: Author> Log<A> {
     fn transact(&self, decide: &mut dyn FnMut(&mut Update<A>) -> bool) -> Result<()> {
         let mut has_events = false;
         self.with_state(&mut |state| {
-            let mut update = Update { state, rehearsal: true, events: Vec::new() };
+            let mut update = Update { rehearsal: true, ..Update::writing(state) };
             decide(&mut update);
             has_events = !update.events.is_empty();
             update.state.check()

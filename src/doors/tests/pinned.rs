@@ -23,7 +23,7 @@ fn rewritten(event: &Event) -> Value {
 
 fn seal(line: &Value) -> Record {
     let kind = PROJECTION.kinds().find(|kind| line["kind"] == kind.name).unwrap();
-    let mut event = Event {
+    let event = Event {
         seq: 300,
         at: Time(1_772_366_400_000),
         happened: line["at"].as_i64().map(Time),
@@ -34,7 +34,10 @@ fn seal(line: &Value) -> Record {
         by: Actor { harness: Some("codex".into()), session: Some("s1".into()), ..Actor::default() },
         data: line["data"].clone(),
     };
-    event.data = rewritten(&event);
+    let draft =
+        Draft { kind, happened: event.happened, data: Ok(rewritten(&event)) }.encoded().unwrap();
+    let body =
+        draft.record(event.seq, event.at, None, 1, &draft.author_bytes(&event.by).unwrap()).body;
     let header = Header {
         seq: event.seq,
         prev: [0xaa; 32],
@@ -47,7 +50,7 @@ fn seal(line: &Value) -> Record {
         version: event.version,
         digest: [0; 32],
     };
-    Record::seal(&LOG_ID, header, [0xcc; 16], event.encode_body().unwrap())
+    Record::seal(&LOG_ID, header, [0xcc; 16], body)
 }
 
 #[test]

@@ -18,7 +18,6 @@ use super::{LocalStore, PAGE_CACHE, sibling};
 use crate::base::time::Time;
 use crate::log::chain::Chain;
 use crate::log::decoder::Decoder;
-use crate::log::event::author_bytes;
 use crate::log::record::LogId;
 use crate::log::store::Changes;
 use crate::log::verify::{Audit, RecordsRedacted, Replacement};
@@ -169,8 +168,9 @@ fn repeat_redactions(id: &LogId, head: Head, redactions: &Redactions) -> Option<
     let stranded = redactions.range(..=head.seq).filter(|(_, (by, _))| *by > head.seq);
     let records: Vec<_> = stranded.map(|(_, (_, named))| named.clone()).collect();
     let draft = (!records.is_empty()).then(|| Draft::of(&RecordsRedacted { records }))?;
-    let event = draft.placed(head.seq + 1, Time::now().max(head.at), 0, Anonymous {}).ok()?;
-    let mut record = event.unsealed(&author_bytes(&event).ok()?).ok()?;
+    let draft = draft.encoded().ok()?;
+    let by = draft.author_bytes(&Anonymous {}).ok()?;
+    let mut record = draft.record(head.seq + 1, Time::now().max(head.at), None, 0, &by);
     record.follow(id, head, [random_id(), random_id()], true);
     Some(record)
 }
