@@ -220,10 +220,23 @@ impl Git {
 
     /// The tracked files under `folder`, and the untracked ones that are not ignored.
     pub fn files(&self, folder: &Path) -> Result<Vec<GitFile>, String> {
+        self.files_except(folder, |_| false)
+    }
+
+    /// Without the tracked ones whose entries, as [`GitFile::tracked`] reads them, are `unwanted`.
+    fn files_except(
+        &self,
+        folder: &Path,
+        unwanted: fn(&[u8]) -> bool,
+    ) -> Result<Vec<GitFile>, String> {
         let tracked = || self.output(folder, &["ls-files", "-z", "-v", "--stage"]);
         let untracked =
             || self.output(folder, &["ls-files", "-z", "--others", "--exclude-standard"]);
-        let tracked = || tracked().map(|it| entries(&it).filter_map(GitFile::tracked).collect());
+        let tracked = || {
+            tracked().map(|it| {
+                entries(&it).filter(|it| !unwanted(it)).filter_map(GitFile::tracked).collect()
+            })
+        };
         let (untracked, tracked) = side_by_side(untracked, tracked);
         let mut files: Vec<_> = tracked?;
         files.extend(entries(&untracked?).map(|name| {
@@ -270,14 +283,13 @@ impl Git {
 
     fn changes(&self, folder: &Path, commit: &str, depth: usize) -> Option<Vec<(String, bool)>> {
         let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
-        let (diff, files) = side_by_side(|| self.differing(folder, commit), || self.files(folder));
+        // The diff says all that there is to say of an ordinary file.
+        let unusual = || self.files_except(folder, |entry| entry.starts_with(b"H 100"));
+        let (diff, files) = side_by_side(|| self.differing(folder, commit), unusual);
         let mut changed: Vec<_> = entries(&diff.ok()?).map(|name| (text(name), true)).collect();
         let is_sparse = std::cell::LazyCell::new(|| self.is_on("core.sparseCheckout"));
         let mut unwatched = Vec::new();
         for file in files.ok()? {
-            if file.is_tracked && file.kind != FileKind::Repository && file.unwatched.is_none() {
-                continue;
-            }
             let name = text(&file.name);
             if !file.is_tracked {
                 changed.push((name, false));

@@ -47,7 +47,7 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 /// The extension of the file that says that the log has moved to a database.
 pub const REMOTE: &str = "remote";
 /// redb's default of 1 GiB would fill during a long scan.
-const PAGE_CACHE: usize = 4 << 20;
+const PAGE_CACHE: usize = 1 << 20;
 /// A reader goes through most pages once, and is quicker if their memory stays in the processor's cache.
 const READ_CACHE: usize = 256 << 10;
 

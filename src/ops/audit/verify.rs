@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{anchors, copies};
+use crate::base::threads::side_by_side;
 use crate::domain::CloneId;
 use crate::error::Result;
 use crate::log::{Anchor, Head, LogError, Seq};
@@ -47,7 +48,7 @@ pub enum Flaw {
     NotAsItsOrigin(Seq, CloneId, Seq),
 }
 
-/// Checks the events and caches, then the file that holds them, and then the anchors and origins.
+/// Checks the events and caches and the file that holds them, and then the anchors and origins.
 pub fn verify(context: &Context, request: VerifyRequest) -> Result<Verification> {
     let mut anchors: Vec<_> = request.anchors.iter().map(|anchor| (None, Ok(*anchor))).collect();
     if request.git {
@@ -57,11 +58,17 @@ pub fn verify(context: &Context, request: VerifyRequest) -> Result<Verification>
     let valid: Vec<_> = anchors.iter().filter_map(|(_, anchor)| anchor.clone().ok()).collect();
     let mut verdict = match request.export {
         Some(file) => copies::verify_export(file, &valid)?,
-        None => context.log.verify_with(&valid)?,
+        None => {
+            let (of_file, verdict) =
+                side_by_side(file_check(context), || context.log.verify_with(&valid));
+            let mut verdict = verdict?;
+            // A damaged event says more.
+            if verdict.damage.is_none() {
+                verdict.damage = of_file?;
+            }
+            verdict
+        }
     };
-    if verdict.damage.is_none() && request.export.is_none() {
-        verdict.damage = damage_to_file(context)?;
-    }
     let first_bad_seq = verdict.first_bad_seq();
     let damaged = if request.export.is_some() { Flaw::DamagedExport } else { Flaw::DamagedLog };
     let (mut flaw, mut redacted) = (verdict.damage.take().map(damaged), BTreeSet::new());
@@ -88,11 +95,14 @@ pub fn verify(context: &Context, request: VerifyRequest) -> Result<Verification>
 
 /// What is wrong with a local log's file, apart from its events.
 pub fn damage_to_file(context: &Context) -> Result<Option<LogError>> {
-    if context.remote.is_some() {
-        return Ok(None);
-    }
-    match stores::file(&context.invocation, &context.workspace).check_structure() {
+    Ok(file_check(context)()?)
+}
+
+fn file_check(context: &Context) -> impl FnOnce() -> Result<Option<LogError>, LogError> + use<> {
+    let file =
+        context.remote.is_none().then(|| stores::file(&context.invocation, &context.workspace));
+    move || match file.map_or(Ok(()), |it| it.check_structure()) {
         Err(damage) if damage.is_damage() => Ok(Some(damage)),
-        checked => Ok(checked.map(|()| None)?),
+        checked => checked.map(|()| None),
     }
 }

@@ -21,6 +21,9 @@ type FileStamp = [u8; 40];
 type FileHash = [u8; 32];
 const RECORD: usize = size_of::<FileStamp>() + size_of::<FileHash>();
 
+/// The threads share one count of their progress.
+const REPORTED_TOGETHER: usize = 32;
+
 /// Stamps and hashes, sorted by stamp. It holds no names, so it loads without parsing.
 #[derive(Default)]
 pub struct HashCache(Vec<u8>);
@@ -60,37 +63,45 @@ struct Seen {
     was_known: bool,
 }
 
-pub fn of(
+/// The files for which `sort_into` has an answer, each with that. It runs on the hashing threads.
+pub fn of<T: Send>(
     workspace: &Workspace,
-    mut names: Vec<OsString>,
+    names: &[&OsString],
     known: &HashCache,
-) -> Result<Vec<HashedFile>, String> {
+    sort_into: &(dyn Fn(&str) -> Option<T> + Sync),
+) -> Result<impl Iterator<Item = (HashedFile, T)> + use<T>, String> {
     let (threads, now) = (std::thread::available_parallelism().map_or(1, usize::from), Time::now());
     let share = names.len().div_ceil(threads).max(256);
     let (total, done) = (names.len() as u64, &AtomicU64::new(0));
     let shares: Vec<_> = std::thread::scope(|scope| {
-        let see_all = |names: &mut [OsString]| -> Result<Vec<_>, String> {
-            names
-                .iter_mut()
-                .filter_map(|name| {
-                    progress::report("files", done.fetch_add(1, Ordering::Relaxed) + 1, total);
-                    see(&workspace.root, std::mem::take(name), known, now).transpose()
-                })
-                .collect()
+        let see_all = |names: &[&OsString]| -> Result<Vec<_>, String> {
+            let mut all = Vec::with_capacity(names.len());
+            for some in names.chunks(REPORTED_TOGETHER) {
+                for name in some {
+                    let Some(sort) = sort_into(&name.to_string_lossy()) else { continue };
+                    all.extend(see(&workspace.root, name, known, now)?.map(|seen| (seen, sort)));
+                }
+                let count = some.len() as u64;
+                progress::report("files", done.fetch_add(count, Ordering::Relaxed) + count, total);
+            }
+            Ok(all)
         };
         let running: Vec<_> =
-            names.chunks_mut(share).map(|names| scope.spawn(move || see_all(names))).collect();
+            names.chunks(share).map(|names| scope.spawn(move || see_all(names))).collect();
         running
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|_| Err("hashing failed".into())))
             .collect::<Result<_, _>>()
     })?;
     // Reading creates nothing in a project that has never run a task.
-    if shares.iter().flatten().any(|seen| seen.stamp.is_some() && !seen.was_known)
+    if shares.iter().flatten().any(|(seen, _)| seen.stamp.is_some() && !seen.was_known)
         && workspace.beside_log("tasks").exists()
     {
-        let mut records: Vec<_> =
-            shares.iter().flatten().filter_map(|seen| Some((seen.stamp?, seen.entry.1))).collect();
+        let mut records: Vec<_> = shares
+            .iter()
+            .flatten()
+            .filter_map(|(seen, _)| Some((seen.stamp?, seen.entry.1)))
+            .collect();
         records.sort_unstable();
         let mut bytes: Vec<u8> =
             records.iter().flat_map(|(stamp, hash)| stamp.iter().chain(hash)).copied().collect();
@@ -98,13 +109,13 @@ pub fn of(
         // Without it the next snapshot is only slower.
         let _ = private::replace(&path(workspace), &bytes);
     }
-    Ok(shares.into_iter().flatten().map(|seen| seen.entry).collect())
+    Ok(shares.into_iter().flatten().map(|(seen, sort)| (seen.entry, sort)))
 }
 
 /// `None` if there is no such file any more.
-fn see(root: &Path, name: OsString, known: &HashCache, now: Time) -> Result<Option<Seen>, String> {
-    let path = root.join(&name);
-    let name = name.into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
+fn see(root: &Path, name: &OsString, known: &HashCache, now: Time) -> Result<Option<Seen>, String> {
+    let path = root.join(name);
+    let name = name.to_string_lossy().into_owned();
     let seen = fs::symlink_metadata(&path).and_then(|metadata| {
         let stamp = stamp(&metadata, now).filter(|_| metadata.is_file());
         let remembered = stamp.as_ref().and_then(|stamp| known.get(stamp));

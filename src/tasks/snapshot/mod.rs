@@ -4,7 +4,6 @@ mod hashes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env::consts::{ARCH, OS};
-use std::ffi::OsString;
 
 use super::catalog::{Catalog, PlanGoal, Task, is_by_product};
 use super::listing::Listing;
@@ -37,16 +36,15 @@ impl Snapshot {
         let mut names = Vec::new();
         for listing in catalog.listing.iter().chain(&own).chain(&outside) {
             listing.fault.clone().map_or(Ok(()), Err)?;
-            let counts = |name: &&OsString| catalog.parts(&name.to_string_lossy()).next().is_some();
-            names.extend(listing.names.iter().filter(counts).cloned());
+            names.extend(&listing.names);
         }
         names.sort();
         names.dedup();
         let mut grouped = BTreeMap::<&str, Vec<HashedFile>>::new();
-        for file in hashes::of(workspace, names, &hashes::load(workspace))? {
-            catalog
-                .parts(&file.0)
-                .for_each(|part| grouped.entry(part).or_default().push(file.clone()));
+        let parts_of =
+            |name: &str| Some(Vec::from_iter(catalog.parts(name))).filter(|it| !it.is_empty());
+        for (file, parts) in hashes::of(workspace, &names, &hashes::load(workspace), &parts_of)? {
+            parts.into_iter().for_each(|part| grouped.entry(part).or_default().push(file.clone()));
         }
         let parts = grouped.into_iter().map(|(part, files)| {
             (part.to_owned(), HashedPart { digest: digest_of_files(&files), files })
