@@ -110,6 +110,22 @@ fn a_deleted_test_needs_an_explanation_which_every_view_shows() {
 }
 
 #[test]
+fn committed_and_uncommitted_changes_count_together() {
+    let remarks = |committed: &str, then: &str| {
+        let project = with_files(&format!("{PROJECT}=== calc.sh\nhalf\n=== test.sh\nold\n"));
+        start(&project, "g1", &[]);
+        write_files(&project, committed);
+        project.commit();
+        change(&project, then);
+        codes(&complete(&project, "g1", None)["remarks"])
+    };
+    let (config, source) = ("=== test.sh\nnew\n", "=== calc.sh\nhalf of it\n");
+    assert_eq!(remarks(config, source), "test_config_changed");
+    assert_eq!(remarks(source, config), "test_config_changed");
+    assert_eq!(remarks(source, FIX), "nothing_changed");
+}
+
+#[test]
 fn a_goal_without_checks_completes_and_says_what_it_lacks() {
     let project = failing(&[]);
     change(&project, DELETE);
