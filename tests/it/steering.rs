@@ -1,4 +1,5 @@
 //! A person steers agents at work.
+#![cfg(unix)]
 
 use std::io::{BufRead, BufReader};
 
